@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Events and channels. One channel can serve any number of ids and completion queues. Events need
+ * no acknowledgement. Destroying an object removes its events that have not been taken.
+ */
+#ifndef SOFTRNIC_EVENT_H
+#define SOFTRNIC_EVENT_H
+
+#include <softrnic/base.h>
+
+/*
+ * An id gets ESTABLISHED and later DISCONNECTED, or else one of REJECTED and CONNECT_ERROR.
+ * rnic_query_id() has the details of each.
+ */
+enum rnic_event_type {
+	/* On the id's channel. */
+	RNIC_EVENT_CONNECT_REQUEST, /* accept or reject the id, and in the end destroy it */
+	RNIC_EVENT_ESTABLISHED,
+	RNIC_EVENT_REJECTED, /* the peer's program said no; status is -ECONNREFUSED */
+	/*
+	 * -ECONNREFUSED: nothing listens. -ETIMEDOUT. -EPROTO: the peer broke the rules of startup.
+	 * -ECONNRESET: it closed. -ECANCELED: this end gave up. Or another error of connect(2).
+	 */
+	RNIC_EVENT_CONNECT_ERROR,
+	/*
+	 * The QP has been flushed. 0: an orderly close. -ECONNABORTED: a Terminate, sent or
+	 * received. -ECONNRESET: a reset, or a close within a message. -ETIMEDOUT: the peer stopped
+	 * answering.
+	 */
+	RNIC_EVENT_DISCONNECTED,
+
+	/* On the completion queue's channel. */
+	RNIC_EVENT_COMPLETION,
+
+	/* On the device's asynchronous channel. */
+	RNIC_EVENT_QP_FATAL,	/* its connection ended in an error; status as for DISCONNECTED */
+	RNIC_EVENT_QP_LAST_WQE, /* the QP will take no more from its shared receive queue */
+	RNIC_EVENT_SRQ_LIMIT,
+	RNIC_EVENT_CQ_OVERFLOW, /* final: each QP that then completes on the queue fails */
+};
+
+struct rnic_event {
+	enum rnic_event_type type;
+	int status;
+	union {
+		struct rnic_id *id;
+		struct rnic_cq *cq;
+		struct rnic_qp *qp;
+		struct rnic_srq *srq;
+	};
+	void *context;		  /* that object's; a new id starts with its listener's */
+	struct rnic_id *listener; /* for CONNECT_REQUEST; NULL after rnic_await_request() */
+	uint64_t reserved[4];
+};
+
+RNIC_API int rnic_create_channel(struct rnic_device *device, struct rnic_channel **channel);
+/* -EBUSY: an id or completion queue uses it. */
+RNIC_API int rnic_destroy_channel(struct rnic_channel *channel);
+
+/* The device's own channel, which lives as long as the device does. Reading it is optional. */
+RNIC_API struct rnic_channel *rnic_async_channel(struct rnic_device *device);
+
+/*
+ * A descriptor that is readable exactly while an event waits. Poll it; never read or close it.
+ * Its O_NONBLOCK flag starts clear, and is the caller's to use: the library ignores it.
+ */
+RNIC_API int rnic_channel_fd(const struct rnic_channel *channel);
+
+/*
+ * Takes the oldest event, waiting @timeout_ms for one; -1 means no limit.
+ * -EAGAIN: none came. -EINTR: a signal handler ran.
+ */
+RNIC_API int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms);
+
+RNIC_API const char *rnic_event_type_str(enum rnic_event_type type);
+
+#endif

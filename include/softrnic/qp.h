@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Queue pairs and shared receive queues. */
+#ifndef SOFTRNIC_QP_H
+#define SOFTRNIC_QP_H
+
+#include <softrnic/base.h>
+
+enum rnic_qp_state {
+	RNIC_QPS_IDLE,	  /* not yet connected; posted requests wait */
+	RNIC_QPS_RTS,	  /* connected */
+	RNIC_QPS_CLOSING, /* either end has begun an orderly disconnect */
+	RNIC_QPS_ERROR,	  /* the connection has ended, in any way; requests are flushed */
+};
+
+struct rnic_qp_attr {
+	struct rnic_cq *send_cq;
+	struct rnic_cq *recv_cq; /* NULL means send_cq */
+	struct rnic_srq *srq;
+	void *context;		  /* comes back in the QP's events */
+	uint32_t max_send_wr;	  /* 0 means 64 */
+	uint32_t max_recv_wr;	  /* 0 means 64 */
+	uint32_t max_send_sge;	  /* 0 means 1 */
+	uint32_t max_recv_sge;	  /* 0 means 1 */
+	uint32_t max_inline_data; /* raised to 64 if less, within the device's limit */
+	/* 0 means any free number. A number that another QP of the device has gives -EEXIST. */
+	uint32_t qp_num;
+	bool signal_all; /* as if every request had RNIC_SEND_SIGNALED */
+	/* Filled in by a query, and ignored otherwise. */
+	enum rnic_qp_state state;
+	uint64_t reserved[8];
+};
+
+/* Messages are counted on the wire, so RTRs and the Reads of "acked" are among them. */
+struct rnic_traffic {
+	uint64_t bytes; /* whole FPDUs, markers included */
+	uint64_t fpdus;
+	uint64_t sends;
+	uint64_t writes;
+	uint64_t read_requests;
+	uint64_t read_responses;
+	uint64_t immediates;
+	uint64_t atomic_requests;
+	uint64_t atomic_responses;
+	uint64_t terminates;
+	uint64_t reserved[6];
+};
+
+struct rnic_qp_counters {
+	struct rnic_traffic sent;
+	struct rnic_traffic received;
+	uint64_t recv_waits; /* messages that arrived before their receive was posted */
+	uint64_t reserved[7];
+};
+
+RNIC_API int rnic_create_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr,
+			    struct rnic_qp **qp);
+
+/*
+ * Closes its connection, if it has one, and drops its outstanding requests with no completions.
+ * What has completed is still delivered to the peer, and its completions stay in their queues.
+ */
+RNIC_API int rnic_destroy_qp(struct rnic_qp *qp);
+
+/*
+ * RNIC_QPS_ERROR closes the connection and flushes every request. RNIC_QPS_IDLE closes it, drops
+ * the requests with no completions, and readies the QP for another connection.
+ */
+RNIC_API int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state);
+
+/* Gives the limits in force, not the zeros that asked for them. */
+RNIC_API int rnic_query_qp(struct rnic_qp *qp, struct rnic_qp_attr *attr);
+RNIC_API int rnic_query_qp_counters(struct rnic_qp *qp, struct rnic_qp_counters *counters);
+/* Never 0, and below 2^24. */
+RNIC_API uint32_t rnic_qp_num(const struct rnic_qp *qp);
+
+struct rnic_srq_attr {
+	uint32_t max_wr;  /* 0 means 256 */
+	uint32_t max_sge; /* 0 means 1 */
+	/* When a message leaves fewer receives than this: one RNIC_EVENT_SRQ_LIMIT, then it is 0.
+	 */
+	uint32_t limit;
+	void *context; /* comes back in the queue's events */
+	/* Filled in by a query, and ignored otherwise. */
+	uint32_t count; /* the receives waiting */
+	uint64_t reserved[4];
+};
+
+/* @attr may be NULL. The receives' STags belong to @pd, whichever QP takes them. */
+RNIC_API int rnic_create_srq(struct rnic_pd *pd, const struct rnic_srq_attr *attr,
+			     struct rnic_srq **srq);
+/* -EBUSY: a QP uses it. */
+RNIC_API int rnic_destroy_srq(struct rnic_srq *srq);
+/* Keeps the waiting receives. -EINVAL: they would not fit, or the limit is above @max_wr. */
+RNIC_API int rnic_resize_srq(struct rnic_srq *srq, uint32_t max_wr);
+/* Sets the limit; 0 disarms it. */
+RNIC_API int rnic_arm_srq(struct rnic_srq *srq, uint32_t limit);
+RNIC_API int rnic_query_srq(struct rnic_srq *srq, struct rnic_srq_attr *attr);
+
+#endif

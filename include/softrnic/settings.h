@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Settings. Each has one name, such as "mpa-rev", which is also the command-line flag --mpa-rev
+ * and the variable SOFTRNIC_MPA_REV. Values are text. A switch takes 1/0, on/off, yes/no or
+ * true/false. One settings object must not be changed while another thread uses it.
+ */
+#ifndef SOFTRNIC_SETTINGS_H
+#define SOFTRNIC_SETTINGS_H
+
+#include <softrnic/base.h>
+
+struct rnic_setting_info {
+	const char *name;
+	const char *variable;
+	const char *argument; /* what the value looks like, or NULL for a switch */
+	const char *default_value;
+	const char *help;
+	bool per_connection; /* rnic_set_id_option() takes it */
+};
+
+/* Describes setting number @index, counting from 0. NULL after the last. */
+RNIC_API const struct rnic_setting_info *rnic_describe_setting(unsigned int index);
+
+/*
+ * Makes settings that hold the defaults, overridden by the SOFTRNIC_* variables.
+ * -EINVAL: a variable has a wrong value.
+ */
+RNIC_API int rnic_create_settings(struct rnic_settings **settings);
+RNIC_API int rnic_destroy_settings(struct rnic_settings *settings);
+
+/* Changes one setting. -ENOENT: no such name. -EINVAL: a wrong value. */
+RNIC_API int rnic_set_option(struct rnic_settings *settings, const char *name, const char *value);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * softrnic: an iWARP RNIC in software. Programs include this header.
+ *
+ * These rules hold for every call, unless its comment says otherwise.
+ *
+ * Errors.  A call returns 0 or a count on success, and a negative errno on failure. A failed call
+ *          changes nothing, and rnic_last_error() then names the cause. Any call can give -EINVAL
+ *          for a wrong argument; any that creates something can give -ENOMEM or -EMFILE.
+ * Threads. Any thread may make any call at any time, on any object that no other thread is
+ *          destroying. No call is async-signal-safe.
+ * Structs. Zero a struct, then set the fields you need: zero always means the default. Later
+ *          releases give meaning to the `reserved` fields, which must be zero until then.
+ * Fork.    A child opens devices of its own. It may destroy the objects that it inherited, which
+ *          does not disturb the parent, but cannot use them.
+ */
+#ifndef SOFTRNIC_SOFTRNIC_H
+#define SOFTRNIC_SOFTRNIC_H
+
+#include <softrnic/cm.h>
+#include <softrnic/cq.h>
+#include <softrnic/device.h>
+#include <softrnic/event.h>
+#include <softrnic/memory.h>
+#include <softrnic/qp.h>
+#include <softrnic/settings.h>
+#include <softrnic/terminate.h>
+#include <softrnic/work.h>
+
+#endif

@@ -1,0 +1,44 @@
+project('softrnic', 'c',
+  version: '0.1.0',
+  license: 'BSD-2-Clause',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+add_project_arguments(cc.get_supported_arguments(
+    '-Wno-unused-parameter', '-Wmissing-prototypes', '-Wpointer-arith', '-Wshadow',
+    '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings'),
+  language: 'c')
+
+config = configuration_data()
+config.set_quoted('SOFTRNIC_VERSION', meson.project_version())
+
+public_includes = include_directories('include')
+private_includes = include_directories('.', 'include', 'src')
+
+subdir('src')
+
+# Each optional part adds its subcommand to these.
+cli_sources = files('src/cli/main.c', 'src/cli/options.c')
+cli_deps = [softrnic_internal_dep]
+subdir('src/cli')
+subdir('src/decode')
+subdir('src/preload')
+subdir('conformance')
+
+configure_file(output: 'config.h', configuration: config)
+softrnic_cli = executable('softrnic', cli_sources, dependencies: cli_deps, install: true)
+
+subdir('examples')
+subdir('bench')
+
+check_dep = dependency('check', required: get_option('tests'))
+if check_dep.found()
+  subdir('test')
+  subdir('test/course')
+  subdir('test/decode')
+  subdir('test/preload')
+  subdir('test/trace')
+  subdir('conformance/test')
+endif

@@ -1,0 +1,38 @@
+isal_dep = dependency('libisal', required: get_option('isal'))
+config.set('HAVE_ISAL', isal_dep.found())
+library_deps = [dependency('liburing', version: '>= 2.0'), dependency('threads'), isal_dep]
+
+library_sources = files(
+  'verbs/error.c',
+  'verbs/settings.c',
+  'verbs/version.c',
+)
+subdir('trace')
+
+softrnic_static = static_library('softrnic', library_sources,
+  include_directories: private_includes,
+  dependencies: library_deps,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+  install: true)
+
+softrnic_shared = shared_library('softrnic',
+  link_whole: softrnic_static,
+  dependencies: library_deps,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'softrnic.map',
+  link_depends: 'softrnic.map',
+  version: meson.project_version(),
+  install: true)
+
+# The public API, as a program sees it.
+softrnic_dep = declare_dependency(link_with: softrnic_shared, include_directories: public_includes)
+meson.override_dependency('softrnic', softrnic_dep)
+
+# The static library and the private headers, for the project's own programs.
+softrnic_internal_dep = declare_dependency(
+  link_with: softrnic_static,
+  include_directories: private_includes,
+  dependencies: library_deps)
+
+install_subdir('../include/softrnic', install_dir: get_option('includedir'))
+import('pkgconfig').generate(softrnic_shared, description: 'An iWARP RNIC in software')

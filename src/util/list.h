@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A circular list whose nodes live inside their objects. A node on no list is an empty list. */
+#ifndef UTIL_LIST_H
+#define UTIL_LIST_H
+
+#include <stdbool.h>
+
+#include "util/macros.h"
+
+struct list {
+	struct list *prev, *next;
+};
+
+#define list_first(head, type, member) container_of((head)->next, type, member)
+
+/* The body may remove @node, but no other. */
+#define list_for_each(node, head)                                                       \
+	for (struct list *node = (head)->next, *after = (node)->next; (node) != (head); \
+	     (node) = after, after = after->next)
+
+static inline void list_init(struct list *list)
+{
+	list->prev = list;
+	list->next = list;
+}
+
+static inline bool list_empty(const struct list *list)
+{
+	return list->next == list;
+}
+
+static inline bool list_linked(const struct list *node)
+{
+	return !list_empty(node);
+}
+
+/* Puts @node just before @place. Given a list's head, that is its end. */
+static inline void list_append(struct list *place, struct list *node)
+{
+	node->prev = place->prev;
+	node->next = place;
+	place->prev->next = node;
+	place->prev = node;
+}
+
+/* Harmless if @node is on no list. */
+static inline void list_remove(struct list *node)
+{
+	node->prev->next = node->next;
+	node->next->prev = node->prev;
+	list_init(node);
+}
+
+/* Takes the first node off a list that is not empty. */
+static inline struct list *list_pop(struct list *head)
+{
+	struct list *node = head->next;
+
+	head->next = node->next;
+	head->next->prev = head;
+	list_init(node);
+	return node;
+}
+
+#endif
