@@ -1,0 +1,1 @@
+# The softrnic command's tests.
