@@ -1,0 +1,1 @@
+library_sources += files('cut.c', 'file.c', 'packet.c', 'trace.c')

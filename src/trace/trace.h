@@ -19,11 +19,17 @@ enum trace_direction {
 	TRACE_RECEIVED,
 };
 
-/* These return 0 or a negative errno. */
+/* These return 0 or a negative errno. A trace that is already at @path is added to. */
 int trace_open(const char *path, struct trace **trace);
 void trace_close(struct trace *trace);
 
-/* A connection is up. @active: this end made it. Both addresses are AF_INET, or both AF_INET6. */
+/* Like strerror(-@err), but knows why trace_open() refuses a file. */
+const char *trace_strerror(int err);
+
+/*
+ * A connection is up. @active: this end made it. Both addresses are AF_INET, or both AF_INET6.
+ * If both ends trace to one file, the first to call this records the connection for both.
+ */
 int trace_flow_open(struct trace *trace, const struct sockaddr *local, const struct sockaddr *peer,
 		    bool active, struct trace_flow **flow);
 

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Makes up the IP and TCP headers that a socket never shows. */
+#ifndef TRACE_PACKET_H
+#define TRACE_PACKET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TRACE_PAYLOAD_MAX 65480
+
+enum trace_tcp_flag {
+	TRACE_FIN = 0x01,
+	TRACE_SYN = 0x02,
+	TRACE_RST = 0x04,
+	TRACE_PSH = 0x08,
+	TRACE_ACK = 0x10,
+};
+
+struct trace_endpoint {
+	uint8_t address[16];
+	uint16_t address_length; /* 4 or 16 */
+	uint16_t port;
+};
+
+struct trace_packet {
+	const struct trace_endpoint *source, *destination;
+	uint32_t seq, ack;
+	uint8_t flags;
+	const uint8_t *payload;
+	size_t length;
+};
+
+size_t trace_packet_size(const struct trace_packet *packet);
+void trace_packet_build(const struct trace_packet *packet, uint8_t *out);
+
+#endif

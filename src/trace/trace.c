@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Turns what happens on a socket into the TCP segments that might have carried it. */
+#include "trace/trace.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "trace/cut.h"
+#include "trace/file.h"
+#include "trace/packet.h"
+#include "util/list.h"
+
+struct trace {
+	struct list recording; /* the flows whose claim we hold */
+	struct trace_file file;
+};
+
+struct trace_flow {
+	struct trace *trace;
+	struct list link; /* unlinked if the other end records this connection */
+	uint64_t key;
+	struct sender {
+		struct trace_endpoint endpoint;
+		struct trace_cutter cutter;
+		uint32_t seq;
+		bool finished;
+	} senders[2]; /* by enum trace_direction */
+};
+
+int trace_open(const char *path, struct trace **trace)
+{
+	struct trace *new = malloc(sizeof(*new));
+	int err = new ? trace_file_open(&new->file, path) : -ENOMEM;
+
+	if (err) {
+		free(new);
+		return err;
+	}
+	list_init(&new->recording);
+	*trace = new;
+	return 0;
+}
+
+void trace_close(struct trace *trace)
+{
+	if (trace)
+		trace_file_close(&trace->file);
+	free(trace);
+}
+
+const char *trace_strerror(int err)
+{
+	if (err == -EEXIST)
+		return "the file exists and is not a softrnic trace; remove it or name another";
+	return err == -ESPIPE ? "a trace must be a regular file" : strerror(-err);
+}
+
+static void read_endpoint(const struct sockaddr *address, struct trace_endpoint *endpoint)
+{
+	const struct sockaddr_in6 *in6 = (const void *)address;
+	const struct sockaddr_in *in = (const void *)address;
+
+	if (address->sa_family == AF_INET) {
+		endpoint->port = ntohs(in->sin_port);
+		endpoint->address_length = 4;
+		memcpy(endpoint->address, &in->sin_addr, 4);
+		return;
+	}
+	endpoint->port = ntohs(in6->sin6_port);
+	endpoint->address_length = IN6_IS_ADDR_V4MAPPED(&in6->sin6_addr) ? 4 : 16;
+	memcpy(endpoint->address, in6->sin6_addr.s6_addr + 16 - endpoint->address_length,
+	       endpoint->address_length);
+}
+
+/* FNV-1a over both endpoints in sorted order, so that the two ends get the same key. */
+static uint64_t flow_key(const struct trace_endpoint *a, const struct trace_endpoint *b)
+{
+	bool sorted = memcmp(a, b, sizeof(*a)) < 0;
+	const struct trace_endpoint pair[] = { sorted ? *a : *b, sorted ? *b : *a };
+	uint64_t hash = 0xcbf29ce484222325;
+	uint8_t bytes[sizeof(pair)];
+
+	memcpy(bytes, pair, sizeof(pair));
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		hash = (hash ^ bytes[i]) * 0x100000001b3;
+	return hash;
+}
+
+/* One end's view keeps cause before effect. A merger of both ends' views would not. */
+static bool claim(struct trace *trace, uint64_t key)
+{
+	list_for_each(node, &trace->recording)
+		if (container_of(node, struct trace_flow, link)->key == key)
+			return false;
+	return trace_file_claim(&trace->file, key);
+}
+
+static int add_segment(struct trace_flow *flow, enum trace_direction direction, uint8_t flags,
+		       const uint8_t *payload, size_t length)
+{
+	struct sender *from = &flow->senders[direction], *to = &flow->senders[!direction];
+	const struct trace_packet packet = {
+		.source = &from->endpoint,
+		.destination = &to->endpoint,
+		.seq = from->seq,
+		.ack = to->seq,
+		.flags = flags,
+		.payload = payload,
+		.length = length,
+	};
+	uint8_t *out;
+	int err = trace_file_add(&flow->trace->file, trace_packet_size(&packet), &out);
+
+	if (!err)
+		trace_packet_build(&packet, out);
+	/* Even after a failure, so that what was not written shows as a gap. */
+	from->seq += length + !!(flags & (TRACE_SYN | TRACE_FIN));
+	return err;
+}
+
+static int add_handshake(struct trace_flow *flow, enum trace_direction opener)
+{
+	struct timespec now;
+
+	/* A later connection between the same ports must not look like a retransmission. */
+	clock_gettime(CLOCK_REALTIME, &now);
+	flow->senders[opener].seq = now.tv_nsec;
+	flow->senders[!opener].seq = ~now.tv_nsec;
+	/* The batch is empty, so these cannot fail. */
+	add_segment(flow, opener, TRACE_SYN, NULL, 0);
+	add_segment(flow, !opener, TRACE_SYN | TRACE_ACK, NULL, 0);
+	add_segment(flow, opener, TRACE_ACK, NULL, 0);
+	return trace_file_flush(&flow->trace->file);
+}
+
+int trace_flow_open(struct trace *trace, const struct sockaddr *local, const struct sockaddr *peer,
+		    bool active, struct trace_flow **flow)
+{
+	struct trace_flow *new;
+	int err = 0;
+
+	if ((local->sa_family != AF_INET && local->sa_family != AF_INET6) ||
+	    peer->sa_family != local->sa_family)
+		return -EAFNOSUPPORT;
+	new = calloc(1, sizeof(*new));
+	if (!new)
+		return -ENOMEM;
+	new->trace = trace;
+	list_init(&new->link);
+	read_endpoint(local, &new->senders[TRACE_SENT].endpoint);
+	read_endpoint(peer, &new->senders[TRACE_RECEIVED].endpoint);
+	new->key = flow_key(&new->senders[0].endpoint, &new->senders[1].endpoint);
+	if (claim(trace, new->key)) {
+		list_append(&trace->recording, &new->link);
+		err = add_handshake(new, active ? TRACE_SENT : TRACE_RECEIVED);
+	}
+	if (err)
+		trace_flow_close(new);
+	else
+		*flow = new;
+	return err;
+}
+
+int trace_flow_data(struct trace_flow *flow, enum trace_direction direction, const uint8_t *data,
+		    size_t length)
+{
+	bool markers = flow->senders[!direction].cutter.wants_markers;
+	int first_err = 0, err;
+
+	if (!list_linked(&flow->link))
+		return 0;
+	for (size_t piece; length; data += piece, length -= piece) {
+		piece = trace_cut(&flow->senders[direction].cutter, markers, data,
+				  min(length, TRACE_PAYLOAD_MAX));
+		err = add_segment(flow, direction, TRACE_PSH | TRACE_ACK, data, piece);
+		first_err = first_err ? first_err : err;
+	}
+	err = trace_file_flush(&flow->trace->file);
+	return first_err ? first_err : err;
+}
+
+int trace_flow_end(struct trace_flow *flow, enum trace_direction direction, bool reset)
+{
+	if (!list_linked(&flow->link) || (flow->senders[direction].finished && !reset))
+		return 0;
+	flow->senders[direction].finished = true;
+	add_segment(flow, direction, TRACE_ACK | (reset ? TRACE_RST : TRACE_FIN), NULL, 0);
+	return trace_file_flush(&flow->trace->file);
+}
+
+void trace_flow_close(struct trace_flow *flow)
+{
+	if (flow && list_linked(&flow->link)) {
+		trace_file_release(&flow->trace->file, flow->key);
+		list_remove(&flow->link);
+	}
+	free(flow);
+}
