@@ -20,6 +20,7 @@ enum rnic_wc_status {
 	RNIC_WC_REM_ACCESS_ERR,	 /* the peer refused the remote STag, its bounds or its rights */
 	RNIC_WC_REM_INV_REQ_ERR, /* the peer found it too long, misaligned or otherwise invalid */
 	RNIC_WC_REM_NO_RECV_ERR, /* the peer had no receive posted */
+	RNIC_WC_REM_OP_ERR,	 /* under "acked": the peer failed, and named no request */
 };
 
 enum rnic_wc_opcode {

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "ddp/buffer.h"
+
+#include <string.h>
+
+#include "util/macros.h"
+
+enum ddp_fault ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, size_t length,
+			      struct span *spans, size_t *count)
+{
+	*count = 0;
+	if (buffer->bytes)
+		spans[(*count)++] = (struct span){ buffer->bytes + offset, length };
+
+	for (uint32_t i = 0; i < buffer->sge_count; i++) {
+		const struct ddp_sge *sge = &buffer->sges[i];
+		uint32_t skipped = min(offset, sge->length);
+		size_t run = min(length, sge->length - skipped);
+		uint8_t *memory;
+		enum ddp_fault fault = ddp_stag_resolve(buffer->scope, sge->stag, buffer->rights,
+							sge->to, sge->length, &memory);
+
+		if (fault)
+			return fault;
+		if (run)
+			spans[(*count)++] = (struct span){ memory + skipped, run };
+		offset -= skipped;
+		length -= run;
+	}
+	return DDP_NO_FAULT;
+}
+
+enum ddp_fault ddp_buffer_check(const struct ddp_buffer *buffer)
+{
+	struct span unused[1];
+	size_t count;
+
+	return ddp_buffer_map(buffer, 0, 0, unused, &count);
+}
+
+enum ddp_fault ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset, struct span data)
+{
+	struct span spans[DDP_MAX_SGE];
+	size_t count;
+	enum ddp_fault fault = ddp_buffer_map(buffer, offset, data.length, spans, &count);
+
+	for (size_t i = 0; !fault && i < count; i++) {
+		ddp_place(spans[i].data, (struct span){ data.data, spans[i].length });
+		data.data += spans[i].length;
+	}
+	return fault;
+}
+
+#define PLACE_ENDING_WITH(type, to, data)                                                  \
+	do {                                                                               \
+		size_t body = (data).length - sizeof(type);                                \
+		type ending;                                                               \
+                                                                                           \
+		memcpy(&ending, (data).data + body, sizeof(type));                         \
+		memcpy(to, (data).data, body);                                             \
+		__atomic_store_n((type *)(void *)((to) + body), ending, __ATOMIC_RELEASE); \
+	} while (0)
+
+/*
+ * RFC 5040 5.5 tells programs not to peek, but many do, since hardware places in order. The flag
+ * that they watch may be a byte or a word, so the last aligned word goes in one store.
+ */
+void ddp_place(uint8_t *to, struct span data)
+{
+	uintptr_t end = (uintptr_t)to + data.length;
+
+	if (data.length >= 8 && end % 8 == 0)
+		PLACE_ENDING_WITH(uint64_t, to, data);
+	else if (data.length >= 4 && end % 4 == 0)
+		PLACE_ENDING_WITH(uint32_t, to, data);
+	else if (data.length)
+		PLACE_ENDING_WITH(uint8_t, to, data);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The local memory that a message comes from or goes to. */
+#ifndef DDP_BUFFER_H
+#define DDP_BUFFER_H
+
+#include "ddp/stag.h"
+#include "util/span.h"
+
+#define DDP_MAX_SGE 32
+
+struct ddp_sge {
+	uint64_t to;
+	uint32_t length; /* never 0 */
+	uint32_t stag;
+};
+
+/* Either plain bytes, or a scatter/gather list whose STags must grant @rights to @scope. */
+struct ddp_buffer {
+	uint32_t length;
+	uint8_t *bytes;
+	const struct ddp_sge *sges;
+	uint32_t sge_count;
+	uint32_t rights;
+	const struct ddp_scope *scope;
+};
+
+/*
+ * Finds @length bytes at @offset, which the buffer must hold, as up to DDP_MAX_SGE spans. Every
+ * STag is checked each time, so a bad one shows before the first byte moves.
+ */
+enum ddp_fault ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, size_t length,
+			      struct span *spans, size_t *count);
+
+enum ddp_fault ddp_buffer_check(const struct ddp_buffer *buffer);
+
+enum ddp_fault ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset, struct span data);
+
+/* Copies so that a program which spins on the end of the data sees all the rest in place. */
+void ddp_place(uint8_t *to, struct span data);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* DDP at the Data Source: one message in, its segments out (RFC 5041 5.2). */
+#ifndef DDP_SEGMENTER_H
+#define DDP_SEGMENTER_H
+
+#include "ddp/buffer.h"
+#include "ddp/header.h"
+#include "mpa/framer.h"
+
+struct ddp_message {
+	struct ddp_header header; /* of the next segment; `last` is set once it has all gone */
+	struct ddp_buffer source;
+	uint32_t sent;
+};
+
+/* Frames the message's next segment into @out, and sets *@size. After a fault it wrote nothing. */
+enum ddp_fault ddp_send_segment(struct ddp_message *message, struct mpa_framer *framer,
+				uint8_t *out, size_t *size);
+
+#endif

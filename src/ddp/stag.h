@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Tagged buffers, and who may reach them (RFC 5041 5.1.1 and 8.3). Every access to a program's
+ * memory, local or remote, goes through ddp_stag_resolve() just before it happens, and keeps no
+ * pointer. That is what makes revoking an STag final.
+ */
+#ifndef DDP_STAG_H
+#define DDP_STAG_H
+
+#include "util/hash.h"
+
+#define DDP_KEY_BITS 8
+
+enum ddp_right {
+	DDP_LOCAL_WRITE = 1 << 0,
+	DDP_REMOTE_WRITE = 1 << 1,
+	DDP_REMOTE_READ = 1 << 2,
+	DDP_REMOTE_ATOMIC = 1 << 3,
+	DDP_BIND = 1 << 4,
+	DDP_LOCAL_READ = 1 << 8, /* every region has it, and no window */
+};
+
+enum ddp_buffer_kind {
+	DDP_REGION,
+	DDP_WINDOW_1,
+	DDP_WINDOW_2,
+};
+
+struct ddp_tagged_buffer {
+	struct hash_node node; /* keyed by the STag less its key */
+	uint32_t stag;
+	enum ddp_buffer_kind kind;
+	bool valid;
+	uint32_t rights; /* enum ddp_right */
+	const void *pd;
+	uint64_t stream; /* the one stream that may use it, or 0 for all in the PD */
+	uint8_t *memory;
+	uint64_t base; /* the TO of its first byte */
+	uint64_t length;
+	struct ddp_tagged_buffer *region; /* of a bound window */
+	uint32_t windows;		  /* bound to a region */
+};
+
+/* Who is asking. */
+struct ddp_scope {
+	const struct hash *stags;
+	const void *pd;
+	uint64_t stream;
+};
+
+/* In the order of checking. DDP and RDMAP each have their own error codes for these. */
+enum ddp_fault {
+	DDP_NO_FAULT,
+	DDP_FAULT_UNKNOWN,
+	DDP_FAULT_INVALIDATED,
+	DDP_FAULT_OTHER_PD,
+	DDP_FAULT_OTHER_STREAM,
+	DDP_FAULT_RIGHTS,
+	DDP_FAULT_WRAP,
+	DDP_FAULT_BOUNDS,
+};
+
+/* The buffer with this STag's index, whatever its key and state. */
+struct ddp_tagged_buffer *ddp_stag_find(const struct hash *stags, uint32_t stag);
+
+/* Checks that @stag is valid, and that @scope may use it. */
+enum ddp_fault ddp_stag_lookup(const struct ddp_scope *scope, uint32_t stag,
+			       struct ddp_tagged_buffer **buffer);
+
+/* Checks as well for all of @rights over @length bytes at @to, and finds them. */
+enum ddp_fault ddp_stag_resolve(const struct ddp_scope *scope, uint32_t stag, uint32_t rights,
+				uint64_t to, uint64_t length, uint8_t **memory);
+
+const char *ddp_fault_text(enum ddp_fault fault);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "mpa/crc32c.h"
+
+#include "config.h"
+#include "util/bytes.h"
+
+#ifdef HAVE_ISAL
+#include <isa-l/crc.h>
+#endif
+
+/* Castagnoli's polynomial, least significant bit first. */
+#define POLYNOMIAL 0x82f63b78U
+
+/* tables[n][b] is the remainder of byte b followed by n zero bytes. */
+static uint32_t tables[8][256];
+
+/* The priority runs this before a program's own constructors, which may already connect. */
+__attribute__((constructor(101))) static void fill_tables(void)
+{
+	for (uint32_t byte = 0; byte < 256; byte++) {
+		uint32_t crc = byte;
+
+		for (int n = 0; n < 8; n++) {
+			for (int bit = 0; bit < 8; bit++)
+				crc = crc >> 1 ^ (crc & 1 ? POLYNOMIAL : 0);
+			tables[n][byte] = crc;
+		}
+	}
+}
+
+static uint32_t fold_word(uint32_t word, int bytes_after)
+{
+	return tables[bytes_after + 3][word & 0xff] ^ tables[bytes_after + 2][word >> 8 & 0xff] ^
+	       tables[bytes_after + 1][word >> 16 & 0xff] ^ tables[bytes_after][word >> 24];
+}
+
+uint32_t crc32c_portable(const uint8_t *data, size_t length)
+{
+	uint32_t crc = UINT32_MAX;
+
+	for (; length >= 8; data += 8, length -= 8)
+		crc = fold_word(crc ^ load_le32(data), 4) ^ fold_word(load_le32(data + 4), 0);
+	for (; length; data++, length--)
+		crc = crc >> 8 ^ tables[0][(crc ^ *data) & 0xff];
+	return ~crc;
+}
+
+#ifdef HAVE_ISAL
+
+uint32_t crc32c(const uint8_t *data, size_t length)
+{
+	return ~crc32_iscsi((unsigned char *)data, (int)length, UINT32_MAX);
+}
+
+const char *crc32c_routine(void)
+{
+	return "isa-l";
+}
+
+#else
+
+uint32_t crc32c(const uint8_t *data, size_t length)
+{
+	return crc32c_portable(data, length);
+}
+
+const char *crc32c_routine(void)
+{
+	return "portable";
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "mpa/deframer.h"
+
+#include <string.h>
+
+#include "mpa/crc32c.h"
+#include "util/bytes.h"
+#include "util/macros.h"
+
+#define BETWEEN_MARKERS (MPA_MARKER_INTERVAL - MPA_MARKER_SIZE)
+
+/* Offsets from the FPDU's first byte. */
+struct layout {
+	size_t first_marker; /* at or beyond crc_at if it holds none */
+	size_t length_at;
+	size_t crc_at;
+};
+
+static size_t size_with_markers(size_t size, size_t first_marker)
+{
+	if (size <= first_marker)
+		return size;
+	return size +
+	       MPA_MARKER_SIZE * ((size - first_marker + BETWEEN_MARKERS - 1) / BETWEEN_MARKERS);
+}
+
+static bool markers_agree(const uint8_t *data, const struct layout *layout)
+{
+	for (size_t at = layout->first_marker; at < layout->crc_at; at += MPA_MARKER_INTERVAL) {
+		/* RFC 5044 4.2: the reserved half and the pointer's two low bits do not count. */
+		uint16_t pointer = load_be16(data + at + 2) & 0xfffc;
+
+		if (pointer != (at ? (uint16_t)(at - layout->length_at) : 0))
+			return false;
+	}
+	return true;
+}
+
+/* Closes the gaps after the ULPDU_Length, which stays where it is. */
+static void remove_markers(uint8_t *data, const struct layout *layout)
+{
+	size_t at = layout->first_marker ? layout->first_marker : MPA_MARKER_INTERVAL;
+
+	for (size_t to = at; at < layout->crc_at; at += MPA_MARKER_INTERVAL) {
+		size_t from = at + MPA_MARKER_SIZE;
+		size_t run = min(BETWEEN_MARKERS, layout->crc_at - from);
+
+		memmove(data + to, data + from, run);
+		to += run;
+	}
+}
+
+static enum mpa_error verify(struct mpa_deframer *deframer, uint8_t *data,
+			     const struct layout *layout)
+{
+	if (deframer->crc && load_le32(data + layout->crc_at) != crc32c(data, layout->crc_at))
+		return MPA_ERR_CRC;
+	/* RFC 5044 8: a marker is wrong only under a good CRC. */
+	if (!markers_agree(data, layout))
+		return MPA_ERR_MARKER;
+	remove_markers(data, layout);
+	deframer->verified = true;
+	return MPA_OK;
+}
+
+enum mpa_error mpa_deframe(struct mpa_deframer *deframer, uint8_t *data, size_t length,
+			   struct mpa_fpdu *fpdu)
+{
+	struct layout layout = { .first_marker = SIZE_MAX };
+	size_t ulpdu_length, size;
+
+	fpdu->size = 0;
+	if (deframer->markers)
+		layout.first_marker = (0 - deframer->phase) % MPA_MARKER_INTERVAL;
+	if (layout.first_marker == 0)
+		layout.length_at = MPA_MARKER_SIZE;
+	if (length < layout.length_at + MPA_LENGTH_SIZE)
+		return MPA_OK;
+
+	ulpdu_length = load_be16(data + layout.length_at);
+	size = MPA_LENGTH_SIZE + ulpdu_length + mpa_pad_size(ulpdu_length) + MPA_CRC_SIZE;
+	size = size_with_markers(size, layout.first_marker);
+	if (length < size)
+		return MPA_OK;
+
+	layout.crc_at = size - MPA_CRC_SIZE;
+	fpdu->size = size;
+	fpdu->ulpdu = (struct span){ data + layout.length_at + MPA_LENGTH_SIZE, ulpdu_length };
+	return deframer->verified ? MPA_OK : verify(deframer, data, &layout);
+}
+
+void mpa_consume(struct mpa_deframer *deframer, const struct mpa_fpdu *fpdu)
+{
+	deframer->phase = (uint32_t)((deframer->phase + fpdu->size) % MPA_MARKER_INTERVAL);
+	deframer->verified = false;
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What each end asks for, and what the two agree on (RFC 5044 7.1.1, RFC 6581 9 and 10). */
+#ifndef MPA_NEGOTIATE_H
+#define MPA_NEGOTIATE_H
+
+#include "mpa/startup.h"
+
+/* What this end wants. */
+struct mpa_offer {
+	uint8_t revision;
+	bool markers;
+	bool crc;
+	uint8_t rtr; /* enum mpa_rtr; an initiator with none asks for the client-server model */
+	uint16_t ird, ord;
+	uint16_t max_ird; /* how far IRD can be raised for the peer */
+};
+
+/* How the connection runs. */
+struct mpa_mode {
+	bool initiator;
+	bool crc;
+	bool send_markers;
+	bool receive_markers;
+	/* For an initiator, the RTR that it sends. For a responder, those that it takes. */
+	uint8_t rtr;
+	uint16_t ird, ord;
+};
+
+/* These leave the frame's private data to the caller. */
+struct mpa_startup mpa_make_request(const struct mpa_offer *offer);
+struct mpa_startup mpa_make_reply(const struct mpa_offer *offer, const struct mpa_startup *request,
+				  struct mpa_mode *mode);
+
+/* Even after an error, *@mode is good enough to send the Terminate. */
+enum mpa_error mpa_take_reply(const struct mpa_offer *offer, const struct mpa_startup *reply,
+			      struct mpa_mode *mode);
+
+#endif
