@@ -1,0 +1,5 @@
+foreach name : have_verbs ? ['send', 'write', 'read', 'terminate'] : []
+  test('example ' + name,
+    executable(name, name + '.c', 'pair.c', dependencies: softrnic_dep),
+    suite: 'examples')
+endforeach

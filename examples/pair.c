@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "pair.h"
+
+#include <endian.h>
+#include <netinet/in.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define HOST "127.0.0.1"
+#define PATIENCE_MS 20000
+
+static const char *role = "server";
+
+void say(const char *format, ...)
+{
+	va_list args;
+
+	printf("%s[%d]: ", role, (int)getpid());
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	putchar('\n');
+	fflush(stdout);
+}
+
+void expect(bool truth, const char *what)
+{
+	if (truth)
+		return;
+	fprintf(stderr, "%s: expected %s\n", role, what);
+	exit(EXIT_FAILURE);
+}
+
+void check(int result)
+{
+	if (result >= 0)
+		return;
+	fprintf(stderr, "%s: %s\n", role, rnic_last_error());
+	exit(EXIT_FAILURE);
+}
+
+static void open_end(struct end *end)
+{
+	check(rnic_open_device(NULL, &end->device));
+	check(rnic_alloc_pd(end->device, &end->pd));
+	check(rnic_create_cq(end->device, NULL, &end->cq));
+	check(rnic_create_qp(end->pd, &(struct rnic_qp_attr){ .send_cq = end->cq }, &end->qp));
+}
+
+static void close_end(struct end *end)
+{
+	check(rnic_destroy_id(end->id));
+	if (end->listener)
+		check(rnic_destroy_id(end->listener));
+	check(rnic_destroy_qp(end->qp));
+	check(rnic_dereg_mr(end->mr));
+	check(rnic_destroy_cq(end->cq));
+	check(rnic_dealloc_pd(end->pd));
+	check(rnic_close_device(end->device));
+}
+
+struct rnic_sge register_buffer(struct end *end, void *buffer, uint32_t size, uint32_t access)
+{
+	check(rnic_reg_mr(end->pd, buffer, size, access, &end->mr));
+	return (struct rnic_sge){ (uintptr_t)buffer, size, rnic_mr_stag(end->mr) };
+}
+
+static void listen_on_free_port(struct end *end)
+{
+	struct rnic_id_attr attr;
+
+	check(rnic_create_id(end->device, NULL, NULL, &end->listener));
+	check(rnic_bind_addr(end->listener, HOST, 0));
+	check(rnic_listen(end->listener));
+	check(rnic_query_id(end->listener, &attr));
+	end->port = ntohs(((struct sockaddr_in *)&attr.local_addr)->sin_port);
+}
+
+void accept_client(struct end *end, const struct rnic_sge *offer)
+{
+	uint64_t words[2] = { htobe64(offer ? offer->addr : 0), htobe64(offer ? offer->stag : 0) };
+	struct rnic_conn_param param = { .private_data = words, .private_data_len = sizeof(words) };
+
+	check(rnic_get_request(end->listener, &end->id, PATIENCE_MS));
+	check(rnic_accept(end->id, end->qp, offer ? &param : NULL));
+}
+
+struct remote_buffer connect_to_server(struct end *end)
+{
+	struct rnic_id_attr attr;
+	uint64_t words[2] = { 0 };
+
+	check(rnic_create_id(end->device, NULL, NULL, &end->id));
+	check(rnic_resolve_addr(end->id, HOST, end->port));
+	check(rnic_connect(end->id, end->qp, NULL));
+	check(rnic_query_id(end->id, &attr));
+	if (attr.private_data_len == sizeof(words))
+		memcpy(words, attr.private_data, sizeof(words));
+	return (struct remote_buffer){ be64toh(words[0]), (uint32_t)be64toh(words[1]) };
+}
+
+struct rnic_wc next_completion(struct end *end)
+{
+	struct rnic_wc wc;
+	int count = rnic_wait_cq(end->cq, 1, &wc, PATIENCE_MS);
+
+	check(count);
+	expect(count == 1, "a completion");
+	return wc;
+}
+
+/* The processes share nothing but the pipe by which the client learns the server's port. */
+int run_pair(void (*server)(struct end *end), void (*client)(struct end *end))
+{
+	struct end end = { 0 };
+	int port_pipe[2], status = 0;
+	pid_t child;
+
+	expect(pipe(port_pipe) == 0, "a pipe");
+	child = fork();
+	expect(child >= 0, "a second process");
+	role = child ? "server" : "client";
+	close(port_pipe[child ? 0 : 1]);
+	open_end(&end);
+	if (child) {
+		listen_on_free_port(&end);
+		expect(write(port_pipe[1], &end.port, sizeof(end.port)) > 0, "a client");
+		server(&end);
+	} else {
+		expect(read(port_pipe[0], &end.port, sizeof(end.port)) > 0, "a server");
+		client(&end);
+	}
+	close_end(&end);
+	if (child)
+		expect(waitpid(child, &status, 0) == child && !status, "the client to succeed");
+	return EXIT_SUCCESS;
+}

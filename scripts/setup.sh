@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs the packages that are missing, and builds.
+#
+# scripts/packages/ lists Debian packages, one a line. PART.build is what building that part needs,
+# PART.test what its interop tests need, and PART.extra what one script alone needs.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+heading() { printf '\n== %s\n' "$*"; }
+note() { echo "${0##*/}: $*" >&2; }
+die() { note "$@"; exit 1; }
+misuse() { note "$@"; echo "Try '$0 --help'." >&2; exit 2; }
+
+# Prints the comment at the top of the running script.
+show_help() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "scripts/${0##*/}"; }
+
+# listed LIST...: prints the packages in these files.
+listed() { sed 's/#.*//' "$@" | tr -s ' \t' '\n' | sed '/^$/d' | sort -u; }
+
+# missing PACKAGE...: prints those that nothing installed is or provides.
+missing() {
+	local present
+	present=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' |
+		sed -n 's/^installed //p' | tr ',' '\n' | awk 'NF { print $1 }')
+	printf '%s\n' "$@" | sort -u | grep -vxFf <(echo "$present") || true
+}
+
+# need PACKAGE...: installs those that are missing. Only then does it use sudo.
+need() {
+	local wanted apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+
+	if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+		note "this is not Debian or Ubuntu, so nothing is installed for you."
+		note "if the build fails, install your system's equivalents of: $*"
+		return
+	fi
+	mapfile -t wanted < <(missing "$@")
+	((${#wanted[@]})) || return 0
+	if ((EUID)); then
+		command -v sudo >/dev/null || die "as root, run: apt-get install ${wanted[*]}"
+		apt=(sudo "${apt[@]}")
+	fi
+	heading "Installing ${wanted[*]}"
+	"${apt[@]}" update || note "the package lists could not all be updated"
+	"${apt[@]}" install -y --no-install-recommends "${wanted[@]}" >/dev/null ||
+		die "could not install: ${wanted[*]}"
+}
+
+# need_listed LIST... [PACKAGE...]: the same for lists, leaving out $unwanted.
+need_listed() {
+	local word packages=()
+
+	for word; do
+		if [[ $word == */* ]]; then
+			mapfile -t -O "${#packages[@]}" packages < <(listed "$word")
+		else
+			packages+=("$word")
+		fi
+	done
+	mapfile -t packages < <(printf '%s\n' "${packages[@]}" | sort -u | grep -vxF "${unwanted-}")
+	need "${packages[@]}"
+}
+
+# quietly COMMAND...: shows its output only if it fails.
+quietly() {
+	local output
+	output=$("$@" 2>&1) || { echo "$output" >&2; return 1; }
+}
+
+# build DIR [MESON_OPTION...]
+build() {
+	local dir=$1 again=()
+	shift
+
+	heading "Building in $dir"
+	command -v meson >/dev/null || die "meson is not installed"
+	# Configuring again finds what has been installed since.
+	[[ ! -e $dir/meson-private/coredata.dat ]] || again=(--reconfigure)
+	quietly meson setup "${again[@]}" "$@" "$dir" || die "could not configure $dir"
+	quietly meson compile -C "$dir" || die "could not build $dir"
+}

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* softrnic serve: one thread and one event channel serve every client. */
+#include "cli/serve.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/process.h"
+
+static struct client *longest_silent(struct server *server)
+{
+	return list_first(&server->clients, struct client, node);
+}
+
+static void admit(struct server *server, struct rnic_id *id)
+{
+	if (server->once && server->client_count) {
+		rnic_reject(id, NULL);
+		rnic_destroy_id(id);
+		return;
+	}
+	if (server->client_count == server->max_clients)
+		client_drop(longest_silent(server),
+			    "it was the longest silent of %" PRIu64 " clients (see --max-clients)",
+			    server->max_clients);
+	client_accept(server, id);
+}
+
+static void handle(struct server *server, const struct rnic_event *event)
+{
+	switch (event->type) {
+	case RNIC_EVENT_CONNECT_REQUEST:
+		admit(server, event->id);
+		break;
+	case RNIC_EVENT_ESTABLISHED:
+		client_log_start(event->context);
+		break;
+	case RNIC_EVENT_COMPLETION:
+		client_poll(event->context);
+		break;
+	case RNIC_EVENT_CONNECT_ERROR:
+	case RNIC_EVENT_DISCONNECTED:
+		client_disconnected(event->context, event->status);
+		break;
+	default:
+		break;
+	}
+}
+
+/* Returns when the next client will time out, or UINT64_MAX. */
+static uint64_t drop_silent_clients(struct server *server)
+{
+	while (server->client_count) {
+		struct client *client = longest_silent(server);
+
+		if (server->now < client->heard_at + server->timeout_ms)
+			return client->heard_at + server->timeout_ms;
+		client_drop(client, "it made no progress in %" PRIu64 " ms (see --timeout)",
+			    server->timeout_ms);
+	}
+	return UINT64_MAX;
+}
+
+/* Does what is due, and returns how long to wait for an event. */
+static int keep_house(struct server *server)
+{
+	uint64_t due = drop_silent_clients(server), turn_ends = memory_share(server);
+
+	due = min(due, turn_ends);
+	return due == UINT64_MAX ? -1 : (int)(due - server->now);
+}
+
+static bool finished(const struct server *server)
+{
+	return process_stopping() || (server->once && server->any_ended);
+}
+
+static int run_loop(struct server *server)
+{
+	for (int wait_ms = -1; !finished(server); wait_ms = keep_house(server)) {
+		struct rnic_event event;
+		int err = rnic_get_event(server->channel, &event, wait_ms);
+
+		server->now = process_now_ms();
+		if (!err)
+			handle(server, &event);
+		else if (err != -EAGAIN && err != -EINTR)
+			return cli_fail("%s", rnic_last_error());
+	}
+	return server->once && server->any_failed ? CLI_FAILED : CLI_OK;
+}
+
+/* A peer that fails before its MPA Request is whole causes no event: only the library sees it. */
+static void log_notice(void *context, enum rnic_log_level level, const char *message)
+{
+	if (level <= RNIC_LOG_NOTICE)
+		fprintf(stderr, "softrnic: %s\n", message);
+}
+
+/* Half of the descriptors are left for handshakes, and for connections that are closing. */
+static void claim_descriptors(struct server *server)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }))
+		limit.rlim_cur = limit.rlim_max;
+	server->max_clients = min(server->max_clients, limit.rlim_cur / 2);
+}
+
+static int start_listening(struct server *server)
+{
+	char address[RPING_ADDRESS_MAX];
+	struct rnic_id_attr attr;
+
+	if (!getenv("SOFTRNIC_VERBOSE"))
+		rnic_set_logger(server->device, log_notice, NULL);
+	if (rnic_create_channel(server->device, &server->channel) ||
+	    rnic_create_id(server->device, server->channel, NULL, &server->listener) ||
+	    rnic_bind_addr(server->listener, server->bind, (uint16_t)server->port) ||
+	    rnic_listen(server->listener) || rnic_query_id(server->listener, &attr))
+		return cli_fail("%s", rnic_last_error());
+	rping_format_address(&attr.local_addr, address);
+	printf("listening on %s\n", address);
+	return CLI_OK;
+}
+
+static void shut_down(struct server *server)
+{
+	if (server->listener)
+		rnic_destroy_id(server->listener);
+	while (server->client_count)
+		client_drop(longest_silent(server), "the server is stopping");
+	if (server->channel)
+		rnic_destroy_channel(server->channel);
+	rnic_close_device(server->device);
+}
+
+static void parse(struct server *server, int argc, char **argv)
+{
+	const struct cli_flag flags[] = {
+		{ "bind", 'b', "ADDR", "where to listen; :: is every address (default 127.0.0.1)",
+		  .text = &server->bind },
+		{ "port", 'p', "N", "the TCP port; 0 takes a free one (default 7174)",
+		  .number = &server->port, .most = UINT16_MAX },
+		{ "once", 0, NULL, "serve one client, and exit with 1 if it ended badly",
+		  .on = &server->once },
+		{ "timeout", 0, "MS", "drop a client that stalls for this long (default 60000)",
+		  .number = &server->timeout_ms, .least = 1, .most = INT32_MAX },
+		{ "max-clients", 0, "N", "beyond this, the longest silent gives way (default 4096)",
+		  .number = &server->max_clients, .least = 1, .most = 1000000 },
+		{ "max-memory", 0, "N", "the bytes that texts above 64K share (default 256M)",
+		  .number = &server->max_memory, .least = 64 << 10, .most = 1ULL << 40 },
+		{ 0 },
+	};
+	const struct cli_syntax syntax = {
+		.about = "Answers 'softrnic ping' and 'rping -c', many at once, until interrupted.",
+		.flags = flags,
+		.takes_settings = true,
+	};
+
+	cli_parse(&syntax, argc, argv);
+}
+
+int cli_serve(int argc, char **argv)
+{
+	struct server server = {
+		.bind = "127.0.0.1",
+		.port = RPING_PORT,
+		.timeout_ms = 60000,
+		.max_clients = 4096,
+		.max_memory = 256 << 20,
+	};
+	int status;
+
+	parse(&server, argc, argv);
+	list_init(&server.clients);
+	list_init(&server.borrowers);
+	list_init(&server.waiters);
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	claim_descriptors(&server);
+	process_catch_stop();
+	if (rnic_open_device(NULL, &server.device))
+		return cli_fail("%s", rnic_last_error());
+	status = start_listening(&server);
+	if (!status)
+		status = run_loop(&server);
+	shut_down(&server);
+	return status;
+}

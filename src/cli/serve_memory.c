@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A client names the size of its text, so the memory for texts is rationed. A text that stock
+ * rping could send always gets room. Larger ones borrow from --max-memory, and take turns when
+ * that runs out.
+ */
+#include <sys/mman.h>
+
+#include "cli/serve.h"
+
+#define ALWAYS_GRANTED 65536
+/* How long one ping may keep its memory from clients that are waiting for it. */
+#define TURN_MS 2000
+
+static bool borrows(uint32_t size)
+{
+	return size > ALWAYS_GRANTED;
+}
+
+void memory_release(struct client *client)
+{
+	list_remove(&client->memory_node);
+	if (client->text_mr)
+		rnic_dereg_mr(client->text_mr);
+	if (client->text)
+		munmap(client->text, client->capacity);
+	if (borrows(client->capacity))
+		client->server->memory_lent -= client->capacity;
+	client->text_mr = NULL;
+	client->text = NULL;
+	client->capacity = 0;
+}
+
+bool memory_request(struct client *client)
+{
+	struct server *server = client->server;
+
+	if (!borrows(client->source.size) && borrows(client->capacity))
+		memory_release(client);
+	if (!borrows(client->source.size) ||
+	    (client->source.size <= client->capacity && list_empty(&server->waiters)))
+		return true;
+	memory_release(client);
+	list_append(&server->waiters, &client->memory_node);
+	return false;
+}
+
+/* Mapped, not allocated: the pages cost nothing until data arrives, and go back at once. */
+static const char *map_text(struct client *client, uint32_t size)
+{
+	void *text = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (text == MAP_FAILED)
+		return "there is no memory for its text";
+	client->text = text;
+	client->capacity = size;
+	if (borrows(size))
+		client->server->memory_lent += size;
+	if (rnic_reg_mr(client->end.pd, text, size, RNIC_ACCESS_LOCAL_WRITE, &client->text_mr))
+		return rnic_last_error();
+	return NULL;
+}
+
+const char *memory_allocate(struct client *client)
+{
+	const char *failure = NULL;
+
+	if (client->source.size > client->capacity) {
+		memory_release(client);
+		failure = map_text(client, client->source.size);
+	}
+	list_remove(&client->memory_node);
+	if (borrows(client->capacity))
+		list_append(&client->server->borrowers, &client->memory_node);
+	client->borrowed_at = client->server->now;
+	return failure;
+}
+
+/* Takes back one buffer that is between pings, or else one whose turn is over. */
+static bool reclaim(struct server *server)
+{
+	struct client *oldest = list_first(&server->borrowers, struct client, memory_node);
+
+	list_for_each(node, &server->borrowers) {
+		struct client *client = container_of(node, struct client, memory_node);
+
+		if (client->step == CLIENT_AWAIT_SOURCE) {
+			memory_release(client);
+			return true;
+		}
+	}
+	if (server->now < oldest->borrowed_at + TURN_MS)
+		return false;
+	client_drop(oldest, "its ping kept others waiting for memory (see --max-memory)");
+	return true;
+}
+
+uint64_t memory_share(struct server *server)
+{
+	while (!list_empty(&server->waiters)) {
+		struct client *next = list_first(&server->waiters, struct client, memory_node);
+
+		if (server->memory_lent + next->source.size <= server->max_memory)
+			client_start_read(next);
+		else if (!reclaim(server))
+			return list_first(&server->borrowers, struct client, memory_node)
+				       ->borrowed_at +
+			       TURN_MS;
+	}
+	return UINT64_MAX;
+}
