@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Takes each verified segment through the checks that all share, and on to its handler. */
+#include <string.h>
+
+#include "ddp/tagged.h"
+#include "rdmap/internal.h"
+
+const uint8_t *rdmap_assemble(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	const struct ddp_header *header = &segment->header;
+	uint32_t size = rdmap_opcodes[rdmap_opcode(header)].size;
+	uint8_t *assembly = stream->rx.headers[header->qn];
+	enum ddp_error error = ddp_check_fit(&stream->rx.queues[header->qn], segment, size);
+
+	/* An overrun that no earlier segment accounts for is the MO's fault. */
+	if (error == DDP_ERR_MO || (error && header->mo > stream->rx.queues[header->qn].placed)) {
+		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(DDP_ERR_MO),
+			     "the MO is beyond the message's header, or leaves a hole in it");
+		return NULL;
+	}
+	if (error || (header->last && ddp_segment_end(segment) != size)) {
+		rdmap_refuse(stream, segment, RDMAP_ERR_UNSPECIFIED,
+			     "the message has the wrong length for its opcode");
+		return NULL;
+	}
+	memcpy(assembly + header->mo, segment->payload.data, segment->payload.length);
+	return assembly;
+}
+
+static void receive_write(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	struct rdmap_rx *rx = &stream->rx;
+	enum ddp_fault fault = ddp_place_tagged(&stream->config.scope, segment);
+
+	if (fault) {
+		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(ddp_tagged_error(fault)),
+			     ddp_fault_text(fault));
+		return;
+	}
+	rx->write_length = (rx->in_write ? rx->write_length : 0) + segment->payload.length;
+	rx->in_write = !segment->header.last;
+	stream->one_sided |= segment->payload.length > 0;
+}
+
+/* A Terminate is never answered with another, so whatever is wrong with it is only noted. */
+static void receive_terminate(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	struct ddp_queue *queue = &stream->rx.queues[RDMAP_QN_TERMINATE];
+	struct rnic_terminate *terminate = &stream->ending.terminate;
+	const struct ddp_header *header = &segment->header;
+	bool sound = !ddp_check_version(header) && rdmap_version(header) <= RDMAP_VERSION &&
+		     header->msn == queue->msn && header->mo == queue->placed;
+	uint8_t raw[sizeof(terminate->raw)];
+	size_t before = min(queue->placed, sizeof(raw));
+	size_t added = min(segment->payload.length, sizeof(raw) - before);
+
+	memcpy(terminate->raw + before, segment->payload.data, added);
+	ddp_queue_advance(queue, segment);
+	if (sound && !header->last)
+		return;
+
+	memcpy(raw, terminate->raw, sizeof(raw));
+	rdmap_terminate_parse(raw, before + added, terminate);
+	terminate->malformed |= !sound;
+	stream->ending.has_terminate = true;
+	stream->state = RDMAP_ENDED;
+	rdmap_blame_for_terminate(stream);
+}
+
+/* RFC 5041 7.1, as far as it can go before the opcode says which buffer is meant. */
+static bool ddp_header_valid(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	uint32_t queues = stream->config.rfc7306 ? RDMAP_QUEUES : RDMAP_QN_ATOMIC_RESPONSE;
+	enum ddp_error error = ddp_check_version(&segment->header);
+
+	if (!error && !segment->header.tagged)
+		error = ddp_check_queue(stream->rx.queues, queues, &segment->header);
+	if (error)
+		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(error), "the DDP header is invalid");
+	return !error;
+}
+
+static const char *opcode_problem(const struct rdmap_stream *stream,
+				  const struct ddp_header *header)
+{
+	const struct rdmap_opcode_info *info = &rdmap_opcodes[rdmap_opcode(header)];
+	const struct rdmap_rx *rx = &stream->rx;
+
+	if (!info->name)
+		return "the opcode is reserved";
+	if (info->rfc7306 && !stream->config.rfc7306)
+		return "RFC 7306 is turned off";
+	if (info->tagged != header->tagged)
+		return "the opcode belongs to the other buffer model";
+	if (header->tagged)
+		return NULL;
+	if (info->qn != header->qn)
+		return "the opcode belongs to another queue";
+	if (rx->queues[header->qn].begun &&
+	    rdmap_opcodes[rx->opcodes[header->qn]].size != info->size)
+		return "the opcode changed within a message";
+	return NULL;
+}
+
+/* RFC 5040 7.2, checks 2 and 3 */
+static bool control_valid(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	const char *problem = opcode_problem(stream, &segment->header);
+
+	/* RFC 5040 4.1: version 0, the RDMA Consortium's, is valid too. */
+	if (rdmap_version(&segment->header) > RDMAP_VERSION)
+		rdmap_refuse(stream, segment, RDMAP_ERR_VERSION, "the version is neither 0 nor 1");
+	else if (problem)
+		rdmap_refuse(stream, segment, RDMAP_ERR_OPCODE, problem);
+	return stream->state != RDMAP_ENDED;
+}
+
+/* RFC 6581 9.2: the RTR that this segment is, or 0. */
+static uint8_t rtr_type(const struct ddp_segment *segment)
+{
+	enum rdmap_opcode opcode = rdmap_opcode(&segment->header);
+	struct span payload = segment->payload;
+
+	if (!segment->header.last || segment->header.mo)
+		return 0;
+	if (opcode == RDMAP_READ_REQUEST && payload.length == RDMAP_READ_REQUEST_SIZE)
+		return rdmap_read_request_parse(payload.data).size ? 0 : MPA_RTR_READ;
+	if (opcode == RDMAP_WRITE && !payload.length)
+		return MPA_RTR_WRITE;
+	return opcode == RDMAP_SEND && !payload.length ? MPA_RTR_SEND : 0;
+}
+
+static void route(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	enum rdmap_opcode opcode = rdmap_opcode(&segment->header);
+
+	if (!segment->header.tagged)
+		stream->rx.opcodes[segment->header.qn] = opcode;
+	switch (opcode) {
+	case RDMAP_WRITE:
+		receive_write(stream, segment);
+		break;
+	case RDMAP_READ_REQUEST:
+	case RDMAP_ATOMIC_REQUEST:
+		rdmap_receive_request(stream, segment);
+		break;
+	case RDMAP_READ_RESPONSE:
+		rdmap_receive_read_response(stream, segment);
+		break;
+	case RDMAP_ATOMIC_RESPONSE:
+		rdmap_receive_atomic_response(stream, segment);
+		break;
+	case RDMAP_IMMEDIATE:
+	case RDMAP_IMMEDIATE_SE:
+		rdmap_receive_immediate(stream, segment);
+		break;
+	default:
+		rdmap_receive_send(stream, segment);
+	}
+}
+
+static void receive_rtr(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	uint8_t rtr = rtr_type(segment) & stream->mode.rtr;
+
+	if (!rtr) {
+		rdmap_abort(stream, RDMAP_MPA_CAUSE(MPA_ERR_RTR),
+			    "the first FPDU is not an agreed RTR");
+		return;
+	}
+	stream->mode.rtr = rtr;
+	stream->ready = true;
+	/* A Send RTR takes MSN 1 but no receive: the program never sees it. */
+	if (rtr == MPA_RTR_SEND)
+		ddp_queue_advance(&stream->rx.queues[RDMAP_QN_SEND], segment);
+	else
+		route(stream, segment);
+}
+
+static void receive_segment(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	const struct ddp_header *header = &segment->header;
+
+	if (!header->tagged && header->qn == RDMAP_QN_TERMINATE &&
+	    rdmap_opcode(header) == RDMAP_TERMINATE)
+		receive_terminate(stream, segment);
+	else if (!ddp_header_valid(stream, segment) || !control_valid(stream, segment))
+		return;
+	else if (stream->ready)
+		route(stream, segment);
+	else
+		receive_rtr(stream, segment);
+}
+
+static void receive_fpdu(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
+{
+	struct ddp_segment segment;
+
+	/* RFC 5044 7.1.2 rule 4: from here on a responder may send, if only a Terminate. */
+	stream->state = RDMAP_OPEN;
+	if (!ddp_segment_parse(fpdu->ulpdu, &segment)) {
+		rdmap_fail(stream, &(struct rdmap_error){
+					   .cause = RDMAP_ERR_UNSPECIFIED,
+					   .detail = "the segment is shorter than its DDP header",
+					   .has_length = true,
+					   .segment_length = (uint16_t)fpdu->ulpdu.length,
+				   });
+		return;
+	}
+	receive_segment(stream, &segment);
+	if (!stream->starved)
+		rdmap_count(&stream->counters.received, &segment.header, fpdu->size);
+}
+
+size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length)
+{
+	size_t consumed = 0;
+
+	stream->starved = false;
+	while (stream->state != RDMAP_ENDED) {
+		struct mpa_fpdu fpdu;
+		enum mpa_error error = mpa_deframe(&stream->rx.deframer, data + consumed,
+						   length - consumed, &fpdu);
+
+		if (error)
+			rdmap_abort(stream, RDMAP_MPA_CAUSE(error),
+				    error == MPA_ERR_CRC ? "an FPDU's CRC is wrong"
+							 : "a marker does not point to its FPDU");
+		if (error || !fpdu.size)
+			break;
+		receive_fpdu(stream, &fpdu);
+		if (stream->starved)
+			break;
+		mpa_consume(&stream->rx.deframer, &fpdu);
+		consumed += fpdu.size;
+	}
+	return consumed;
+}
+
+bool rdmap_within_message(const struct rdmap_stream *stream)
+{
+	const struct rdmap_rx *rx = &stream->rx;
+
+	for (int qn = 0; qn < RDMAP_QUEUES; qn++)
+		if (rx->queues[qn].begun)
+			return true;
+	return rx->in_write || rx->in_response || rx->has_joined;
+}
