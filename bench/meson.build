@@ -1,0 +1,15 @@
+if have_verbs
+bench_measure = executable('measure',
+  'bandwidth.c', 'harness.c', 'latency.c', 'measure.c', 'node.c', 'scale.c', 'tcp.c',
+  include_directories: private_includes,
+  dependencies: softrnic_dep)
+
+# Whether each native measurement works at all. Its figures are not judged.
+test('benchmark', files('run'),
+  args: ['--native', '--rounds', '1', '--seconds', '0.02', '--scale', '100'],
+  env: {'BENCH_BUILD': meson.project_build_root()},
+  depends: bench_measure,
+  is_parallel: false,
+  suite: 'interop',
+  timeout: 300)
+endif

@@ -1,1 +1,22 @@
-# The softrnic command's tests.
+if not config.get('HAVE_SERVE')
+  subdir_done()
+endif
+
+python = find_program('python3')
+cli_env = {
+  'SOFTRNIC': softrnic_cli.full_path(),
+  'CRC_ROUTINE': isal_dep.found() ? 'isa-l' : 'portable',
+  'SANITIZER': get_option('b_sanitize'),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+
+foreach name : ['commands', 'ping', 'bad_servers', 'bad_clients', 'crowds']
+  test('cli ' + name.replace('_', ' '), python,
+    args: [files('test_' + name + '.py'), '-v'],
+    env: cli_env, depends: softrnic_cli, suite: 'cli', timeout: 240)
+endforeach
+
+test('cli tshark', files('tshark.sh'),
+  env: cli_env, depends: softrnic_cli, suite: 'interop', timeout: 240)
+test('cli siw', files('siw.sh'),
+  env: cli_env, depends: softrnic_cli, suite: 'interop', timeout: 900, is_parallel: false)
