@@ -1,0 +1,32 @@
+pcap_dep = dependency('libpcap', version: '>= 1.10', required: get_option('decode'))
+if not pcap_dep.found()
+  subdir_done()
+endif
+
+page_header = custom_target('page.h',
+  input: 'page/page.html',
+  output: 'page.h',
+  depend_files: files('page/buffers.js', 'page/dom.js', 'page/frame.js', 'page/ladder.js',
+    'page/main.js', 'page/page.css'),
+  command: [find_program('page/embed'), '@INPUT@'],
+  capture: true)
+
+decode_sources = files(
+  # From a file to two streams of bytes
+  'capture.c', 'packet.c', 'reassembly.c', 'tcp.c',
+  # From bytes to records
+  'connection.c', 'fpdu.c', 'layout.c', 'message.c', 'request.c', 'scanner.c', 'segment.c',
+  'startup.c', 'termination.c',
+  # From records to the user
+  'fields.c', 'glossary.c', 'html.c', 'json.c', 'progress.c', 'record.c', 'report.c', 'text.c',
+  'verdict.c',
+)
+
+decode_dep = declare_dependency(
+  link_with: static_library('decode', decode_sources, page_header,
+    dependencies: [softrnic_internal_dep, pcap_dep]),
+  dependencies: [softrnic_internal_dep, pcap_dep])
+
+cli_sources += files('../cli/decode.c')
+cli_deps += decode_dep
+config.set('HAVE_DECODE', true)

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* softrnic decode: joins a capture to the decoder, and the decoder to the outputs. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "decode/html.h"
+#include "decode/json.h"
+#include "decode/progress.h"
+#include "decode/text.h"
+#include "decode/verdict.h"
+
+struct job {
+	const char *path, *name;
+	const char *page_path;
+	bool verbose, json;
+	bool stopped; /* an output has failed */
+	struct report report;
+	struct progress progress;
+	struct html page;
+};
+
+/* Not until there is something to show, so that a wrong input leaves an old page alone. */
+static void open_page(struct job *job)
+{
+	job->page.out = fopen(job->page_path, "we");
+	if (job->page.out) {
+		html_begin(&job->page, basename(job->name));
+		return;
+	}
+	progress_clear(&job->progress);
+	cli_fail("cannot write %s: %s", job->page_path, strerror(errno));
+	job->stopped = true;
+}
+
+static void write_record(struct report *report, const struct record *record)
+{
+	struct job *job = container_of(report, struct job, report);
+
+	if (job->page_path && !job->page.out && !job->stopped)
+		open_page(job);
+	if (job->page.out)
+		html_write_record(&job->page, record);
+	if (job->stopped || (job->page_path && !job->json && !job->verbose))
+		return;
+	if (job->progress.shares_terminal)
+		progress_clear(&job->progress);
+	if (job->json)
+		json_write_record(stdout, record, job->verbose);
+	else
+		text_write_record(stdout, record, job->verbose);
+	if (ferror(stdout)) {
+		cli_fail("cannot write to standard output: %s", strerror(errno));
+		job->stopped = true;
+	}
+}
+
+static bool close_page(struct job *job, struct text *notes)
+{
+	bool failed;
+
+	if (job->page.records > HTML_RECORDS_MAX)
+		text_add(
+			notes,
+			"the page holds only the first %d frames and events; --connection picks one"
+			" connection\n",
+			HTML_RECORDS_MAX);
+	html_end(&job->page, &job->report, notes->buffer);
+	failed = ferror(job->page.out);
+	if (fclose(job->page.out) || failed)
+		return !cli_fail("cannot write %s: %s", job->page_path, strerror(errno));
+	return true;
+}
+
+static enum capture_result read_all(struct job *job, struct capture *capture,
+				    struct tcp_table *table)
+{
+	struct tcp_segment segment;
+	enum capture_result result;
+
+	progress_init(&job->progress);
+	tcp_table_init(table, &job->report);
+	do {
+		result = capture_next(capture, &segment);
+		if (result == CAPTURE_SEGMENT)
+			tcp_table_add(table, &segment);
+		progress_update(&job->progress, capture);
+	} while ((result == CAPTURE_SEGMENT || result == CAPTURE_OTHER) && !job->stopped);
+	progress_clear(&job->progress);
+	tcp_table_finish(table);
+	return result;
+}
+
+static int decode(struct job *job)
+{
+	char lines[2048] = "";
+	struct text notes = { lines, sizeof(lines), 0 };
+	struct capture capture;
+	struct tcp_table table;
+	bool good;
+
+	if (!capture_open(&capture, job->path))
+		return cli_fail("%s: %s", job->name, capture.error);
+	good = read_all(job, &capture, &table) != CAPTURE_DAMAGED;
+	capture_close(&capture);
+	verdict_write(&capture, &table, &notes);
+	if (job->page.out && !close_page(job, &notes))
+		good = false;
+	if (job->stopped)
+		return CLI_FAILED;
+	if (job->report.connections)
+		(job->json ? json_write_summary : text_write_summary)(stdout, &job->report);
+	for (char *rest = lines, *line; *(line = strsep(&rest, "\n")) && rest;)
+		cli_fail("%s: %s", job->name, line);
+	return good && job->report.connections ? CLI_OK : CLI_FAILED;
+}
+
+static bool page_is_input(const struct job *job, bool from_stdin)
+{
+	struct stat input, page;
+
+	return !(from_stdin ? fstat(STDIN_FILENO, &input) : stat(job->path, &input)) &&
+	       !stat(job->page_path, &page) && input.st_dev == page.st_dev &&
+	       input.st_ino == page.st_ino;
+}
+
+int cli_decode(int argc, char **argv)
+{
+	struct job job = { .report.write = write_record };
+	const struct cli_flag flags[] = {
+		{ "verbose", 'v', NULL, "show each field, with its meaning", .on = &job.verbose },
+		{ "json", 0, NULL, "print one JSON object a line", .on = &job.json },
+		{ "html", 0, "PAGE", "write a page to step through", .text = &job.page_path },
+		{ "connection", 0, "N", "show only the Nth iWARP connection",
+		  .number = &job.report.only_connection, .least = 1, .most = UINT32_MAX },
+		{ 0 },
+	};
+	const struct cli_syntax syntax = {
+		.operands = "FILE",
+		.about = "Explains the iWARP in a pcap or pcapng capture, and flags what breaks the"
+			 " RFCs.\nA FILE of - is standard input.",
+		.flags = flags,
+		.least_operands = 1,
+		.most_operands = 1,
+	};
+	bool from_stdin;
+
+	job.path = cli_parse(&syntax, argc, argv)[0];
+	from_stdin = strcmp(job.path, "-") == 0;
+	job.name = from_stdin ? "standard input" : job.path;
+	if (job.page_path && page_is_input(&job, from_stdin))
+		return cli_misuse("--html %s would overwrite the capture", job.page_path);
+	if (job.page_path && job.page_path[0] == '-')
+		return cli_misuse("--html takes the name of a file, not '%s'", job.page_path);
+	return decode(&job);
+}

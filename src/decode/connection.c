@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "decode/memory.h"
+#include "decode/state.h"
+#include "util/bytes.h"
+
+void start_record(struct connection *connection, enum role from, struct record *record,
+		  enum record_type type, const char *name)
+{
+	record_init(record, type, name);
+	record->connection = connection->number;
+	record->from = from;
+	record->stamp = connection->stamp;
+	if (type == RECORD_REQUEST || type == RECORD_REPLY || type == RECORD_FPDU)
+		record->frame = ++connection->report->last_frame;
+}
+
+struct connection *connection_create(struct report *report, struct history *history,
+				     struct stamp stamp, const struct endpoint *initiator,
+				     const struct endpoint *responder)
+{
+	struct connection *connection = must_have(calloc(1, sizeof(*connection)));
+	char names[2][ENDPOINT_TEXT_MAX];
+	struct record record;
+
+	connection->number = ++report->last_connection;
+	connection->report = report;
+	connection->history = history;
+	connection->stamp = stamp;
+	start_record(connection, INITIATOR, &record, RECORD_CONNECTION, "Connection");
+	endpoint_format(initiator, names[INITIATOR]);
+	endpoint_format(responder, names[RESPONDER]);
+	for (enum role role = INITIATOR; role <= RESPONDER; role++) {
+		record_say(&record, "%s (%c) %s", role_name(role), "IR"[role], names[role]);
+		record_text(&record, role_name(role), names[role]);
+	}
+	report_add(report, &record);
+	return connection;
+}
+
+static const char *prospect(const struct scanner *scanner)
+{
+	if (scanner->markers)
+		return scanner->stray ? "the markers are misplaced, so the rest is lost"
+				      : "looking for the next FPDU by the markers";
+	return scanner->crc ? "there are no markers, so all is lost until a CRC matches"
+			    : "there are no markers and no CRCs, so the rest is lost";
+}
+
+/* With no @gap, it is the bytes at @offset that make no sense. */
+static void report_gap(struct connection *connection, enum role from, uint64_t offset, size_t gap)
+{
+	struct half *half = &connection->halves[from];
+	struct record record;
+
+	start_record(connection, from, &record, RECORD_GAP, gap ? "(gap)" : "(no FPDU)");
+	record_number(&record, "stream_offset", offset);
+	record_number(&record, "missing", gap);
+	if (gap)
+		record_say(&record, "%llu %s not captured at stream offset %" PRIu64 "; %s",
+			   COUNTED(gap, "byte"), offset, prospect(&half->scanner));
+	else
+		record_say(&record, "no FPDU starts at stream offset %" PRIu64 "; %s", offset,
+			   prospect(&half->scanner));
+	report_add(connection->report, &record);
+	message_forget(connection, from);
+}
+
+static void report_found(struct connection *connection, enum role from, bool by_marker)
+{
+	struct scanner *scanner = &connection->halves[from].scanner;
+	struct record record;
+
+	start_record(connection, from, &record, RECORD_RESYNC, "(found again)");
+	record_number(&record, "stream_offset", scanner->offset);
+	record_number(&record, "skipped", scanner->skipped);
+	record_text(&record, "by", by_marker ? "marker" : "crc");
+	record_say(&record,
+		   "%s an FPDU at stream offset %" PRIu64 "; %llu captured %s lost before it",
+		   by_marker ? "a marker points to" : "a matching CRC suggests", scanner->offset,
+		   COUNTED(scanner->skipped, "byte"));
+	report_add(connection->report, &record);
+	scanner->skipped = 0;
+}
+
+static void drain(struct connection *connection, enum role from, bool last)
+{
+	struct scanner *scanner = &connection->halves[from].scanner;
+	struct scanned_fpdu fpdu;
+	enum scan_result result;
+
+	while ((result = scanner_next(scanner, last, &fpdu)) != SCAN_MORE) {
+		if (result == SCAN_FPDU)
+			fpdu_decode(connection, from, &fpdu);
+		else if (result == SCAN_LOST)
+			report_gap(connection, from, fpdu.offset, 0);
+		else
+			report_found(connection, from, result == SCAN_FOUND_BY_MARKER);
+	}
+}
+
+/* Decodes the FPDU in which a gap begins, if it ends there. Returns what is left of the gap. */
+static size_t bridge(struct connection *connection, enum role from, size_t gap)
+{
+	size_t bridged;
+
+	drain(connection, from, true);
+	while ((bridged = scanner_bridge(&connection->halves[from].scanner, gap))) {
+		gap -= bridged;
+		drain(connection, from, true);
+	}
+	return gap;
+}
+
+static void take_bytes(struct connection *connection, enum role from, const uint8_t *data,
+		       size_t length)
+{
+	struct half *half = &connection->halves[from];
+	size_t used = half->phase == IN_STARTUP ? startup_input(connection, from, data, length) : 0;
+
+	if (half->phase != IN_OPERATION || used == length)
+		return;
+	length -= used;
+	if (data) {
+		scanner_feed(&half->scanner, data + used, length);
+		drain(connection, from, false);
+	} else if ((length = bridge(connection, from, length))) {
+		scanner_skip(&half->scanner, length);
+		report_gap(connection, from, half->scanner.offset - length, length);
+	}
+}
+
+/* The bytes of a frame that has begun and not ended. */
+static size_t partial_frame(const struct half *half)
+{
+	if (half->phase == IN_STARTUP)
+		return half->startup_length;
+	return half->scanner.lost ? 0 : scanner_held(&half->scanner);
+}
+
+static void take_close(struct connection *connection, enum role from, bool reset)
+{
+	struct half *half = &connection->halves[from];
+	struct record record;
+
+	drain(connection, from, true);
+	start_record(connection, from, &record, RECORD_CLOSE, reset ? "(TCP reset)" : "(TCP FIN)");
+	record_bool(&record, "reset", reset);
+	record_say(&record, "the %s %s", role_name(from), reset ? "aborts" : "will send no more");
+	if (!reset && partial_frame(half))
+		warning(&record, "closed-in-frame", "RFC 5044 8",
+			"the stream ends %llu %s into a frame",
+			COUNTED(partial_frame(half), "byte"));
+	if (from == RESPONDER && half->phase == IN_STARTUP && !half->closed)
+		record_explain(&record, "It sent no MPA Reply.%s",
+			       connection->halves[INITIATOR].startup.enhanced
+				       ? " A responder that knows only revision 1 closes like this"
+					 " (RFC 6581 10)."
+				       : "");
+	half->closed = true;
+	connection->reset |= reset;
+	report_add(connection->report, &record);
+}
+
+void connection_input(struct connection *connection, enum role from,
+		      const struct stream_event *event)
+{
+	connection->stamp = event->stamp;
+	connection->incomplete |= event->answers_unseen;
+	if (event->kind == STREAM_DATA || event->kind == STREAM_GAP)
+		take_bytes(connection, from, event->data, event->length);
+	else if (!connection->reset)
+		take_close(connection, from, event->kind == STREAM_RESET);
+}
+
+static void report_unfinished(struct connection *connection, enum role from)
+{
+	struct half *half = &connection->halves[from];
+	size_t unanswered = half->reads.count + half->atomics.count;
+	uint64_t skipped = half->scanner.skipped + scanner_held(&half->scanner);
+	struct record record;
+
+	start_record(connection, from, &record, RECORD_UNFINISHED, "(unfinished)");
+	if (half->phase == IN_STARTUP && half->startup_length)
+		record_say(&record, "the startup frame stops after %llu %s",
+			   COUNTED(half->startup_length, "byte"));
+	if (skipped)
+		record_say(&record, "the last %llu captured %s could not be decoded",
+			   COUNTED(skipped, "byte"));
+	for (size_t i = 0; i < ARRAY_SIZE(half->messages); i++)
+		if (half->messages[i].first_frame)
+			record_say(&record, "the message begun in #%" PRIu64 " has no last segment",
+				   half->messages[i].first_frame);
+	if (unanswered && !connection->incomplete)
+		record_say(&record, "no response to %llu %s", COUNTED(unanswered, "request"));
+	record_number(&record, "skipped", skipped);
+	if (record.summary_length)
+		report_add(connection->report, &record);
+}
+
+void connection_destroy(struct connection *connection)
+{
+	bridge(connection, INITIATOR, SIZE_MAX);
+	bridge(connection, RESPONDER, SIZE_MAX);
+	for (enum role role = INITIATOR; role <= RESPONDER; role++) {
+		report_unfinished(connection, role);
+		free(connection->halves[role].scanner.buffer);
+		free(connection->halves[role].reads.ring);
+		free(connection->halves[role].atomics.ring);
+	}
+	free(connection);
+}
+
+size_t connection_memory(const struct connection *connection)
+{
+	size_t memory = sizeof(*connection);
+
+	for (const struct half *half = connection->halves; half < connection->halves + 2; half++)
+		memory += half->scanner.capacity +
+			  (half->reads.capacity + half->atomics.capacity) * sizeof(struct request);
+	return memory;
+}
+
+bool looks_like_iwarp(const uint8_t *data, size_t length)
+{
+	struct ddp_header header;
+	size_t size;
+
+	if (length < unmarked_size(DDP_TAGGED_HEADER_SIZE))
+		return false;
+	if (memcmp(data, "MPA ID Rep Frame", 16) == 0)
+		return true;
+	if (!load_be32(data)) {
+		data += MPA_MARKER_SIZE;
+		length -= MPA_MARKER_SIZE;
+	}
+	if (!plausible_fpdu(data) ||
+	    !ddp_header_parse(data + MPA_LENGTH_SIZE, length - MPA_LENGTH_SIZE, &header))
+		return false;
+	if (!header.tagged)
+		return header.qn == rdmap_opcodes[rdmap_opcode(&header)].qn;
+	/* A tagged header is too easily matched by chance, so the length has to agree as well. */
+	size = unmarked_size(load_be16(data));
+	return length >= size &&
+	       (length - size <= (size / MPA_MARKER_INTERVAL + 1) * MPA_MARKER_SIZE ||
+		plausible_fpdu(data + size));
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The headers of the latest FPDUs, among which to find the one that a Terminate complains of. */
+#ifndef DECODE_HISTORY_H
+#define DECODE_HISTORY_H
+
+#include <stdint.h>
+
+#include "rdmap/header.h"
+
+/* More small FPDUs than a connection's socket buffers hold. */
+#define HISTORY_SIZE (1 << 18)
+
+struct past_fpdu {
+	uint64_t frame, packet;
+	uint64_t previous; /* the frame that the same end sent before this one, or 0 */
+	struct ddp_header header;
+	uint32_t sink_stag, source_stag; /* of a Read Request */
+	uint16_t ulpdu_length;
+};
+
+struct history {
+	struct past_fpdu ring[HISTORY_SIZE];
+};
+
+static inline struct past_fpdu *history_slot(struct history *history, uint64_t frame)
+{
+	return &history->ring[frame % HISTORY_SIZE];
+}
+
+/* NULL if @frame is forgotten. */
+static inline const struct past_fpdu *history_find(struct history *history, uint64_t frame)
+{
+	const struct past_fpdu *past = history_slot(history, frame);
+
+	return frame && past->frame == frame ? past : NULL;
+}
+
+#endif

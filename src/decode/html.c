@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "decode/html.h"
+
+#include "decode/json.h"
+#include "page.h" /* made by page/embed */
+
+/* A long frame shows its start and its end. Once the page is large, it shows less of the start. */
+#define HEAD_BYTES 1536
+#define SHORT_HEAD_BYTES 128
+#define TAIL_BYTES 16
+#define BYTES_BUDGET (2 << 20)
+#define ROW 16
+
+void html_begin(struct html *html, const char *title)
+{
+	fwrite(page_before, 1, sizeof(page_before), html->out);
+	fputs("{\"title\": ", html->out);
+	json_string(html->out, title);
+	fputs(",\n\"glossary\": [", html->out);
+	for (int id = 0; id < FIELD_TYPES; id++) {
+		fputs(id ? ",\n" : "\n", html->out);
+		json_open_field_type(html->out, &glossary[id]);
+		fputc('}', html->out);
+	}
+	fputs("],\n\"records\": [", html->out);
+}
+
+static void write_fields(FILE *out, const struct record *record, size_t head, size_t tail_at)
+{
+	struct fields fields;
+	const char *comma = "";
+
+	fields_list(record, &fields);
+	fputs(", \"fields\": [", out);
+	for (const struct field *field = fields.list; field < fields.list + fields.count; field++) {
+		if (field->id == FIELD_MARKER && field->offset >= head && field->offset < tail_at)
+			continue;
+		fprintf(out, "%s[%d,%zu,%zu,", comma, field->id, field->offset, field->length);
+		json_string(out, field->value);
+		fputs(field->quoted ? ",1]" : "]", out);
+		comma = ",";
+	}
+	fputc(']', out);
+}
+
+static void write_frame(struct html *html, const struct record *record)
+{
+	const struct frame_bytes *bytes = record->bytes;
+	size_t head = html->bytes_shown < BYTES_BUDGET ? HEAD_BYTES : SHORT_HEAD_BYTES;
+	size_t tail_at = bytes->wire_known;
+
+	if (bytes->wire_known > head + ROW + TAIL_BYTES)
+		tail_at = (bytes->wire_known - TAIL_BYTES) / ROW * ROW;
+	else
+		head = bytes->wire_known;
+	html->bytes_shown += head;
+	fputs(", \"head\": ", html->out);
+	json_hex(html->out, bytes->wire, head);
+	if (tail_at < bytes->wire_known) {
+		fprintf(html->out, ", \"tail_at\": %zu, \"tail\": ", tail_at);
+		json_hex(html->out, bytes->wire + tail_at, bytes->wire_known - tail_at);
+	}
+	write_fields(html->out, record, head, tail_at);
+}
+
+void html_write_record(struct html *html, const struct record *record)
+{
+	if (++html->records > HTML_RECORDS_MAX)
+		return;
+	fputs(html->records > 1 ? ",\n" : "\n", html->out);
+	json_open_record(html->out, record);
+	if (record->bytes)
+		write_frame(html, record);
+	fputc('}', html->out);
+}
+
+void html_end(struct html *html, const struct report *report, const char *notes)
+{
+	fputs("],\n\"notes\": ", html->out);
+	json_string(html->out, notes);
+	fputs(",\n\"summary\": ", html->out);
+	json_write_summary(html->out, report);
+	fputs("}\n", html->out);
+	fwrite(page_after, 1, sizeof(page_after), html->out);
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Joins segments into messages (RFC 5041 5.2). */
+#include <string.h>
+
+#include "decode/state.h"
+
+static struct message *find_message(const struct segment *segment)
+{
+	const struct ddp_header *header = &segment->header;
+
+	if (!header->tagged)
+		return &segment->own->messages[header->qn];
+	return &segment->own
+			->messages[RDMAP_QUEUES + (rdmap_opcode(header) == RDMAP_READ_RESPONSE)];
+}
+
+static void check_msn(const struct segment *segment)
+{
+	const struct ddp_header *header = &segment->header;
+	struct half *own = segment->own;
+	uint32_t next = own->last_msn[header->qn] + 1;
+
+	if (header->msn != next && !own->msn_unknown[header->qn])
+		violation(segment->record, "msn", "RFC 5041 4.3",
+			  "the MSN is %" PRIu32 ", but the next on queue %" PRIu32 " is %" PRIu32,
+			  header->msn, header->qn, next);
+	if (header->mo && !own->msn_unknown[header->qn])
+		warning(segment->record, "segment-order", "RFC 5041 5.3",
+			"the message starts at MO %" PRIu32 ", not 0", header->mo);
+	own->last_msn[header->qn] = header->msn;
+	own->msn_unknown[header->qn] = false;
+}
+
+static void begin(const struct segment *segment, struct message *message)
+{
+	const struct ddp_header *header = &segment->header;
+
+	if (message->first_frame)
+		violation(segment->record, "last-flag", "RFC 5041 4.1",
+			  "a new message begins, but the one from #%" PRIu64 " had no last segment",
+			  message->first_frame);
+	*message = (struct message){ .first_frame = segment->record->frame, .first = *header };
+	if (!header->tagged)
+		check_msn(segment);
+	if (rdmap_opcode(header) == (header->tagged ? RDMAP_READ_RESPONSE : RDMAP_ATOMIC_RESPONSE))
+		message->request = response_begin(segment);
+}
+
+static void check_continuation(const struct segment *segment, const struct message *message)
+{
+	const struct ddp_header *header = &segment->header, *first = &message->first;
+	uint64_t offset = header->tagged ? header->to : header->mo;
+	uint64_t due = (header->tagged ? first->to : first->mo) + message->length;
+
+	if (header->ulp_control != first->ulp_control || header->ulp_word != first->ulp_word ||
+	    header->stag != first->stag)
+		violation(
+			segment->record, "header-changes", "RFC 5041 4.2, 4.3",
+			"the opcode or STag is not that of the message's first segment, #%" PRIu64,
+			message->first_frame);
+	else if (offset != due)
+		warning(segment->record, "segment-order", "RFC 5041 5.3",
+			header->tagged
+				? "the TO is 0x%" PRIx64 ", but the message had reached 0x%" PRIx64
+				: "the MO is %" PRIu64 ", but the message had reached %" PRIu64,
+			offset, due);
+}
+
+static void end(const struct segment *segment, struct message *message)
+{
+	struct record *record = segment->record;
+	/* RFC 5041 5.4: an untagged message is as long as its last segment says. */
+	uint64_t length =
+		segment->header.tagged ? message->length : segment->header.mo + segment->length;
+
+	record_number(record, "message_length", length);
+	record_number(record, "message_segments", message->segments);
+	if (message->segments > 1)
+		record_say(record,
+			   "ends a message of %llu %s in %" PRIu64 " segments from #%" PRIu64,
+			   COUNTED(length, "byte"), message->segments, message->first_frame);
+	if (segment->info->size && length != segment->info->size)
+		violation(record, "message-length",
+			  segment->info->rfc7306 ? "RFC 7306 4.2" : "RFC 5040 4.4",
+			  "%s must have %u bytes, not %" PRIu64, segment->info->name,
+			  segment->info->size, length);
+	if (message->request.frame)
+		response_end(segment, message);
+	message->first_frame = 0;
+}
+
+void message_add(const struct segment *segment)
+{
+	struct message *message = find_message(segment);
+
+	if (!message->first_frame || segment->header.msn != message->first.msn)
+		begin(segment, message);
+	else
+		check_continuation(segment, message);
+	message->segments++;
+	message->length += segment->length;
+	record_number(segment->record, "message", message->first_frame);
+	if (message->request.frame) {
+		record_number(segment->record, "request", message->request.frame);
+		record_say(segment->record, "answers #%" PRIu64, message->request.frame);
+	}
+	if (segment->header.last)
+		end(segment, message);
+	else
+		record_say(segment->record, "more follows");
+}
+
+void message_forget(struct connection *connection, enum role from)
+{
+	struct half *own = &connection->halves[from];
+
+	connection->incomplete = true;
+	memset(own->messages, 0, sizeof(own->messages));
+	for (int qn = 0; qn < RDMAP_QUEUES; qn++)
+		own->msn_unknown[qn] = true;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Turns the captured segments of one TCP connection back into two streams. Each byte comes out
+ * once and in order, and after the bytes of the other stream that its segment acknowledges, so an
+ * answer follows its question even in a capture that has them the other way round.
+ */
+#ifndef DECODE_REASSEMBLY_H
+#define DECODE_REASSEMBLY_H
+
+#include "decode/packet.h"
+#include "util/list.h"
+
+struct stream_event {
+	enum {
+		STREAM_DATA,
+		STREAM_GAP, /* @length bytes were sent but not captured */
+		STREAM_FIN,
+		STREAM_RESET,
+	} kind;
+	int side; /* the sender: 0 or 1 */
+	struct stamp stamp;
+	const uint8_t *data;
+	size_t length;
+	bool answers_unseen; /* the sender had received bytes that the capture lacks */
+};
+
+struct reassembly {
+	void (*deliver)(struct reassembly *reassembly, const struct stream_event *event);
+	struct stream {
+		struct list held; /* segments that came too early, by sequence number */
+		uint32_t first;	  /* the sequence number of the first byte */
+		uint32_t next;
+		bool started, finished;
+	} streams[2];
+	size_t held_count, held_bytes;
+};
+
+void reassembly_init(struct reassembly *reassembly,
+		     void (*deliver)(struct reassembly *, const struct stream_event *));
+
+void reassembly_add(struct reassembly *reassembly, int side, const struct tcp_segment *segment);
+
+/* Gives up waiting: delivers all that is held, with gaps. It leaves nothing to free. */
+void reassembly_flush(struct reassembly *reassembly);
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "decode/report.h"
+
+#include <string.h>
+
+static void count_finding(struct report *report, const struct finding *finding, uint64_t packet)
+{
+	size_t i = 0;
+
+	report->findings[finding->severity]++;
+	while (i < report->rule_count && strcmp(report->rules[i].first.rule, finding->rule) != 0)
+		i++;
+	if (i == REPORT_RULES_MAX)
+		return;
+	if (i == report->rule_count)
+		report->rules[report->rule_count++] = (struct tally){ *finding, packet, 0 };
+	report->rules[i].count++;
+}
+
+static void count_property(struct report *report, const struct property *property)
+{
+	if (property->kind == PROPERTY_TEXT && strcmp(property->key, "crc") == 0) {
+		report->good_crcs += strcmp(property->pointer, "good") == 0;
+		report->bad_crcs += strcmp(property->pointer, "bad") == 0;
+	}
+	report->messages += strcmp(property->key, "message_length") == 0;
+	if (strcmp(property->key, "missing") == 0)
+		report->missing_bytes += property->number;
+}
+
+void report_add(struct report *report, const struct record *record)
+{
+	if (report->only_connection && report->only_connection != record->connection)
+		return;
+	report->connections += record->type == RECORD_CONNECTION;
+	report->fpdus += record->type == RECORD_FPDU;
+	for (size_t i = 0; i < record->property_count; i++)
+		count_property(report, &record->properties[i]);
+	for (size_t i = 0; i < record->finding_count; i++)
+		count_finding(report, &record->findings[i], record->stamp.packet);
+	report->write(report, record);
+}

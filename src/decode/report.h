@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Numbers and counts the records of a capture, and passes them on. */
+#ifndef DECODE_REPORT_H
+#define DECODE_REPORT_H
+
+#include "decode/record.h"
+
+#define REPORT_RULES_MAX 64
+
+struct report {
+	void (*write)(struct report *report, const struct record *record);
+	uint64_t only_connection; /* 0 for all */
+	uint64_t last_connection, last_frame;
+
+	/* Of what was written: */
+	uint64_t connections, fpdus, messages, good_crcs, bad_crcs, missing_bytes;
+	uint64_t findings[2]; /* by enum severity */
+	size_t rule_count;
+	struct tally {
+		struct finding first;
+		uint64_t first_packet, count;
+	} rules[REPORT_RULES_MAX];
+};
+
+void report_add(struct report *report, const struct record *record);
+
+#endif

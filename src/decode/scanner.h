@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Cuts one direction of a connection into FPDUs, and finds its place again after a gap. */
+#ifndef DECODE_SCANNER_H
+#define DECODE_SCANNER_H
+
+#include "decode/layout.h"
+
+enum crc_verdict {
+	CRC_OFF,
+	CRC_GOOD,
+	CRC_BAD,
+	CRC_UNKNOWN, /* some of the FPDU was not captured */
+};
+
+/* Starts as zeros. Offsets count from the end of the startup frame, as markers do. */
+struct scanner {
+	bool crc, markers;
+	enum stray stray;
+	bool lost;     /* where the next FPDU starts is not known */
+	bool doubtful; /* nothing vouches for the length that led here */
+	uint64_t offset, next_marker;
+	uint64_t skipped; /* captured bytes passed over while lost */
+
+	uint8_t *buffer; /* its byte at @start is the stream's at @offset */
+	size_t start, end, capacity;
+	size_t needed;	       /* by the current FPDU, if its length is known; or else 0 */
+	size_t missing, known; /* if some of it is missing, how much comes before that */
+};
+
+struct scanned_fpdu {
+	uint64_t offset;
+	const uint8_t *wire; /* valid until the scanner is next called */
+	size_t known, missing;
+	struct layout layout;
+	enum crc_verdict crc;
+	uint32_t right_crc;
+};
+
+enum scan_result {
+	SCAN_MORE,
+	SCAN_FPDU,
+	SCAN_LOST, /* what should be an FPDU is none */
+	SCAN_FOUND_BY_MARKER,
+	SCAN_FOUND_BY_CRC,
+};
+
+void scanner_feed(struct scanner *scanner, const uint8_t *data, size_t length);
+
+/* Call it until SCAN_MORE after any other call. @last: no bytes will follow these directly. */
+enum scan_result scanner_next(struct scanner *scanner, bool last, struct scanned_fpdu *fpdu);
+
+/* Stands in zeros for as much of a gap as lies in the current FPDU. Returns that amount. */
+size_t scanner_bridge(struct scanner *scanner, size_t gap);
+
+/* Passes over a gap that hides the start of an FPDU. */
+void scanner_skip(struct scanner *scanner, size_t gap);
+
+static inline size_t scanner_held(const struct scanner *scanner)
+{
+	return scanner->end - scanner->start;
+}
+
+#endif

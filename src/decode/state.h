@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What is known of a connection, and the steps of decoding that share it, lowest layer first. */
+#ifndef DECODE_STATE_H
+#define DECODE_STATE_H
+
+#include <inttypes.h>
+
+#include "decode/connection.h"
+#include "decode/scanner.h"
+#include "mpa/startup.h"
+
+#define STAG_FORMAT "STag 0x%08" PRIx32
+#define PLACE_FORMAT STAG_FORMAT " TO 0x%" PRIx64
+
+/* A Read or atomic request that awaits its response. */
+struct request {
+	uint64_t frame;
+	uint64_t sink_to;
+	uint32_t key; /* the sink STag, or the Request Identifier */
+	uint32_t size;
+	bool opaque; /* its header was split over segments, so only its frame is known */
+};
+
+struct request_queue {
+	struct request *ring;
+	size_t first, count, capacity;
+};
+
+/* A DDP message whose last segment is still to come. */
+struct message {
+	uint64_t first_frame; /* 0 if there is none */
+	struct ddp_header first;
+	uint64_t segments, length;
+	struct request request; /* that it answers, if its frame is not 0 */
+};
+
+/* One end, as a sender. */
+struct half {
+	enum {
+		IN_STARTUP,
+		IN_OPERATION,
+		IGNORED,
+	} phase;
+	bool closed;
+	uint8_t startup_bytes[MPA_MAX_STARTUP_FRAME];
+	size_t startup_length, startup_known, startup_missing;
+	struct mpa_startup startup;
+	uint64_t startup_frame; /* 0 until that is whole */
+
+	struct scanner scanner;
+	uint64_t first_fpdu, latest_fpdu, terminate;
+	uint64_t first_damaged, first_violation;
+
+	/* One for each queue, then the Write and the Read Response. */
+	struct message messages[RDMAP_QUEUES + 2];
+	uint32_t last_msn[RDMAP_QUEUES];
+	bool msn_unknown[RDMAP_QUEUES];
+	struct request_queue reads, atomics;
+};
+
+struct connection {
+	uint64_t number;
+	struct report *report;
+	struct history *history;
+	struct stamp stamp; /* of the latest event */
+	bool reset;
+	/* The capture lacks some frame, so rules that relate one frame to another are not checked.
+	 */
+	bool incomplete;
+	struct half halves[2]; /* by enum role */
+};
+
+/* A DDP segment on its way up. */
+struct segment {
+	struct connection *connection;
+	struct half *own, *peer;
+	struct record *record;
+	struct ddp_header header;
+	const struct rdmap_opcode_info *info;
+	const uint8_t *payload;
+	size_t length; /* of the payload */
+	size_t known;  /* how much of that was captured */
+	struct past_fpdu *past;
+	struct rnic_terminate *terminate; /* room for one, which lasts as long as the record */
+};
+
+/* connection.c */
+void start_record(struct connection *connection, enum role from, struct record *record,
+		  enum record_type type, const char *name);
+
+/* startup.c. This takes bytes or a gap, and returns how much of it was part of the frame. */
+size_t startup_input(struct connection *connection, enum role from, const uint8_t *data,
+		     size_t length);
+void startup_check_fpdu(struct connection *connection, struct record *record,
+			const struct scanned_fpdu *fpdu);
+bool startup_check_rtr(const struct segment *segment);
+
+/* fpdu.c */
+void fpdu_decode(struct connection *connection, enum role from, const struct scanned_fpdu *fpdu);
+
+/* segment.c */
+void segment_decode(struct connection *connection, struct record *record, size_t ulpdu_length,
+		    struct rnic_terminate *terminate);
+
+/* message.c */
+void message_add(const struct segment *segment);
+void message_forget(struct connection *connection, enum role from); /* after losing FPDUs */
+
+/* request.c */
+void request_decode(const struct segment *segment, bool is_rtr);
+struct request response_begin(const struct segment *segment);
+void response_end(const struct segment *segment, const struct message *message);
+
+/* termination.c */
+void terminate_decode(const struct segment *segment);
+
+/* Whether the segment starts with a whole header of @size bytes. */
+static inline bool segment_holds(const struct segment *segment, size_t size)
+{
+	return !segment->header.tagged && !segment->header.mo && segment->known >= size;
+}
+
+#endif

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "decode/tcp.h"
+
+#include "decode/connection.h"
+#include "decode/memory.h"
+#include "decode/reassembly.h"
+
+#define BUCKET_BITS 16
+#define MEMORY_MAX (128 << 20)
+
+static const uint8_t request_key[16] = "MPA ID Req Frame";
+
+struct flow {
+	struct tcp_table *table;
+	struct list bucket, use;
+	struct endpoint ends[2]; /* by side */
+	struct reassembly reassembly;
+	size_t memory; /* as counted in the table */
+	bool closed, late;
+	uint8_t key_matched[2];
+	uint8_t initiator; /* its side, once there is a connection */
+	struct connection *connection;
+};
+
+void tcp_table_init(struct tcp_table *table, struct report *report)
+{
+	*table = (struct tcp_table){ .report = report };
+	table->history = must_have(calloc(1, sizeof(*table->history)));
+	table->buckets = must_have(calloc(1, sizeof(*table->buckets) << BUCKET_BITS));
+	for (size_t i = 0; i < 1 << BUCKET_BITS; i++)
+		list_init(&table->buckets[i]);
+	list_init(&table->busy);
+	list_init(&table->idle);
+}
+
+/*
+ * RFC 5044 7.1: MPA may start at once, or after an exchange of other data. Either way its Request
+ * starts a segment. Returns how much of @event completed the key, or 0.
+ */
+static size_t match_key(uint8_t *matched, const struct stream_event *event)
+{
+	size_t length = min(event->length, sizeof(request_key) - *matched);
+
+	if (memcmp(event->data, request_key + *matched, length) != 0) {
+		*matched = 0;
+		length = min(event->length, sizeof(request_key));
+		if (memcmp(event->data, request_key, length) != 0)
+			return 0;
+	}
+	*matched += length;
+	return *matched == sizeof(request_key) ? length : 0;
+}
+
+static void pass_on(struct flow *flow, const struct stream_event *event)
+{
+	connection_input(flow->connection, event->side == flow->initiator ? INITIATOR : RESPONDER,
+			 event);
+}
+
+static void watch_for_mpa(struct flow *flow, const struct stream_event *event)
+{
+	size_t used = match_key(&flow->key_matched[event->side], event);
+	struct stream_event part = *event;
+
+	if (!used) {
+		flow->late = flow->late || looks_like_iwarp(event->data, event->length);
+		return;
+	}
+	flow->initiator = event->side;
+	flow->connection =
+		connection_create(flow->table->report, flow->table->history, event->stamp,
+				  &flow->ends[event->side], &flow->ends[!event->side]);
+	part.data = request_key;
+	part.length = sizeof(request_key);
+	pass_on(flow, &part);
+	part.data = event->data + used;
+	part.length = event->length - used;
+	pass_on(flow, &part);
+}
+
+static void on_event(struct reassembly *reassembly, const struct stream_event *event)
+{
+	struct flow *flow = container_of(reassembly, struct flow, reassembly);
+
+	if (flow->connection)
+		pass_on(flow, event);
+	else if (event->kind == STREAM_DATA)
+		watch_for_mpa(flow, event);
+	flow->closed = flow->closed || event->kind == STREAM_RESET ||
+		       (reassembly->streams[0].finished && reassembly->streams[1].finished);
+}
+
+static void end_flow(struct tcp_table *table, struct flow *flow)
+{
+	reassembly_flush(&flow->reassembly);
+	if (flow->connection)
+		connection_destroy(flow->connection);
+	else if (flow->late && !table->late++)
+		memcpy(table->first_late, flow->ends, sizeof(flow->ends));
+	table->memory -= flow->memory;
+	list_remove(&flow->bucket);
+	list_remove(&flow->use);
+	free(flow);
+}
+
+static struct flow *take_oldest(struct list *flows)
+{
+	return container_of(list_pop(flows), struct flow, use);
+}
+
+static uint32_t hash_endpoint(const struct endpoint *endpoint)
+{
+	uint32_t hash = endpoint->port;
+
+	for (size_t i = 0; i < sizeof(endpoint->address); i++)
+		hash = (hash * 0x9e3779b1 + endpoint->address[i]) ^ hash >> 15;
+	return hash * 0x9e3779b1;
+}
+
+static bool same_endpoint(const struct endpoint *a, const struct endpoint *b)
+{
+	return a->port == b->port && a->family == b->family &&
+	       memcmp(a->address, b->address, sizeof(a->address)) == 0;
+}
+
+static struct flow *find_flow(struct list *bucket, const struct tcp_segment *segment, int *side)
+{
+	list_for_each(node, bucket) {
+		struct flow *flow = container_of(node, struct flow, bucket);
+
+		*side = !same_endpoint(&flow->ends[0], &segment->source);
+		if (same_endpoint(&flow->ends[*side], &segment->source) &&
+		    same_endpoint(&flow->ends[!*side], &segment->destination))
+			return flow;
+	}
+	return NULL;
+}
+
+static struct flow *start_flow(struct tcp_table *table, struct list *bucket,
+			       const struct tcp_segment *segment)
+{
+	struct flow *flow = must_have(calloc(1, sizeof(*flow)));
+
+	flow->table = table;
+	flow->ends[0] = segment->source;
+	flow->ends[1] = segment->destination;
+	reassembly_init(&flow->reassembly, on_event);
+	list_init(&flow->use);
+	list_append(bucket, &flow->bucket);
+	table->connections++;
+	table->without_syn += !(segment->flags & TCP_SYN);
+	return flow;
+}
+
+/* Whether @segment opens a new connection between the ports of an old one. */
+static bool reuses_ports(const struct flow *flow, int side, const struct tcp_segment *segment)
+{
+	const struct stream *stream = &flow->reassembly.streams[side];
+
+	if (!(segment->flags & TCP_SYN))
+		return false;
+	return (stream->started && stream->first != segment->seq + 1) ||
+	       (flow->closed && !(segment->flags & TCP_ACK));
+}
+
+static void touch(struct tcp_table *table, struct flow *flow)
+{
+	size_t memory = sizeof(*flow) + flow->reassembly.held_bytes +
+			(flow->connection ? connection_memory(flow->connection) : 0);
+
+	table->memory += memory - flow->memory;
+	flow->memory = memory;
+	list_remove(&flow->use);
+	list_append(flow->connection && !flow->closed ? &table->busy : &table->idle, &flow->use);
+}
+
+static void make_room(struct tcp_table *table)
+{
+	while (table->memory > MEMORY_MAX && !list_empty(&table->idle))
+		end_flow(table, take_oldest(&table->idle));
+	/* Giving up on segments that are missing costs less than giving up on a connection. */
+	list_for_each(node, &table->busy) {
+		struct flow *flow = container_of(node, struct flow, use);
+
+		if (table->memory <= MEMORY_MAX)
+			break;
+		if (flow->reassembly.held_count) {
+			reassembly_flush(&flow->reassembly);
+			touch(table, flow);
+		} else {
+			table->forgotten++;
+			end_flow(table, flow);
+		}
+	}
+}
+
+void tcp_table_add(struct tcp_table *table, const struct tcp_segment *segment)
+{
+	uint32_t hash = hash_endpoint(&segment->source) + hash_endpoint(&segment->destination);
+	struct list *bucket = &table->buckets[hash >> (32 - BUCKET_BITS)];
+	int side = 0;
+	struct flow *flow = find_flow(bucket, segment, &side);
+
+	if (!flow || reuses_ports(flow, side, segment)) {
+		struct flow *old = flow;
+
+		flow = start_flow(table, bucket, segment);
+		side = 0;
+		if (old)
+			end_flow(table, old);
+	}
+	reassembly_add(&flow->reassembly, side, segment);
+	touch(table, flow);
+	if (table->memory > MEMORY_MAX)
+		make_room(table);
+}
+
+void tcp_table_finish(struct tcp_table *table)
+{
+	while (!list_empty(&table->idle))
+		end_flow(table, take_oldest(&table->idle));
+	while (!list_empty(&table->busy))
+		end_flow(table, take_oldest(&table->busy));
+	free(table->buckets);
+	free(table->history);
+}

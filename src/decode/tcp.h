@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Follows every TCP connection of a capture, and decodes those that turn out to speak MPA. */
+#ifndef DECODE_TCP_H
+#define DECODE_TCP_H
+
+#include "decode/history.h"
+#include "decode/report.h"
+#include "util/list.h"
+
+struct tcp_table {
+	struct report *report;
+	struct history *history;
+	struct list *buckets;
+	/* Least recently used first. To stay in bounds, @idle is forgotten before @busy. */
+	struct list busy, idle;
+	size_t memory;
+
+	uint64_t connections;
+	uint64_t without_syn; /* began before the capture did */
+	uint64_t late;	      /* look like iWARP, but have no MPA Request */
+	uint64_t forgotten;   /* iWARP connections dropped for want of memory */
+	struct endpoint first_late[2];
+};
+
+void tcp_table_init(struct tcp_table *table, struct report *report);
+void tcp_table_add(struct tcp_table *table, const struct tcp_segment *segment);
+
+/* The capture is over: decodes what was held back, and frees all but the counts. */
+void tcp_table_finish(struct tcp_table *table);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "decode/verdict.h"
+
+#include <inttypes.h>
+
+static void write_late(const struct tcp_table *table, struct text *notes)
+{
+	char ends[2][ENDPOINT_TEXT_MAX];
+
+	endpoint_format(&table->first_late[0], ends[0]);
+	endpoint_format(&table->first_late[1], ends[1]);
+	text_add(notes,
+		 "the capture starts after the MPA handshake of %llu %s (%s%s with %s), or lacks"
+		 " it; FPDUs cannot be decoded without it, so start capturing before connecting\n",
+		 COUNTED(table->late, "connection"), table->late > 1 ? "first " : "", ends[0],
+		 ends[1]);
+}
+
+static void write_no_iwarp(const struct capture *capture, const struct tcp_table *table,
+			   struct text *notes)
+{
+	text_add(notes, "no iWARP found: ");
+	if (!capture->packets)
+		text_add(notes, "the capture holds no packets");
+	else if (!capture->tcp_packets)
+		text_add(notes,
+			 "there is no TCP in its %llu %s (RoCE runs on UDP, and is not iWARP)",
+			 COUNTED(capture->packets, "packet"));
+	else
+		text_add(notes, "there is no MPA Request in its %llu TCP %s",
+			 COUNTED(table->connections, "connection"));
+	if (table->without_syn)
+		text_add(notes, "; it starts after the handshake of %" PRIu64 " of them",
+			 table->without_syn);
+	text_add(notes, "\n");
+}
+
+void verdict_write(const struct capture *capture, const struct tcp_table *table, struct text *notes)
+{
+	const struct report *report = table->report;
+
+	if (capture->error[0])
+		text_add(notes, "%s\n", capture->error);
+	if (capture->snapped)
+		text_add(notes,
+			 "a snap length of %" PRIu32
+			 " bytes truncated %llu %s; capture with -s 0 to"
+			 " keep every byte\n",
+			 capture->snap_length, COUNTED(capture->snapped, "packet"));
+	if (capture->fragments)
+		text_add(notes, "%llu IP %s ignored; their bytes count as not captured\n",
+			 COUNTED(capture->fragments, "fragment"));
+	if (table->forgotten)
+		text_add(notes,
+			 "too many connections were open at once, so %" PRIu64
+			 " were not followed to"
+			 " the end; split the capture by port\n",
+			 table->forgotten);
+	if (table->late)
+		write_late(table, notes);
+	else if (!report->last_connection)
+		write_no_iwarp(capture, table, notes);
+	if (report->last_connection && report->only_connection > report->last_connection)
+		text_add(notes, "there is no connection %" PRIu64 "; the last is %" PRIu64 "\n",
+			 report->only_connection, report->last_connection);
+}
