@@ -1,0 +1,40 @@
+if get_option('conformance').disabled()
+  subdir_done()
+endif
+
+subdir('cases')
+
+# The tester gets no include path and no library: it can share nothing with the stack.
+conform_tester = static_library('conform', conform_cases, files(
+  'tester/agent.c',
+  'tester/catalog.c',
+  'tester/device.c',
+  'tester/evidence.c',
+  'tester/fpdu.c',
+  'tester/known.c',
+  'tester/link.c',
+  'tester/message.c',
+  'tester/octets.c',
+  'tester/report.c',
+  'tester/report_files.c',
+  'tester/runner.c',
+  'tester/segment.c',
+  'tester/startup.c',
+  'tester/stream.c',
+  'tester/termination.c',
+  'tester/trial.c',
+))
+# Nothing refers to a case by name, so the linker must be told to keep them all.
+cli_deps += declare_dependency(link_whole: conform_tester)
+cli_sources += files('../src/cli/conform.c')
+config.set('HAVE_CONFORM', 1)
+
+agent_deps = [
+  dependency('libibverbs', required: get_option('conformance')),
+  dependency('librdmacm', required: get_option('conformance')),
+]
+if agent_deps[0].found() and agent_deps[1].found()
+  softrnic_agent = executable('softrnic-agent', 'agent/softrnic-agent.c',
+    dependencies: agent_deps, install: true)
+endif
+install_data('agent/softrnic-agent.c', install_dir: get_option('datadir') / 'softrnic')

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* RFC 6581 section 5: enhanced connection establishment. */
+#define SECTION "6581/5"
+#include "../case.h"
+
+CASE("rtr-comes-first", MUST,
+     "A Send posted as soon as the connection is up does not overtake the RTR.")
+{
+	struct conn *c = be_dialled_enhanced(DEFAULTS, RTR_ANY);
+	struct region r = filled_region(8, LOCAL_ONLY);
+	struct frame reply = reply_to(c);
+	struct message m;
+
+	put_frame(c, reply);
+	expect_news(c, CM_ESTABLISHED);
+	post(c, (struct work){ .op = "send", .buffer = r });
+	get_rtr(c, reply.rtr);
+	m = get_message(c, SEND);
+	expect_payload(&m, r.content, r.len);
+}

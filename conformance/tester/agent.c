@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "agent.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	PROTOCOL = 1,
+	MAX_LINE = 1 << 17,
+	GRACE_MS = 1000
+};
+
+static struct agent session;
+
+static const char *value_of(struct answer answer, const char *key)
+{
+	const char *found = strstr(answer.line, text(" %s=", key));
+
+	return found ? found + strlen(key) + 2 : "";
+}
+
+/* NULL if no whole line comes. What cannot be printed is masked, as it may reach a report. */
+static const char *read_line(struct link *link, unsigned int ms)
+{
+	uint64_t deadline = clock_us() + 1000 * (uint64_t)ms;
+	size_t len = 0;
+	char *line;
+
+	for (;; len++) {
+		if (len == MAX_LINE || !link_wait(link, len + 1, ms))
+			return NULL;
+		if (link->in[len] == '\n')
+			break;
+		if (len + 1 == link->in_len && clock_us() > deadline)
+			return NULL;
+	}
+	line = trial_alloc(len + 1);
+	for (size_t i = 0; i < len; i++)
+		line[i] = isprint(link->in[i]) ? (char)link->in[i] : '?';
+	link_consume(link, len + 1);
+	return line;
+}
+
+static struct answer exchange(const char *request)
+{
+	uint64_t wait = answer_number((struct answer){ .line = request }, "wait");
+	unsigned int ms = wait ? (unsigned int)wait + GRACE_MS : 0;
+	const char *sent = text("%s\n", request), *line = NULL;
+
+	if (link_send(session.link, (const uint8_t *)sent, strlen(sent)))
+		line = read_line(session.link,
+				 ms > trial_settings.timeout_ms ? ms : trial_settings.timeout_ms);
+	if (!line)
+		return (struct answer){ 0 };
+	return (struct answer){ !strncmp(line, "ok", 2), !strcmp(line, "none"), line };
+}
+
+static _Noreturn void lost(const char *request)
+{
+	const char *expected = text("the agent's answer to \"%.60s\"", request);
+	bool died = session.link->end;
+
+	session.link = NULL;
+	if (died)
+		stop("device.died", expected, "the agent's process ended");
+	stop("device.hung", expected, timed_out());
+}
+
+struct agent *agent_if_any(void)
+{
+	/* It is longer than an MPA Request's header, so that an MPA responder closes at once. */
+	const char *hello = text("hello protocol=%d from=softrnic-conform", PROTOCOL);
+	struct answer answer;
+
+	if (session.link)
+		return &session;
+	session.link = link_dial(trial_settings.port, (struct link_options){ 0 });
+	if (!session.link)
+		stop("device.unreachable", "a connection to the agent", strerror(errno));
+	session.link->control = true;
+	answer = exchange(hello);
+	if (!answer.line && session.link->end)
+		return NULL;
+	if (!answer.line) {
+		session.link = NULL;
+		stop("device.unreachable", "the agent's greeting", timed_out());
+	}
+	if (!answer.ok)
+		stop("device.unreachable", "an agent with an iWARP device at this address",
+		     answer_text(answer));
+	session.device = answer_word(answer, "device");
+	session.port = (uint16_t)answer_number(answer, "port");
+	session.base = answer_number(answer, "base");
+	session.max_ird = (unsigned int)answer_number(answer, "ird");
+	session.max_ord = (unsigned int)answer_number(answer, "ord");
+	session.atomics = answer_number(answer, "atomics");
+	return &session;
+}
+
+struct agent *agent(void)
+{
+	if (trial_settings.no_agent)
+		skip("needs softrnic-agent on the device's host");
+	if (!agent_if_any())
+		lost("hello");
+	return &session;
+}
+
+/* Waits for the session's process to end, so that it cannot disturb the next case. */
+void agent_leave(void)
+{
+	if (session.link) {
+		link_fin(session.link);
+		link_wait(session.link, session.link->in_len + 1, patience());
+	}
+	session = (struct agent){ 0 };
+}
+
+static struct answer ask(bool must_work, const char *format, va_list args)
+{
+	const char *request = vtext(format, args);
+	struct answer answer;
+
+	agent();
+	answer = exchange(request);
+	if (!answer.line)
+		lost(request);
+	if (must_work && !answer.ok && !answer.none)
+		stop("verbs.call", text("that the agent can \"%.60s\"", request),
+		     answer_text(answer));
+	return answer;
+}
+
+#define DEFINE_ASKING(name, must_work)                 \
+	struct answer name(const char *format, ...)    \
+	{                                              \
+		struct answer answer;                  \
+		va_list args;                          \
+                                                       \
+		va_start(args, format);                \
+		answer = ask(must_work, format, args); \
+		va_end(args);                          \
+		return answer;                         \
+	}
+
+DEFINE_ASKING(agent_try, false)
+DEFINE_ASKING(agent_do, true)
+
+bool answer_has(struct answer answer, const char *key)
+{
+	return *value_of(answer, key);
+}
+
+uint64_t answer_number(struct answer answer, const char *key)
+{
+	return strtoull(value_of(answer, key), NULL, 10);
+}
+
+const char *answer_word(struct answer answer, const char *key)
+{
+	const char *value = value_of(answer, key);
+
+	return text("%.*s", (int)strcspn(value, " "), value);
+}
+
+const char *answer_text(struct answer answer)
+{
+	return text("%.100s", answer_has(answer, "text") ? value_of(answer, "text") : answer.line);
+}
+
+static const char digits[] = "0123456789abcdef";
+
+size_t answer_bytes(struct answer answer, uint8_t *bytes, size_t room)
+{
+	const char *hex = value_of(answer, "data");
+	size_t pairs = strspn(hex, digits) / 2, len = 0;
+
+	for (; len < pairs && len < room; len++, hex += 2)
+		bytes[len] = (uint8_t)(16 * (strchr(digits, hex[0]) - digits) +
+				       (strchr(digits, hex[1]) - digits));
+	return len;
+}
+
+const char *as_hex(const uint8_t *bytes, size_t len)
+{
+	char *hex = trial_alloc(2 * len + 1);
+
+	for (size_t i = 0; i < 2 * len; i++)
+		hex[i] = digits[i % 2 ? bytes[i / 2] % 16 : bytes[i / 2] / 16];
+	return hex;
+}

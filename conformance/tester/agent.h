@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The control connection to softrnic-agent. Each trial has a session, and so a process, of its own.
+ */
+#ifndef CONFORM_AGENT_H
+#define CONFORM_AGENT_H
+
+#include "link.h"
+
+struct agent {
+	struct link *link;
+	const char *device;
+	unsigned int port; /* of the RNIC's listener */
+	uint64_t base;	   /* the address of the agent's memory */
+	unsigned int max_ird, max_ord;
+	bool atomics;
+	size_t memory_used;
+	unsigned int objects_used;
+	struct conn *conns;
+};
+
+struct answer {
+	bool ok, none; /* neither: the call failed, and "text" says why */
+	const char *line;
+};
+
+/* The session, which starts on first use. Without an agent, this skips the case. */
+struct agent *agent(void);
+/* The same, but NULL if what listens there closes the connection, as an MPA responder would. */
+struct agent *agent_if_any(void);
+void agent_leave(void);
+
+FORMATS(1) struct answer agent_try(const char *format, ...);
+/* Ends the case if the call fails. */
+FORMATS(1) struct answer agent_do(const char *format, ...);
+
+bool answer_has(struct answer answer, const char *key);
+uint64_t answer_number(struct answer answer, const char *key);
+const char *answer_word(struct answer answer, const char *key);
+const char *answer_text(struct answer answer);
+size_t answer_bytes(struct answer answer, uint8_t *bytes, size_t room);
+const char *as_hex(const uint8_t *bytes, size_t len);
+
+#endif

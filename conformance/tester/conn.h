@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One connection to the device, as the tester sees it on the wire and through the agent. */
+#ifndef CONFORM_CONN_H
+#define CONFORM_CONN_H
+
+#include "agent.h"
+
+/* RFC 5044 7.1.1 and RFC 6581 6. */
+enum {
+	FLAG_M = 0x80,
+	FLAG_C = 0x40,
+	FLAG_R = 0x20,
+	FLAG_S = 0x10,
+	FLAGS_RESERVED = 0x0f
+};
+/* RFC 6581 9: the flags B, C and D. */
+enum {
+	RTR_SEND = 1,
+	RTR_WRITE = 2,
+	RTR_READ = 4,
+	RTR_ANY = 7
+};
+enum {
+	DEPTH_UNMANAGED = 0x3fff
+};
+
+/* An MPA Request or Reply. */
+struct frame {
+	const char *key;
+	uint8_t flags, revision;
+	/* With FLAG_S: */
+	bool peer_to_peer;
+	unsigned int rtr, ird, ord;
+	/* The application's private data, behind those four bytes. */
+	const uint8_t *data;
+	size_t len;
+	/* For frames that the tester sends: bytes to leave off the end, and to send at a time. */
+	size_t withhold, piece;
+};
+
+/* What the device's application asks for. All zero gives depths of 4, in the first PD. */
+struct application {
+	unsigned int ird, ord, pd, receive_cq_size;
+	const uint8_t *data;
+	size_t len;
+	bool rejects;
+	struct link_options tcp; /* the tester's side, when it dials */
+};
+
+/* What the connection manager has told the device's application. */
+enum cm_news {
+	CM_ROUTED,
+	CM_REQUESTED,
+	CM_ESTABLISHED,
+	CM_ENDED,
+	CM_NEWS
+};
+
+enum {
+	DEFAULT_DEPTH = 4,
+	QUEUES = 4
+};
+
+struct conn {
+	struct conn *next;
+	struct link *link, *listener;
+	struct frame ours, theirs;
+
+	unsigned int q; /* the agent's number for it */
+	struct application app;
+	struct answer news[CM_NEWS];
+	uint64_t requests_posted;
+
+	bool crc, markers_out, markers_in;
+	uint64_t position_out, position_in;	  /* bytes since the first of Full Operation */
+	uint32_t msn_out[QUEUES], msn_in[QUEUES]; /* of the last whole message */
+	uint8_t *out;				  /* framed and not yet sent */
+	size_t out_len;
+};
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The trial's traffic as a pcap file, which needs no capture privileges. */
+#ifndef CONFORM_EVIDENCE_H
+#define CONFORM_EVIDENCE_H
+
+#include <stdbool.h>
+
+bool evidence_exists(void);
+/* Returns 0 or a negative errno. */
+int evidence_save(const char *path);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The file of known deviations: "CASE CHECK" on each line, both globs, with # comments. */
+#ifndef CONFORM_KNOWN_H
+#define CONFORM_KNOWN_H
+
+#include "catalog.h"
+
+struct known {
+	struct known *next;
+	char *cases, *check;
+	unsigned int line;
+	bool ran, seen;
+};
+
+/* Says on stderr what is wrong with the file, if anything. */
+bool known_load(const char *path, struct known **list);
+/* Marks the findings that the list names. */
+void known_apply(struct known *list, struct outcome *outcome);
+void known_free(struct known *list);
+
+#endif

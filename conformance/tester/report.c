@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "report.h"
+
+#include <string.h>
+#include <unistd.h>
+
+const char *level_text(enum level level)
+{
+	return level == MUST ? "MUST" : "SHOULD";
+}
+
+const char *section_text(const char *section)
+{
+	return text("RFC %.4s section %s", section, section + strlen("5044/"));
+}
+
+void report_list(const struct selection *cases)
+{
+	for (const struct outcome *o = cases->outcomes; o < cases->outcomes + cases->count; o++)
+		printf("%-44s %-6s %s\n", o->id, level_text(o->test->level), o->test->requirement);
+}
+
+/* On a terminal, the case that is running shows until its verdict takes its place. */
+void report_begin(const struct results *results, size_t index)
+{
+	if (isatty(STDOUT_FILENO))
+		printf("%3zu/%zu %s\r", index + 1, results->cases.count,
+		       results->cases.outcomes[index].id);
+	fflush(stdout);
+}
+
+void report_findings(FILE *to, const struct outcome *o, const char *indent)
+{
+	fprintf(to, "%s%s\n", indent, o->test->requirement);
+	for (const struct finding *f = o->findings; f; f = f->next) {
+		fprintf(to, "%s%s: %s, %s%s\n", indent, f->rule.check,
+			section_text(f->rule.section), level_text(f->rule.level),
+			f->known ? " (known)" : "");
+		fprintf(to, "%s  expected: %s\n%s  got:      %s\n", indent, f->expected, indent,
+			f->got);
+	}
+	if (o->lines_dropped)
+		fprintf(to, "%s| (%u earlier steps)\n", indent, o->lines_dropped);
+	for (size_t i = 0; i < TRANSCRIPT_LINES && o->transcript[i]; i++)
+		fprintf(to, "%s| %s\n", indent, o->transcript[i]);
+	if (o->pcap)
+		fprintf(to, "%scapture: %s\n", indent, o->pcap);
+}
+
+void report_outcome(const struct outcome *o)
+{
+	static const char *const words[] = { "pass", "FAIL", "warn", "skip" };
+	bool news = false;
+
+	printf("%s%s  %s", isatty(STDOUT_FILENO) ? "\033[K" : "", words[o->verdict], o->id);
+	if (o->verdict == SKIPPED)
+		printf(": %s", o->skipped);
+	for (const struct finding *f = o->findings; f; f = f->next) {
+		news |= !f->known;
+		printf("%s%s%s", f == o->findings ? ": " : ", ", f->rule.check,
+		       f->known ? " (known)" : "");
+	}
+	putchar('\n');
+	if (news)
+		report_findings(stdout, o, "      ");
+}
+
+/* How many of the cases from `from` on have a finding of this check that is not known. */
+static size_t cases_with(const struct selection *cases, size_t from, const char *check)
+{
+	size_t count = 0;
+
+	for (size_t i = from; i < cases->count; i++)
+		for (const struct finding *f = cases->outcomes[i].findings; f; f = f->next)
+			count += !f->known && !strcmp(f->rule.check, check);
+	return count;
+}
+
+/* One defect can fail many cases, so count them by the check that found it. */
+static void report_checks(const struct selection *cases)
+{
+	const char *heading = "Cases by the check that did not hold:\n";
+
+	for (size_t i = 0; i < cases->count; i++) {
+		for (const struct finding *f = cases->outcomes[i].findings; f; f = f->next) {
+			size_t count = cases_with(cases, 0, f->rule.check);
+
+			if (f->known || cases_with(cases, i, f->rule.check) != count)
+				continue;
+			printf("%s%5zu  %-26s first in %s\n", heading, count, f->rule.check,
+			       cases->outcomes[i].id);
+			heading = "";
+		}
+	}
+}
+
+void report_summary(const struct results *r, const struct known *known)
+{
+	putchar('\n');
+	report_checks(&r->cases);
+	for (; known; known = known->next)
+		if (known->ran && !known->seen)
+			printf("Known deviation on line %u was not seen: %s %s\n", known->line,
+			       known->cases, known->check);
+	if (r->not_run)
+		printf("The device no longer answers: %zu cases were not run.\n", r->not_run);
+	printf("%zu passed, %zu failed, %zu warned, %zu skipped\n", r->totals[PASSED],
+	       r->totals[FAILED], r->totals[WARNED], r->totals[SKIPPED]);
+}

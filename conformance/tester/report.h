@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The results for people, as they come, and for programs, at the end. */
+#ifndef CONFORM_REPORT_H
+#define CONFORM_REPORT_H
+
+#include <stdio.h>
+
+#include "known.h"
+
+struct results {
+	struct selection cases;
+	char *device; /* NULL without an agent */
+	size_t totals[VERDICTS];
+	size_t not_run; /* of those skipped, because the device was gone */
+};
+
+const char *level_text(enum level level);
+/* "5044/4.1" as "RFC 5044 section 4.1". */
+const char *section_text(const char *section);
+
+void report_list(const struct selection *cases);
+void report_begin(const struct results *results, size_t index);
+void report_outcome(const struct outcome *outcome);
+void report_findings(FILE *to, const struct outcome *outcome, const char *indent);
+void report_summary(const struct results *results, const struct known *known);
+
+void report_json(FILE *to, const struct results *results);
+void report_junit(FILE *to, const struct results *results);
+
+#endif

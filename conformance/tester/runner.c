@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "runner.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "evidence.h"
+#include "report.h"
+#include "startup.h"
+
+static struct results results;
+
+static bool complain(const char *about, const char *problem)
+{
+	fprintf(stderr, "softrnic conform: %s: %s\n", about, problem);
+	return false;
+}
+
+static void clean_up(void)
+{
+	agent_leave();
+	links_close();
+	trial_end();
+}
+
+static void meet_device(void)
+{
+	if (!trial_settings.no_agent && agent_if_any())
+		results.device = or_exit(strdup(agent()->device));
+	else if (!link_dial(trial_settings.port, (struct link_options){ 0 }))
+		stop("device.unreachable", "a listener", strerror(errno));
+}
+
+/* Finds out whether an agent or a plain MPA listener is there. */
+static bool introduce(void)
+{
+	static const struct test_case meeting = { .section = "" };
+	const char *problem = links_aim(trial_settings.host);
+	struct outcome outcome = { .test = &meeting };
+	bool met;
+
+	if (problem)
+		return complain(trial_settings.host, problem);
+	trial_run(meet_device, &outcome);
+	if (outcome.findings)
+		complain(text("%s port %u", trial_settings.host, trial_settings.port),
+			 text("expected %s; got: %s", outcome.findings->expected,
+			      outcome.findings->got));
+	else if (results.device)
+		printf("Testing %s through the agent at %s port %u\n\n", results.device,
+		       trial_settings.host, trial_settings.port);
+	else
+		printf("Testing the listener at %s port %u. Without an agent, only startup cases run.\n\n",
+		       trial_settings.host, trial_settings.port);
+	trial_settings.no_agent = !results.device;
+	met = !outcome.findings;
+	outcome_free(&outcome);
+	clean_up();
+	return met;
+}
+
+/* A known deviation warns, so that it stays in sight and yet fails no build. */
+static enum verdict verdict_of(const struct outcome *o)
+{
+	for (const struct finding *f = o->findings; f; f = f->next)
+		if (f->rule.level == MUST && !f->known)
+			return FAILED;
+	if (o->findings)
+		return WARNED;
+	return o->skipped ? SKIPPED : PASSED;
+}
+
+static void save_evidence(struct outcome *o, const char *directory)
+{
+	char *path = or_exit(strdup(text("%s/%s.pcap", directory, o->id)));
+	int err;
+
+	for (char *slash = path + strlen(directory) + 1; (slash = strchr(slash, '/'));)
+		*slash = '_';
+	err = mkdir(directory, 0777) && errno != EEXIST ? -errno : evidence_save(path);
+	if (err) {
+		complain(path, strerror(-err));
+		free(path);
+	} else {
+		o->pcap = path;
+	}
+}
+
+static bool has_new_finding(const struct outcome *o)
+{
+	for (const struct finding *f = o->findings; f; f = f->next)
+		if (!f->known)
+			return true;
+	return false;
+}
+
+/* The least that a working device does: it takes a connection, and answers or closes. */
+static void take_pulse(void)
+{
+	struct conn *c = dial(DEFAULTS);
+
+	put_frame(c, plain_request());
+	if (!get_reply(c) && !c->link->end)
+		stop("device.lost", "an MPA Reply", link_silence(c->link));
+}
+
+/* Adds a finding to the case that has just run if the device has not survived it. */
+static bool survived(struct outcome *o)
+{
+	struct outcome pulse = { .test = o->test };
+	bool alive = true;
+
+	trial_run(take_pulse, &pulse);
+	for (const struct finding *f = pulse.findings; f && alive; f = f->next) {
+		alive = strncmp(f->rule.check, "device.", strlen("device.")) != 0;
+		if (!alive)
+			outcome_add(o, &(struct rule){ "device.lost", o->test->section, MUST },
+				    "that the device takes a new connection after this case",
+				    f->got);
+	}
+	outcome_free(&pulse);
+	clean_up();
+	return alive;
+}
+
+/* Returns whether the device is still there. If not, further cases would only time out. */
+static bool run_case(struct outcome *o, struct known *known, const char *pcap_dir)
+{
+	uint64_t start = clock_us();
+	bool alive;
+
+	trial_run(o->test->run, o);
+	known_apply(known, o);
+	if (has_new_finding(o) && evidence_exists())
+		save_evidence(o, pcap_dir);
+	clean_up();
+	o->seconds = (double)(clock_us() - start) / 1e6;
+	alive = !o->findings || survived(o);
+	o->verdict = verdict_of(o);
+	report_outcome(o);
+	trial_end();
+	return alive;
+}
+
+static void run_cases(struct known *known, const char *pcap_dir)
+{
+	bool alive = true;
+
+	for (size_t i = 0; i < results.cases.count; i++) {
+		struct outcome *o = &results.cases.outcomes[i];
+
+		if (alive) {
+			report_begin(&results, i);
+			alive = run_case(o, known, pcap_dir);
+		} else {
+			o->skipped = or_exit(strdup("not run: the device no longer answers"));
+			o->verdict = SKIPPED;
+			results.not_run++;
+		}
+		results.totals[o->verdict]++;
+	}
+}
+
+static bool open_report(const char *path, FILE **file)
+{
+	*file = path ? fopen(path, "we") : NULL;
+	return !path || *file || complain(path, strerror(errno));
+}
+
+static bool close_report(const char *path, FILE *file)
+{
+	bool failed = file && ferror(file);
+
+	return !file || (!fclose(file) && !failed) || complain(path, strerror(errno));
+}
+
+/* The reports are opened first, so that a wrong path does not cost a whole run. */
+static bool run_and_report(const struct conform_job *job, struct known *known)
+{
+	FILE *json = NULL, *junit = NULL;
+	bool good = introduce() && open_report(job->json, &json) && open_report(job->junit, &junit);
+
+	if (good) {
+		run_cases(known, job->pcap_dir);
+		if (json)
+			report_json(json, &results);
+		if (junit)
+			report_junit(junit, &results);
+		report_summary(&results, known);
+	}
+	good &= close_report(job->json, json);
+	good &= close_report(job->junit, junit);
+	return good && !results.totals[FAILED];
+}
+
+int conform_run(const struct conform_job *job)
+{
+	const char *unmatched = catalog_select(job->only, job->except, &results.cases);
+	struct known *known = NULL;
+	int status = 2;
+
+	trial_settings = job->settings;
+	if (unmatched) {
+		complain(text("\"%.*s\"", (int)strcspn(unmatched, ","), unmatched),
+			 "no case matches; see --list");
+	} else if (job->list) {
+		report_list(&results.cases);
+		status = 0;
+	} else if (!job->known || known_load(job->known, &known)) {
+		status = !run_and_report(job, known);
+	}
+	known_free(known);
+	selection_free(&results.cases);
+	free(results.device);
+	trial_end();
+	return status;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The tester, as the command line sees it. */
+#ifndef CONFORM_RUNNER_H
+#define CONFORM_RUNNER_H
+
+#include "trial.h"
+
+struct conform_job {
+	struct trial_settings settings;
+	const char *only, *except, *known, *json, *junit, *pcap_dir;
+	bool list;
+};
+
+/* Returns the exit status: 0, 1 for any failure, or 2 for a wrong pattern or file of deviations. */
+int conform_run(const struct conform_job *job);
+
+#endif

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "stream.h"
+
+void put_rtr(struct conn *c, unsigned int type)
+{
+	/* Some hardware refuses STag 0 even here. */
+	const struct region nowhere = { .stag = 1 };
+	struct segment s = type == RTR_SEND    ? send_of(c, 0)
+			   : type == RTR_WRITE ? write_to(c, nowhere, 0, 0)
+					       : read_of(c, nowhere, 0, 0);
+
+	put(c, &s);
+	if (type == RTR_READ)
+		expect_response(c, &s, nowhere);
+}
+
+void get_rtr(struct conn *c, unsigned int types)
+{
+	static const unsigned int type_of[16] = {
+		[SEND] = RTR_SEND, [WRITE] = RTR_WRITE, [READ_REQUEST] = RTR_READ
+	};
+	const char *expected = "an RTR: a message of length zero, of a type that the Reply allows";
+	struct segment s;
+
+	if (!get_segment(c, &s, patience()))
+		stop("rtr", expected, link_silence(c->link));
+	if (!(type_of[s.opcode] & types) || s.len || s.read.size || !s.last)
+		stop("rtr", expected, segment_text(&s));
+	if (s.opcode == READ_REQUEST) {
+		struct segment response = response_to(c, &s);
+
+		put(c, &response);
+	}
+}
+
+struct conn *begin_as_initiator(struct conn *c)
+{
+	if (c->theirs.peer_to_peer && c->theirs.rtr)
+		put_rtr(c, c->theirs.rtr & -c->theirs.rtr);
+	expect_alive(c);
+	expect_news(c, CM_ESTABLISHED);
+	return c;
+}
+
+struct conn *begin_as_responder(struct conn *c, struct frame reply)
+{
+	put_frame(c, reply);
+	return continue_as_responder(c);
+}
+
+struct conn *continue_as_responder(struct conn *c)
+{
+	if (c->ours.peer_to_peer)
+		get_rtr(c, c->ours.rtr);
+	if (c->markers_in && !hear(c, CM_ESTABLISHED, patience()).ok && c->news[CM_ENDED].ok)
+		skip("the device refuses to send markers");
+	expect_news(c, CM_ESTABLISHED);
+	/* RFC 5044 7.1.2 rule 4 binds the tester too. */
+	if (!c->ours.peer_to_peer)
+		device_sends(c, 4);
+	expect_alive(c);
+	return c;
+}
+
+struct conn *open_stream_with(uint8_t flags, struct application app)
+{
+	struct frame frame = plain_request();
+	struct conn *c;
+
+	agent();
+	if (trial_settings.device_initiates && !app.tcp.mss && !app.tcp.receive_buffer) {
+		c = be_dialled(app);
+		frame = reply_to(c);
+		frame.flags = (frame.flags & FLAG_S) | flags;
+		return begin_as_responder(c, frame);
+	}
+	frame.flags = flags;
+	if (!(flags & FLAG_M))
+		return begin_as_initiator(request(frame, app));
+	c = dial(app);
+	put_frame(c, frame);
+	if (!get_reply(c) || c->theirs.flags & FLAG_R)
+		skip("the device refuses to send markers");
+	return begin_as_initiator(c);
+}
+
+struct conn *open_stream_for(struct application app)
+{
+	return open_stream_with(FLAG_C, app);
+}
+
+struct conn *open_stream(void)
+{
+	return open_stream_for(DEFAULTS);
+}
+
+struct conn *open_stream_without_crc(void)
+{
+	struct conn *c = open_stream_with(0, DEFAULTS);
+
+	if (c->crc)
+		skip("the device asks for CRCs");
+	return c;
+}
+
+struct conn *open_stream_to_marker_receiver(void)
+{
+	struct conn *c = open_stream();
+
+	if (!c->markers_out)
+		skip("the device does not ask for markers");
+	return c;
+}
+
+struct conn *open_stream_from_marker_sender(void)
+{
+	return open_stream_with(FLAG_C | FLAG_M, DEFAULTS);
+}
+
+struct conn *open_stream_with_atomics(void)
+{
+	if (!agent()->atomics)
+		skip("the device has no atomics");
+	return open_stream();
+}
+
+/* Verbs have no flag for it, so try it (RFC 7306 1.1). */
+struct conn *open_stream_with_immediates(void)
+{
+	struct conn *c = open_stream();
+	struct segment s = segment_of(c, IMMEDIATE, 8);
+
+	post_receive(c, 8);
+	put(c, &s);
+	if (completion_within(c, RECEIVE_QUEUE, patience()).ok)
+		return c;
+	if (get_segment(c, &s, trial_settings.quiet_ms) && terminate_says(&s, UNEXPECTED_OPCODE))
+		skip("the device has no Immediate Data");
+	stop("immediate", "that Immediate Data is delivered, or refused as an unexpected opcode",
+	     "neither");
+}

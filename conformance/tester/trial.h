@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * One run of one case: its findings, its transcript and its memory.
+ *
+ * The tester runs one case at a time, so the trial is implicit. A case that cannot go on leaves
+ * through stop() or skip(), and what it opened is released for it.
+ */
+#ifndef CONFORM_TRIAL_H
+#define CONFORM_TRIAL_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define FORMATS(n) __attribute__((format(printf, n, (n) + 1)))
+#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum level {
+	MUST,
+	SHOULD
+};
+enum verdict {
+	PASSED,
+	FAILED,
+	WARNED,
+	SKIPPED,
+	VERDICTS
+};
+
+struct test_case {
+	const char *section; /* "5044/4.1" */
+	const char *name;
+	enum level level;
+	const char *requirement;
+	int line;
+	void (*run)(void);
+};
+
+/* A requirement that is checked wherever it comes up, whatever the case is about. */
+struct rule {
+	const char *check;
+	const char *section;
+	enum level level;
+};
+
+struct finding {
+	struct finding *next;
+	struct rule rule;
+	const char *expected, *got;
+	bool known;
+};
+
+enum {
+	TRANSCRIPT_LINES = 12
+};
+
+/* What stays of a trial. Its strings are on the heap. */
+struct outcome {
+	const struct test_case *test;
+	char *id, *skipped, *pcap;
+	struct finding *findings;
+	char *transcript[TRANSCRIPT_LINES]; /* the latest lines, oldest first */
+	unsigned int lines_dropped;
+	double seconds;
+	enum verdict verdict;
+};
+
+struct trial_settings {
+	const char *host;
+	unsigned int port;
+	bool no_agent;
+	bool device_initiates;	 /* in the cases that do not care who does */
+	unsigned int timeout_ms; /* for what must come */
+	unsigned int quiet_ms;	 /* for what must not */
+	unsigned int first_fpdu_delay_ms;
+};
+
+extern struct trial_settings trial_settings;
+
+void trial_run(void (*body)(void), struct outcome *outcome);
+/* Releases what the trial holds. Until then its traffic can be saved. */
+void trial_end(void);
+void outcome_add(struct outcome *outcome, const struct rule *rule, const char *expected,
+		 const char *got);
+void outcome_free(struct outcome *outcome);
+
+/* Zeroed memory, and strings, that last as long as the trial. */
+void *trial_alloc(size_t size);
+FORMATS(1) const char *text(const char *format, ...);
+const char *vtext(const char *format, va_list args);
+const char *hex_text(const uint8_t *bytes, size_t len);
+/* The heap, for what outlasts a trial. The tester exits if there is none. */
+void *or_exit(void *allocated);
+
+FORMATS(1) void transcribe(const char *format, ...);
+
+/* These return whether the check held. The case goes on either way. */
+bool judge(const struct rule *rule, bool held, const char *expected, const char *got);
+bool judge_equal(const struct rule *rule, uint64_t got, uint64_t expected);
+bool judge_bytes(const struct rule *rule, const uint8_t *got, const uint8_t *expected, size_t len);
+/* The same for the case's own requirement. */
+bool expect(const char *check, bool held, const char *expected, const char *got);
+bool expect_equal(const char *check, uint64_t got, uint64_t expected);
+bool expect_at_most(const char *check, uint64_t got, uint64_t limit);
+bool expect_bytes(const char *check, const uint8_t *got, const uint8_t *expected, size_t len);
+
+/* These end the case. */
+_Noreturn void stop(const char *check, const char *expected, const char *got);
+FORMATS(1) _Noreturn void skip(const char *format, ...);
+
+/* How long to wait for what must come. A case pays the full timeout only once. */
+unsigned int patience(void);
+const char *timed_out(void);
+
+#endif

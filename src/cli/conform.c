@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* softrnic conform: the flags of the tester in conformance/. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "conformance/tester/runner.h"
+
+enum {
+	HOUR_MS = 3600000
+};
+
+static const char about[] =
+	"Tests the RNIC at HOST against RFC 5040, 5041, 5044, 6581 and 7306, on the wire.\n"
+	"Run softrnic-agent there; against any other MPA listener only the startup cases run.\n"
+	"Cases send invalid frames on purpose: test only a device that may be disturbed.";
+
+static bool delay_from_environment(uint64_t *ms)
+{
+	const char *value = getenv("SOFTRNIC_FIRST_FPDU_DELAY");
+
+	if (!value || !*value)
+		return true;
+	*ms = strtoull(value, NULL, 10);
+	return !value[strspn(value, "0123456789")] && *ms <= HOUR_MS;
+}
+
+int cli_conform(int argc, char **argv)
+{
+	struct conform_job job = { .pcap_dir = "conform-pcaps" };
+	struct trial_settings *settings = &job.settings;
+	uint64_t port = 7174, timeout = 5000, quiet = 150, delay = 0;
+	const char *role = "responder";
+	const struct cli_flag flags[] = {
+		{ "port", 0, "N", "the port given to the agent", .number = &port, 1, UINT16_MAX },
+		{ "list", 0, NULL, "list the cases, and run none", .on = &job.list },
+		{ "only", 0, "PATTERN",
+		  "RFCs, sections, names or globs, with commas: 5044,5040/7.2,marker",
+		  .text = &job.only },
+		{ "except", 0, "PATTERN", "leave these cases out", .text = &job.except },
+		{ "known", 0, "FILE", "deviations that warn and do not fail", .text = &job.known },
+		{ "json", 0, "FILE", "write the results as JSON", .text = &job.json },
+		{ "junit", 0, "FILE", "write the results as JUnit XML", .text = &job.junit },
+		{ "pcap-dir", 0, "DIR", "where to save the traffic of cases that fail or warn",
+		  .text = &job.pcap_dir },
+		{ "role", 0, "ROLE",
+		  "the device as responder or initiator, in cases that could use either",
+		  .text = &role },
+		{ "no-agent", 0, NULL, "take the port for a plain MPA listener, without asking it",
+		  .on = &settings->no_agent },
+		{ "timeout", 0, "MS", "how long to wait for what must come", .number = &timeout, 1,
+		  HOUR_MS },
+		{ "quiet-time", 0, "MS", "how long to watch for what must not come",
+		  .number = &quiet, 1, HOUR_MS },
+		{ "first-fpdu-delay", 0, "MS", "the pause between the MPA Reply and our first FPDU",
+		  .number = &delay, 0, HOUR_MS },
+		{ 0 },
+	};
+	const struct cli_syntax syntax = { "HOST", about, flags, .most_operands = 1 };
+
+	if (!delay_from_environment(&delay))
+		return cli_misuse("SOFTRNIC_FIRST_FPDU_DELAY must be 0 to %d milliseconds",
+				  HOUR_MS);
+	settings->host = cli_parse(&syntax, argc, argv)[0];
+	if (!settings->host && !job.list)
+		return cli_misuse("name the HOST of the device");
+	settings->device_initiates = !strcmp(role, "initiator");
+	if (!settings->device_initiates && strcmp(role, "responder") != 0)
+		return cli_misuse("--role must be responder or initiator, not \"%s\"", role);
+	settings->port = (unsigned int)port;
+	settings->timeout_ms = (unsigned int)timeout;
+	settings->quiet_ms = (unsigned int)quiet;
+	settings->first_fpdu_delay_ms = (unsigned int)delay;
+	return conform_run(&job);
+}
