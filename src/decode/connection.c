@@ -165,7 +165,9 @@ void connection_input(struct connection *connection, enum role from,
 		      const struct stream_event *event)
 {
 	connection->stamp = event->stamp;
-	connection->incomplete |= event->answers_unseen;
+	connection->incomplete |=
+		event->answers_unseen ||
+		(event->one_sided && connection->halves[from].phase == IN_OPERATION);
 	if (event->kind == STREAM_DATA || event->kind == STREAM_GAP)
 		take_bytes(connection, from, event->data, event->length);
 	else if (!connection->reset)
@@ -190,7 +192,7 @@ static void report_unfinished(struct connection *connection, enum role from)
 		if (half->messages[i].first_frame)
 			record_say(&record, "the message begun in #%" PRIu64 " has no last segment",
 				   half->messages[i].first_frame);
-	if (unanswered && !connection->incomplete)
+	if (unanswered && !connection->incomplete && !connection->halves[!from].terminate)
 		record_say(&record, "no response to %llu %s", COUNTED(unanswered, "request"));
 	record_number(&record, "skipped", skipped);
 	if (record.summary_length)

@@ -74,6 +74,7 @@ static void release(struct reassembly *reassembly, int side, const struct tcp_se
 		.side = side,
 		.stamp = segment->stamp,
 		.answers_unseen = answers_unseen(reassembly, side, segment),
+		.one_sided = !reassembly->streams[!side].started,
 	};
 
 	if (stream->finished)
@@ -179,7 +180,7 @@ void reassembly_add(struct reassembly *reassembly, int side, const struct tcp_se
 	bool syn = segment.flags & TCP_SYN;
 
 	if (segment.flags & TCP_RST) {
-		struct stream_event event = { STREAM_RESET, side, segment.stamp, NULL, 0, false };
+		struct stream_event event = { STREAM_RESET, side, .stamp = segment.stamp };
 
 		reassembly_flush(reassembly);
 		reassembly->deliver(reassembly, &event);

@@ -22,6 +22,7 @@ struct stream_event {
 	const uint8_t *data;
 	size_t length;
 	bool answers_unseen; /* the sender had received bytes that the capture lacks */
+	bool one_sided;	     /* nothing at all has been seen of the other side */
 };
 
 struct reassembly {

@@ -1,0 +1,20 @@
+if not config.get('HAVE_DECODE', false)
+  subdir_done()
+endif
+
+decode_python = find_program('python3')
+decode_env = {
+  'SOFTRNIC': softrnic_cli.full_path(),
+  'PYTHONPATH': meson.current_source_dir(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+
+foreach suite, names : {
+  'decode': ['input', 'rules', 'streams'],
+  'interop': ['page', 'samples', 'tshark'],
+}
+  foreach name : names
+    test('decode ' + name, decode_python, args: [files('test_' + name + '.py'), '-v'],
+      env: decode_env, depends: softrnic_cli, suite: suite, timeout: 300)
+  endforeach
+endforeach
