@@ -16,7 +16,7 @@
 
 static const struct link {
 	int type;
-	size_t header;
+	unsigned int header;
 	int ethertype_at;
 } links[] = {
 	{ DLT_EN10MB, 14, 12 },	       { DLT_LINUX_SLL, 16, 14 },     { DLT_LINUX_SLL2, 20, 0 },

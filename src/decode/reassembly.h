@@ -39,7 +39,7 @@ struct reassembly {
 void reassembly_init(struct reassembly *reassembly,
 		     void (*deliver)(struct reassembly *, const struct stream_event *));
 
-void reassembly_add(struct reassembly *reassembly, int side, const struct tcp_segment *segment);
+void reassembly_add(struct reassembly *reassembly, int side, const struct tcp_segment *captured);
 
 /* Gives up waiting: delivers all that is held, with gaps. It leaves nothing to free. */
 void reassembly_flush(struct reassembly *reassembly);

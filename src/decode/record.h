@@ -108,6 +108,6 @@ void record_bytes(struct record *record, const char *key, const uint8_t *bytes, 
 const char *preview(char text[PREVIEW_MAX], const uint8_t *bytes, size_t length);
 
 /* The arguments for "%llu %s": 1 byte, 2 bytes. */
-#define COUNTED(count, noun) (unsigned long long)(count), (count) == 1 ? noun : noun "s"
+#define COUNTED(count, noun) (unsigned long long)(count), (count) == 1 ? "" noun "" : "" noun "s"
 
 #endif
