@@ -31,6 +31,7 @@ configure_file(output: 'config.h', configuration: config)
 softrnic_cli = executable('softrnic', cli_sources, dependencies: cli_deps, install: true)
 
 subdir('examples')
+subdir('docs/course')
 subdir('bench')
 
 check_dep = dependency('check', required: get_option('tests'))

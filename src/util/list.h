@@ -14,9 +14,11 @@ struct list {
 #define list_first(head, type, member) container_of((head)->next, type, member)
 
 /* The body may remove @node, but no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @node */
 #define list_for_each(node, head)                                                       \
 	for (struct list *node = (head)->next, *after = (node)->next; (node) != (head); \
 	     (node) = after, after = after->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void list_init(struct list *list)
 {

@@ -16,6 +16,7 @@ void set_last_error(const char *format, ...) PRINTF_LIKE(1, 2);
 #define fail_null() fail(-EINVAL, "%s: a required argument is NULL", __func__)
 #define fail_memory() fail(-ENOMEM, "out of memory")
 #define fail_reserved() fail(-EINVAL, "%s: a reserved field is not zero", __func__)
+#define fail_inherited() fail(-ENODEV, "the device was opened before fork(), so it is the parent's")
 
 /* The same with "@what: " and the text of @err, which is negative. */
 int fail_errno(int err, const char *what);

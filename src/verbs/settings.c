@@ -173,7 +173,7 @@ static const struct setting table[] = {
 	    "the I/O engine; auto is io_uring where it is allowed", false },
 	  &a_choice, DEVICE(io), 0, 0 },
 	{ { "trace", "SOFTRNIC_TRACE", "FILE", "",
-	    "write every connection's bytes to FILE, as pcapng", false },
+	    "add every connection's bytes to FILE, as pcapng", false },
 	  &a_text, DEVICE(trace), 0, PATH_MAX - 1 },
 	{ { "verbose", "SOFTRNIC_VERBOSE", NULL, "0",
 	    "say on stderr how each connection starts and ends", false },

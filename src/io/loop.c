@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "io/loop.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "io/fork.h"
+#include "io/thread.h"
+#include "io/transfer.h"
+
+#define LEASE_TIME IO_MS
+/* Fewer empty polls than this in a row are a program that is on its way to sleep. */
+#define SPINS_TO_LEASE 8
+#define SPINS_TO_RENEW 2
+/* A poller that reads one socket directly asks about the others this often. */
+#define DIRECT_READS 16
+#define STALE_POLLS 128
+
+/* No thread wakes for this, unless there is work for it. */
+static void set_leased(struct io_loop *loop, bool leased)
+{
+	struct epoll_event event = { .events = leased ? 0 : EPOLLIN };
+
+	loop->spins = 0;
+	if (loop->leased != leased)
+		epoll_ctl(loop->sleep_fd, EPOLL_CTL_MOD, loop->sockets_fd, &event);
+	loop->leased = leased;
+	if (leased && !io_timer_armed(&loop->lease))
+		io_timer_start(&loop->timers, &loop->lease, LEASE_TIME);
+}
+
+static void lease_expired(struct io_timer *timer)
+{
+	struct io_loop *loop = container_of(timer, struct io_loop, lease);
+
+	set_leased(loop, loop->leased && loop->spins >= SPINS_TO_RENEW);
+}
+
+static void deferral_expired(struct io_timer *timer)
+{
+	io_release_deferred(container_of(timer, struct io_loop, deferral));
+}
+
+static void gather(struct io_loop *loop)
+{
+	struct epoll_event events[IO_MAX_BATCH];
+	int count = epoll_wait(loop->sockets_fd, events, IO_MAX_BATCH, 0);
+
+	for (int i = 0; i < count; i++) {
+		struct io_watch *watch = events[i].data.ptr;
+
+		watch->ready(watch, events[i].events);
+	}
+}
+
+static void *serve(void *argument)
+{
+	struct io_loop *loop = argument;
+	bool stopping = false;
+
+	io_thread_prepare();
+	while (!stopping) {
+		struct epoll_event event;
+
+		epoll_wait(loop->sleep_fd, &event, 1, -1);
+		io_loop_lock(loop);
+		stopping = loop->stopping;
+		/* Input first: after a long pause, what a timer waits for may be there already. */
+		if (!loop->leased)
+			gather(loop);
+		io_run_transfers(loop);
+		io_timers_run(&loop->timers);
+		io_loop_unlock(loop);
+	}
+	return NULL;
+}
+
+static int open_descriptors(struct io_loop *loop)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+	int err = io_timers_init(&loop->timers);
+
+	if (err)
+		return err;
+	loop->sockets_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (loop->sockets_fd < 0)
+		return -errno;
+	loop->sleep_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (loop->sleep_fd < 0 ||
+	    epoll_ctl(loop->sleep_fd, EPOLL_CTL_ADD, loop->timers.fd, &event) ||
+	    epoll_ctl(loop->sleep_fd, EPOLL_CTL_ADD, loop->sockets_fd, &event))
+		return -errno;
+	return 0;
+}
+
+int io_loop_init(struct io_loop *loop, struct io_engine *engine)
+{
+	int err;
+
+	*loop = (struct io_loop){ .engine = engine, .sockets_fd = -1, .sleep_fd = -1 };
+	io_lock_init(&loop->lock);
+	io_cond_init(&loop->orphan_gone);
+	list_init(&loop->watches);
+	list_init(&loop->readable);
+	list_init(&loop->writable);
+	list_init(&loop->deferred);
+	list_init(&loop->dead);
+	list_init(&loop->orphans);
+	list_init(&loop->link);
+	io_timer_init(&loop->lease, lease_expired);
+	io_timer_init(&loop->deferral, deferral_expired);
+
+	err = open_descriptors(loop);
+	if (!err)
+		err = io_fork_register(loop);
+	if (err)
+		io_loop_destroy(loop);
+	return err;
+}
+
+void io_loop_destroy(struct io_loop *loop)
+{
+	io_fork_unregister(loop);
+	io_loop_lock(loop);
+	io_drop_orphans(loop);
+	loop->stopping = true;
+	if (loop->running)
+		io_timer_start(&loop->timers, &loop->deferral, 0);
+	io_loop_unlock(loop);
+	if (loop->running)
+		pthread_join(loop->thread, NULL);
+
+	io_close_descriptors(loop);
+	io_pool_free(&loop->pool);
+	io_loop_destroy_cond(loop, &loop->orphan_gone);
+	io_lock_destroy(&loop->lock);
+}
+
+void io_loop_lock(struct io_loop *loop)
+{
+	io_lock_take(&loop->lock);
+}
+
+bool io_loop_trylock(struct io_loop *loop)
+{
+	return io_lock_try(&loop->lock);
+}
+
+void io_loop_unlock(struct io_loop *loop)
+{
+	io_run_transfers(loop);
+	io_lock_release(&loop->lock);
+}
+
+/* While one connection has all the traffic, a bare receive is quicker than epoll and a receive. */
+static bool should_read_directly(const struct io_loop *loop)
+{
+	return loop->receiver_repeats && !loop->waiting_writers &&
+	       loop->idle_polls % DIRECT_READS != 1;
+}
+
+void io_loop_poll(struct io_loop *loop, bool spinning)
+{
+	if (!loop->running)
+		return;
+	if (spinning && ++loop->spins >= SPINS_TO_LEASE && !loop->leased)
+		set_leased(loop, true);
+	loop->idle_polls++;
+
+	if (!list_empty(&loop->deferred))
+		io_release_deferred(loop);
+	else if (should_read_directly(loop))
+		io_mark_readable(loop->last_receiver);
+	else
+		gather(loop);
+	io_run_transfers(loop);
+}
+
+bool io_loop_stale(const struct io_loop *loop)
+{
+	return loop->idle_polls > STALE_POLLS;
+}
+
+void io_loop_flush(struct io_loop *loop)
+{
+	io_release_deferred(loop);
+	io_run_transfers(loop);
+}
+
+void io_loop_step_back(struct io_loop *loop)
+{
+	io_loop_flush(loop);
+	set_leased(loop, false);
+}
+
+bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline)
+{
+	bool had_work = io_has_transfers(loop) || !list_empty(&loop->deferred);
+
+	io_loop_step_back(loop);
+	return had_work || io_lock_wait(&loop->lock, cond, deadline);
+}
+
+void io_loop_destroy_cond(struct io_loop *loop, pthread_cond_t *cond)
+{
+	/* A child's copy may count waiters that only the parent has, and would wait for them. */
+	if (!loop->inherited)
+		pthread_cond_destroy(cond);
+}
+
+int io_watch_open(struct io_loop *loop, struct io_watch *watch, int fd,
+		  void (*ready)(struct io_watch *watch, uint32_t events))
+{
+	int err = loop->inherited ? -ENODEV : 0;
+
+	if (!err && !loop->running)
+		err = io_thread_start(&loop->thread, serve, loop);
+	if (err)
+		return err;
+	loop->running = true;
+	*watch = (struct io_watch){ .fd = fd, .ready = ready };
+	list_append(&loop->watches, &watch->link);
+	return 0;
+}
+
+int io_watch_want(struct io_loop *loop, struct io_watch *watch, uint32_t events)
+{
+	struct epoll_event event = { .events = events, .data.ptr = watch };
+	/* epoll reports errors and hang-ups unasked, so a watch that wants nothing must leave it.
+	 */
+	int op = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+
+	if (events == watch->events)
+		return 0;
+	if (epoll_ctl(loop->sockets_fd, op, watch->fd, &event) && events)
+		return -errno;
+	loop->waiting_writers += !!(events & EPOLLOUT) - !!(watch->events & EPOLLOUT);
+	watch->events = events;
+	return 0;
+}
+
+void io_watch_close(struct io_loop *loop, struct io_watch *watch)
+{
+	io_watch_want(loop, watch, 0);
+	list_remove(&watch->link);
+	if (watch->fd >= 0)
+		close(watch->fd);
+	watch->fd = -1;
+}

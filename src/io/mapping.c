@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "io/mapping.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Linux 6.11's PROCMAP_QUERY, which older headers lack. */
+struct map_query {
+	uint64_t size, query_flags, address;
+	uint64_t start, end, flags;
+	uint64_t unused[7];
+};
+
+#define MAP_QUERY _IOWR('f', 17, struct map_query)
+#define QUERY_READABLE 1
+#define QUERY_WRITABLE 2
+
+enum answer {
+	NO,
+	YES,
+	UNKNOWN,
+};
+
+/* Takes the same time however many mappings there are. */
+static enum answer ask_kernel(FILE *maps, uintptr_t at, uintptr_t end, bool write)
+{
+	while (at < end) {
+		struct map_query query = {
+			.size = sizeof(query),
+			.query_flags = QUERY_READABLE | (write ? QUERY_WRITABLE : 0),
+			.address = at,
+		};
+
+		if (ioctl(fileno(maps), MAP_QUERY, &query))
+			return errno == ENOENT ? NO : UNKNOWN;
+		at = (uintptr_t)query.end;
+	}
+	return YES;
+}
+
+/* Each line begins "START-END rw", in the order of the addresses. */
+static enum answer read_maps(FILE *maps, uintptr_t at, uintptr_t end, bool write)
+{
+	enum answer answer = UNKNOWN;
+	char *line = NULL, *field;
+	size_t size = 0;
+
+	while (answer == UNKNOWN && getline(&line, &size, maps) > 0) {
+		uintptr_t start = strtoull(line, &field, 16);
+		uintptr_t stop = strtoull(field + 1, &field, 16);
+
+		if (stop <= at)
+			continue;
+		if (start > at || field[1] != 'r' || (write && field[2] != 'w'))
+			answer = NO;
+		else if (stop >= end)
+			answer = YES;
+		at = stop;
+	}
+	free(line);
+	return answer;
+}
+
+static bool is_mapped(uintptr_t at, uintptr_t end)
+{
+	at -= at % (uintptr_t)sysconf(_SC_PAGESIZE);
+	return !msync((void *)at, end - at, MS_ASYNC) || errno != ENOMEM;
+}
+
+bool io_mapping_allows(const void *memory, size_t length, bool write)
+{
+	uintptr_t at = (uintptr_t)memory, end = at + length;
+	enum answer answer = UNKNOWN;
+	FILE *maps;
+
+	if (end <= at)
+		return !length;
+	maps = fopen("/proc/thread-self/maps", "re");
+	if (maps) {
+		answer = ask_kernel(maps, at, end, write);
+		if (answer == UNKNOWN)
+			answer = read_maps(maps, at, end, write);
+		fclose(maps);
+	}
+	return answer == UNKNOWN ? is_mapped(at, end) : answer == YES;
+}

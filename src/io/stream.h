@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A TCP connection as a buffered stream of bytes. It knows nothing of what they mean. */
+#ifndef IO_STREAM_H
+#define IO_STREAM_H
+
+#include "io/loop.h"
+
+struct io_stream_ops {
+	/* Returns the bytes it has used. The rest come again, in front of those that follow. */
+	size_t (*received)(void *owner, uint8_t *data, size_t length);
+	/* No more input will come: @err is 0 after a FIN. If a send fails later, it comes again. */
+	void (*ended)(void *owner, int err);
+	/* Optional: the stream was kicked and has no backlog, so the owner may write a chunk. */
+	void (*writable)(void *owner);
+	/* Optional: TCP has taken all that was written. Returns whether the owner has more. */
+	bool (*sent)(void *owner);
+};
+
+/* A run of posts, each right after the one before. */
+struct io_burst {
+	uint64_t latest; /* when the last post or send ended */
+	uint32_t posts;
+	uint32_t previous_posts; /* in the burst before */
+	uint32_t held_posts;
+	size_t held_bytes;
+};
+
+struct io_stream {
+	struct io_watch watch;
+	struct io_loop *loop;
+	const struct io_stream_ops *ops;
+	void *owner; /* NULL once it has let go */
+	bool active; /* this end connected */
+	bool align;  /* set by the owner: each write starts a TCP segment */
+
+	struct io_buffer in, out;
+	struct list read_link;	 /* on the loop's readable list */
+	struct list write_link;	 /* on its writable, deferred or dead list */
+	struct list orphan_link; /* on its orphans */
+	struct io_burst burst;
+	size_t turn_bytes; /* sent since it last gave way to other streams */
+	uint64_t bytes_sent, bytes_received;
+
+	bool paused;
+	bool resumed; /* the owner is to see the staged input again */
+	bool discarding;
+	bool input_ended;
+	bool wants_room; /* it waits for EPOLLOUT */
+	bool fin_wanted;
+	bool fin_sent;
+	bool dead;
+	int error; /* sending has failed */
+
+	struct io_timer linger;
+	uint64_t linger_time, linger_progress;
+	struct trace_flow *flow;
+};
+
+/* Takes over @fd, which may still be connecting, unless it fails. */
+int io_stream_open(struct io_loop *loop, int fd, bool active, const struct io_stream_ops *ops,
+		   void *owner, struct io_stream **stream);
+
+/*
+ * Gives room for IO_BUFFER_SIZE bytes less the backlog, or NULL after a failure that the owner
+ * will hear of. Then commit what was written there, even if that is nothing.
+ */
+uint8_t *io_stream_room(struct io_stream *stream);
+void io_stream_commit(struct io_stream *stream, size_t length);
+
+/* The owner has something to write. */
+void io_stream_kick(struct io_stream *stream);
+/* The same for a post by the program, which may wait briefly for the rest of its burst. */
+void io_stream_post(struct io_stream *stream, size_t length);
+
+/* The owner cannot use its input yet. TCP's window then holds the peer back. */
+void io_stream_pause(struct io_stream *stream);
+void io_stream_resume(struct io_stream *stream);
+/* The owner wants no more input, but still wants to hear when it ends. */
+void io_stream_discard(struct io_stream *stream);
+
+/* From now on, @time with no progress ends the stream with -ETIMEDOUT. */
+void io_stream_linger(struct io_stream *stream, uint64_t time);
+/* Sends a FIN behind the backlog. */
+void io_stream_shutdown(struct io_stream *stream);
+
+/*
+ * The owner lets go. The backlog and a FIN are sent, and input is read to its end, since closing
+ * a socket with unread input resets the connection and can destroy what was sent.
+ */
+void io_stream_close(struct io_stream *stream, uint64_t linger);
+/* The owner lets go, and nothing needs to arrive. */
+void io_stream_abort(struct io_stream *stream);
+
+/* Waits until the peers have acknowledged all that closed streams sent, or their time is up. */
+void io_drain_orphans(struct io_loop *loop);
+
+#endif

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "verbs/channel.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "verbs/device.h"
+#include "verbs/error.h"
+
+int channel_init(struct rnic_channel *channel, struct rnic_device *device, bool pollable)
+{
+	*channel = (struct rnic_channel){
+		.device = device,
+		.fd = pollable ? eventfd(0, EFD_CLOEXEC) : -1,
+	};
+	if (pollable && channel->fd < 0)
+		return fail_errno(-errno, "cannot make a channel's descriptor");
+	io_cond_init(&channel->raised);
+	list_init(&channel->events);
+	return 0;
+}
+
+void channel_free(struct rnic_channel *channel)
+{
+	if (channel->fd >= 0)
+		close(channel->fd);
+	io_loop_destroy_cond(&channel->device->loop, &channel->raised);
+}
+
+/* A child shares the descriptor with its parent, so it leaves it alone. */
+static bool has_signal(const struct rnic_channel *channel)
+{
+	return channel->fd >= 0 && !channel->device->loop.inherited;
+}
+
+void event_init(struct event *event, void (*describe)(struct event *, struct rnic_event *))
+{
+	*event = (struct event){ .describe = describe };
+	list_init(&event->link);
+}
+
+void event_raise(struct event *event, struct rnic_channel *channel, enum rnic_event_type type,
+		 int status)
+{
+	event->type = type;
+	event->status = status;
+	if (event->count++)
+		return;
+	if (has_signal(channel) && list_empty(&channel->events))
+		eventfd_write(channel->fd, 1);
+	event->channel = channel;
+	list_append(&channel->events, &event->link);
+	if (!channel->device->loop.inherited)
+		pthread_cond_broadcast(&channel->raised);
+}
+
+void event_cancel(struct event *event)
+{
+	eventfd_t unused;
+
+	if (!event->count)
+		return;
+	event->count = 0;
+	list_remove(&event->link);
+	if (has_signal(event->channel) && list_empty(&event->channel->events))
+		eventfd_read(event->channel->fd, &unused);
+}
+
+void event_move(struct event *event, struct rnic_channel *channel)
+{
+	if (!event->count)
+		return;
+	event_cancel(event);
+	event_raise(event, channel, event->type, event->status);
+}
+
+bool channel_take(struct rnic_channel *channel, struct rnic_event *taken)
+{
+	struct event *event;
+
+	if (list_empty(&channel->events))
+		return false;
+	event = list_first(&channel->events, struct event, link);
+	if (event->count > 1)
+		event->count--;
+	else
+		event_cancel(event);
+	*taken = (struct rnic_event){ .type = event->type, .status = event->status };
+	event->describe(event, taken);
+	return true;
+}
+
+int rnic_create_channel(struct rnic_device *device, struct rnic_channel **channel)
+{
+	struct rnic_channel *made;
+	int err;
+
+	if (!device || !channel)
+		return fail_null();
+	made = malloc(sizeof(*made));
+	err = made ? channel_init(made, device, true) : fail_memory();
+	if (err) {
+		free(made);
+		return err;
+	}
+	device_lock(device);
+	device->objects++;
+	*channel = made;
+	return device_unlock(device, 0);
+}
+
+int rnic_destroy_channel(struct rnic_channel *channel)
+{
+	struct rnic_device *device;
+
+	if (!channel)
+		return fail_null();
+	device = channel->device;
+	if (channel == &device->async)
+		return fail(-EINVAL, "the asynchronous channel belongs to its device");
+	device_lock(device);
+	if (channel->users)
+		return device_unlock(device, fail(-EBUSY, "an id or CQ still uses the channel"));
+	device->objects--;
+	channel_free(channel);
+	free(channel);
+	return device_unlock(device, 0);
+}
+
+struct rnic_channel *rnic_async_channel(struct rnic_device *device)
+{
+	return device ? &device->async : NULL;
+}
+
+int rnic_channel_fd(const struct rnic_channel *channel)
+{
+	return channel ? channel->fd : fail_null();
+}
+
+static int await_readable(int fd, uint64_t deadline)
+{
+	struct pollfd wanted = { .fd = fd, .events = POLLIN };
+	uint64_t now = io_now();
+	struct timespec left = io_timespec(deadline - now);
+
+	if (now >= deadline)
+		return fail(-EAGAIN, "no event came");
+	if (ppoll(&wanted, 1, deadline == IO_NEVER ? NULL : &left, NULL) < 0)
+		return fail_errno(-errno, "waiting for an event");
+	return 0;
+}
+
+int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms)
+{
+	uint64_t deadline = io_deadline(timeout_ms);
+	int err = 0;
+
+	if (!channel || !event)
+		return fail_null();
+	if (channel->device->loop.inherited)
+		return fail_inherited();
+	while (!err) {
+		bool taken;
+
+		device_lock(channel->device);
+		if (timeout_ms && list_empty(&channel->events))
+			io_loop_step_back(&channel->device->loop);
+		taken = channel_take(channel, event);
+		device_unlock(channel->device, 0);
+		if (taken)
+			break;
+		err = await_readable(channel->fd, deadline);
+	}
+	return err;
+}
+
+const char *rnic_event_type_str(enum rnic_event_type type)
+{
+	static const char *const names[] = {
+		[RNIC_EVENT_CONNECT_REQUEST] = "connect request",
+		[RNIC_EVENT_ESTABLISHED] = "established",
+		[RNIC_EVENT_REJECTED] = "rejected",
+		[RNIC_EVENT_CONNECT_ERROR] = "connect error",
+		[RNIC_EVENT_DISCONNECTED] = "disconnected",
+		[RNIC_EVENT_COMPLETION] = "completion",
+		[RNIC_EVENT_QP_FATAL] = "QP fatal error",
+		[RNIC_EVENT_QP_LAST_WQE] = "last WQE reached",
+		[RNIC_EVENT_SRQ_LIMIT] = "SRQ limit reached",
+		[RNIC_EVENT_CQ_OVERFLOW] = "CQ overflow",
+	};
+
+	return (size_t)type < ARRAY_SIZE(names) ? names[type] : "unknown event";
+}

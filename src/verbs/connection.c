@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Full operation: joins a QP's RDMAP stream to a TCP stream, until either ends. */
+#include <string.h>
+
+#include "verbs/error.h"
+#include "verbs/id.h"
+
+/* TCP's MSS grows with the peer's window, and can shrink with the path. */
+#define MULPDU_REFRESH_BYTES 65536
+/* RFC 9293's default, for a TCP that does not tell. */
+#define FALLBACK_MSS 536
+
+_Static_assert(RDMAP_TRANSMIT_SLACK <= IO_CHUNK_SLACK, "a buffer holds a chunk and one FPDU more");
+
+static void refresh_mulpdu(struct rnic_id *id)
+{
+	uint32_t mss = io_socket_mss(id->stream->watch.fd);
+	uint32_t mulpdu = mpa_mulpdu(mss ? mss : FALLBACK_MSS, id->mode.send_markers);
+
+	id->mulpdu = id->qp->stream.tx.framer.mulpdu = min(mulpdu, id->settings.max_ulpdu);
+	id->mulpdu_age = id->stream->bytes_sent;
+}
+
+/* RFC 5040 6.2.1: the Terminate follows the FPDUs already framed, and then we close in order. */
+static void end_in_error(struct rnic_id *id)
+{
+	uint8_t *room = id->stream->fin_wanted ? NULL : io_stream_room(id->stream);
+	char why[RNIC_SENTENCE_MAX];
+
+	if (room)
+		io_stream_commit(id->stream, rdmap_frame_terminate(&id->qp->stream, room));
+	qp_describe_ending(id->qp, &(struct text){ why, sizeof(why), 0 });
+	id_end(id, id->established ? -ECONNABORTED : -EPROTO, "%s", why);
+}
+
+static void end_in_order(struct rnic_id *id)
+{
+	id_end(id, 0, "closed in order by %s", id->closed_here ? "this end" : "the peer");
+}
+
+static void begin_closing(struct rnic_id *id)
+{
+	id->phase = ID_CLOSING;
+	id->qp->attr.state = RNIC_QPS_CLOSING;
+	rdmap_close(&id->qp->stream);
+	io_stream_linger(id->stream, id->settings.linger * IO_MS);
+}
+
+/* RFC 5041 6.2.1: all that was posted goes before the FIN. */
+static bool advance_closing(struct rnic_id *id)
+{
+	const struct rdmap_stream *stream = &id->qp->stream;
+	struct io_stream *tcp = id->stream;
+
+	/* After the peer's FIN no Response can come, so what cannot be sent now never can. */
+	if (tcp->input_ended &&
+	    (tcp->fin_wanted || (!rdmap_can_transmit(stream) && !io_buffer_length(&tcp->out)))) {
+		end_in_order(id);
+		return false;
+	}
+	if (!tcp->fin_wanted && !io_buffer_length(&tcp->out) && rdmap_finished(stream))
+		io_stream_shutdown(tcp);
+	/* A program that has finished will post no receive, and can no longer say so. */
+	if (tcp->fin_wanted && stream->starved)
+		io_stream_discard(tcp);
+	return true;
+}
+
+static void establish_if_ready(struct rnic_id *id)
+{
+	if (id->phase == ID_STARTING && id->qp->stream.ready && !id->qp->stream.tx.held)
+		id_establish(id);
+}
+
+bool connection_advance(struct rnic_id *id)
+{
+	establish_if_ready(id);
+	if (id->qp->stream.state == RDMAP_ENDED) {
+		end_in_error(id);
+		return false;
+	}
+	return id->phase != ID_CLOSING || advance_closing(id);
+}
+
+static void advance_and_send(struct rnic_id *id)
+{
+	if (connection_advance(id) && rdmap_can_transmit(&id->qp->stream))
+		io_stream_kick(id->stream);
+}
+
+static void recv_wait_over(struct io_timer *timer)
+{
+	struct rnic_id *id = container_of(timer, struct rnic_id, timer);
+
+	id->qp->stream.impatient = true;
+	io_stream_resume(id->stream);
+}
+
+static void await_receive(struct rnic_id *id, bool new_message)
+{
+	struct rnic_qp *qp = id->qp;
+
+	io_stream_pause(id->stream);
+	if (qp->attr.srq && !list_linked(&qp->starved_link))
+		list_append(&qp->attr.srq->starved, &qp->starved_link);
+	if (!new_message)
+		return;
+	qp->stream.counters.recv_waits++;
+	id_start_timer(id, id->settings.recv_wait, recv_wait_over);
+}
+
+size_t connection_receive(void *owner, uint8_t *data, size_t length)
+{
+	struct rnic_id *id = owner;
+	struct rnic_qp *qp = id->qp;
+	struct rdmap_stream *stream = &qp->stream;
+	uint64_t receives_taken = stream->config.receives->ring.head;
+	bool was_starved = stream->starved;
+	size_t consumed = rdmap_receive(stream, data, length);
+
+	stream->impatient = !id->settings.recv_wait;
+	id->device->one_sided = stream->one_sided;
+	if (qp->attr.srq && stream->config.receives->ring.head != receives_taken)
+		srq_check_limit(qp->attr.srq);
+	/* A peer that sends is listening, so the first-FPDU delay has done its job. */
+	if (length)
+		stream->tx.held = false;
+	establish_if_ready(id);
+	if (stream->starved) {
+		await_receive(id, consumed || !was_starved);
+	} else if (was_starved) {
+		id_stop_timer(id);
+		list_remove(&qp->starved_link);
+	}
+	advance_and_send(id);
+	return consumed;
+}
+
+static void writable(void *owner)
+{
+	struct rnic_id *id = owner;
+	uint8_t *room = io_stream_room(id->stream);
+	size_t budget = id->settings.align ? 1 : IO_CHUNK_SIZE;
+
+	if (!room)
+		return;
+	if (id->stream->bytes_sent - id->mulpdu_age >= MULPDU_REFRESH_BYTES)
+		refresh_mulpdu(id);
+	io_stream_commit(id->stream, rdmap_transmit(&id->qp->stream, room, budget));
+	connection_advance(id);
+}
+
+static bool sent(void *owner)
+{
+	struct rnic_id *id = owner;
+
+	rdmap_transmitted(&id->qp->stream);
+	return connection_advance(id) && rdmap_can_transmit(&id->qp->stream);
+}
+
+static void ended(void *owner, int err)
+{
+	struct rnic_id *id = owner;
+	bool cut_short = io_buffer_length(&id->stream->in) || rdmap_within_message(&id->qp->stream);
+
+	if (err == -ETIMEDOUT) {
+		id_end(id, err, "timed out: the peer stopped answering, or reading");
+	} else if (err) {
+		id_end(id, err, "lost: %s", strerror(-err));
+	} else if (!id->established) {
+		id_end(id, -ECONNRESET, "the peer closed the connection before it was established");
+	} else if (cut_short && !id->stream->fin_wanted) {
+		id_end(id, -ECONNRESET, "the peer closed the connection within a message");
+	} else {
+		if (id->phase != ID_CLOSING)
+			begin_closing(id);
+		advance_and_send(id);
+	}
+}
+
+static const struct io_stream_ops full_operation_ops = {
+	.received = connection_receive,
+	.ended = ended,
+	.writable = writable,
+	.sent = sent,
+};
+
+static void rtr_timed_out(struct io_timer *timer)
+{
+	struct rnic_id *id = container_of(timer, struct rnic_id, timer);
+
+	id_end(id, -ETIMEDOUT, "timed out: no RTR came within %u ms", id->settings.startup_timeout);
+}
+
+static void delay_over(struct io_timer *timer)
+{
+	struct rnic_id *id = container_of(timer, struct rnic_id, timer);
+
+	id->qp->stream.tx.held = false;
+	advance_and_send(id);
+}
+
+void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
+{
+	struct rdmap_stream *stream = &id->qp->stream;
+
+	rdmap_start(stream, mode, id->settings.acked);
+	stream->impatient = !id->settings.recv_wait;
+	id->phase = ID_STARTING;
+	id->mode = *mode;
+	id->acked = stream->acked;
+	id->qp->attr.state = RNIC_QPS_RTS;
+	id->stream->ops = &full_operation_ops;
+	id->stream->align = id->settings.align;
+	refresh_mulpdu(id);
+
+	if (!stream->ready) {
+		id_start_timer(id, id->settings.startup_timeout, rtr_timed_out);
+	} else if (mode->initiator && id->settings.first_fpdu_delay) {
+		stream->tx.held = true;
+		id_start_timer(id, id->settings.first_fpdu_delay, delay_over);
+	}
+}
+
+static int disconnect(struct rnic_id *id)
+{
+	if (id->phase == ID_IDLE || id->phase == ID_LISTENING)
+		return fail(-ENOTCONN, "the id has no connection");
+	if (id->phase == ID_OPEN && !id->device->loop.inherited) {
+		id->closed_here = true;
+		begin_closing(id);
+		advance_and_send(id);
+	} else if (id->phase == ID_REQUESTED) {
+		responder_reject(id, NULL);
+	} else if (id->phase != ID_CLOSING || id->device->loop.inherited) {
+		id_give_up(id);
+	}
+	if (id->channel != &id->own_channel || id->phase == ID_CLOSED)
+		return 0;
+
+	while (id->phase != ID_CLOSED && id->channel == &id->own_channel)
+		io_loop_wait(&id->device->loop, &id->own_channel.raised, IO_NEVER);
+	if (id->channel == &id->own_channel)
+		event_cancel(&id->disconnected);
+	return id->status ? fail(id->status, "%s", id->ending) : 0;
+}
+
+int rnic_disconnect(struct rnic_id *id)
+{
+	if (!id)
+		return fail_null();
+	device_lock(id->device);
+	return device_unlock(id->device, disconnect(id));
+}

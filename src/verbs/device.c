@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "verbs/device.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ddp/buffer.h"
+#include "io/stream.h"
+#include "mpa/crc32c.h"
+#include "mpa/startup.h"
+#include "verbs/error.h"
+
+static struct rnic_device_attr limits_of(const struct rnic_settings *settings)
+{
+	return (struct rnic_device_attr){
+		.crc_routine = crc32c_routine(),
+		.flags = RNIC_DEVICE_RFC7306 | RNIC_DEVICE_SEND_WITH_IMM,
+		.max_msg_size = UINT32_MAX,
+		.max_qp_wr = 1 << 16,
+		.max_sge = DDP_MAX_SGE,
+		.max_inline_data = 1024,
+		.max_cqe = 1 << 22,
+		.max_ird = 128,
+		.max_ord = 128,
+		/* A sixteenth of the indexes at most, so that a guessed STag still mostly misses.
+		 */
+		.max_stags = 1 << 20,
+		.max_private_data = MPA_MAX_PRIVATE_DATA -
+				    (settings->connection.mpa_rev >= 2 ? MPA_ENHANCED_SIZE : 0),
+	};
+}
+
+int apply_limit(uint32_t *value, uint32_t preset, uint32_t limit, const char *name)
+{
+	if (*value > limit)
+		return fail(-EINVAL, "%s is %u, but the device's limit is %u", name, *value, limit);
+	if (!*value)
+		*value = min(preset, limit);
+	return 0;
+}
+
+void device_log(struct rnic_device *device, enum rnic_log_level level, const char *format, ...)
+{
+	char message[2 * RNIC_SENTENCE_MAX];
+	va_list args;
+
+	if (!device_logs(device))
+		return;
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	if (device->log)
+		device->log(device->log_context, level, message);
+	else
+		fprintf(stderr, "softrnic: %s\n", message);
+}
+
+static void trace_failed(struct io_loop *loop, int err)
+{
+	device_log(container_of(loop, struct rnic_device, loop), RNIC_LOG_WARNING,
+		   "the trace stops here: %s", trace_strerror(err));
+}
+
+static int open_loop(struct io_loop *loop, enum io_choice choice)
+{
+	struct io_engine *engine = &io_epoll_engine;
+	int err = choice == IO_CHOICE_EPOLL ? 0 : io_uring_engine_open(&engine);
+
+	if (err && choice == IO_CHOICE_URING)
+		return fail_errno(err, "io_uring was asked for, but cannot be used");
+	err = io_loop_init(loop, engine);
+	return err ? fail_errno(err, "cannot open the device") : 0;
+}
+
+static int open_trace(struct rnic_device *device, const char *path)
+{
+	int err = *path ? trace_open(path, &device->trace) : 0;
+
+	if (err)
+		return fail(err, "cannot trace to %.400s: %s", path, trace_strerror(err));
+	device->loop.trace = device->trace;
+	device->loop.trace_failed = trace_failed;
+	return 0;
+}
+
+static int init_device(struct rnic_device *device, const struct rnic_settings *settings)
+{
+	int err = open_loop(&device->loop, settings->io);
+
+	if (err)
+		return err;
+	device->settings = settings->connection;
+	device->verbose = settings->verbose;
+	device->limits = limits_of(settings);
+	err = open_trace(device, settings->trace);
+	if (!err)
+		err = channel_init(&device->async, device, true);
+	if (err) {
+		io_loop_destroy(&device->loop);
+		trace_close(device->trace);
+	}
+	return err;
+}
+
+int rnic_open_device(const struct rnic_settings *settings, struct rnic_device **device)
+{
+	struct rnic_settings from_variables;
+	struct rnic_device *made;
+	int err;
+
+	if (!device)
+		return fail_null();
+	err = settings ? 0 : settings_init(&from_variables);
+	if (err)
+		return err;
+	made = calloc(1, sizeof(*made));
+	err = made ? init_device(made, settings ? settings : &from_variables) : fail_memory();
+	if (err)
+		free(made);
+	else
+		*device = made;
+	return err;
+}
+
+int rnic_drain_device(struct rnic_device *device)
+{
+	if (!device)
+		return fail_null();
+	device_lock(device);
+	io_drain_orphans(&device->loop);
+	return device_unlock(device, 0);
+}
+
+int rnic_close_device(struct rnic_device *device)
+{
+	if (!device)
+		return fail_null();
+	device_lock(device);
+	if (device->objects)
+		return device_unlock(
+			device, fail(-EBUSY, "the device still has %u PDs, CQs, channels or ids",
+				     device->objects));
+	io_drain_orphans(&device->loop);
+	device_unlock(device, 0);
+
+	io_loop_destroy(&device->loop);
+	channel_free(&device->async);
+	trace_close(device->trace);
+	hash_free(&device->stags);
+	hash_free(&device->qps);
+	free(device);
+	return 0;
+}
+
+int rnic_query_device(struct rnic_device *device, struct rnic_device_attr *attr)
+{
+	if (!device || !attr)
+		return fail_null();
+	device_lock(device);
+	*attr = device->limits;
+	attr->io_engine = device->loop.engine->name;
+	return device_unlock(device, 0);
+}
+
+int rnic_set_logger(struct rnic_device *device, rnic_log_fn *log, void *context)
+{
+	if (!device)
+		return fail_null();
+	device_lock(device);
+	device->log = log;
+	device->log_context = context;
+	return device_unlock(device, 0);
+}

@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Posting: checks work requests, and copies them into their queues. */
+#include <string.h>
+
+#include "verbs/error.h"
+#include "verbs/id.h"
+
+#define SEND_FLAGS                                                                       \
+	(RNIC_SEND_FENCE | RNIC_SEND_SIGNALED | RNIC_SEND_SOLICITED | RNIC_SEND_INLINE | \
+	 RNIC_SEND_MASKED)
+
+static int measure(const struct rnic_sge *list, uint32_t count, uint32_t max_sge, uint32_t *length)
+{
+	uint64_t total = 0;
+
+	if (count > max_sge)
+		return fail(-EINVAL, "the request has %u SGEs, but the limit is %u", count,
+			    max_sge);
+	if (count && !list)
+		return fail(-EINVAL, "the request has SGEs, but no sg_list");
+	for (uint32_t i = 0; i < count; i++)
+		total += list[i].length;
+	if (total > UINT32_MAX)
+		return fail(-EMSGSIZE, "a message has at most 2^32 - 1 bytes");
+	*length = (uint32_t)total;
+	return 0;
+}
+
+/* Leaves out the empty elements, and returns the number of the others. */
+static uint32_t copy_sges(struct ddp_sge *to, const struct rnic_sge *list, uint32_t count)
+{
+	uint32_t copied = 0;
+
+	for (const struct rnic_sge *sge = list; count--; sge++)
+		if (sge->length)
+			to[copied++] = (struct ddp_sge){ sge->addr, sge->length, sge->stag };
+	return copied;
+}
+
+static void copy_inline(uint8_t *to, const struct rnic_sge *list, uint32_t count)
+{
+	for (const struct rnic_sge *sge = list; count--; to += sge++->length)
+		if (sge->length)
+			memcpy(to, (const void *)(uintptr_t)sge->addr, sge->length);
+}
+
+static int check_opcode(const struct rnic_qp *qp, const struct rnic_send_wr *wr)
+{
+	const struct rdmap_config *config = &qp->stream.config;
+
+	if ((unsigned int)wr->opcode >= RDMAP_OP_OPCODES)
+		return fail(-EINVAL, "unknown opcode %d", wr->opcode);
+	if (wr->flags & ~(uint32_t)SEND_FLAGS)
+		return fail(-EINVAL, "unknown send flags in 0x%x", wr->flags);
+	if (uses_reserved(wr))
+		return fail_reserved();
+	if (rdmap_ops[wr->opcode].rfc7306 && !config->rfc7306)
+		return fail(-EOPNOTSUPP, "atomics and Immediate Data (RFC 7306) are turned off");
+	if (wr->opcode == RNIC_WR_SEND_WITH_IMM)
+		return config->send_with_imm
+			       ? 0
+			       : fail(-EOPNOTSUPP, "Send with Immediate is turned off");
+	if (rdmap_ops[wr->opcode].has_immediate && config->send_with_imm &&
+	    (uint32_t)wr->imm_data == RNIC_IMM_JOIN)
+		return fail(-EINVAL, "Immediate Data that ends in RNIC_IMM_JOIN is reserved");
+	if (wr->opcode == RNIC_WR_BIND_MW &&
+	    wr->bind.access & ~(uint32_t)(REMOTE_ACCESS | RNIC_ACCESS_ZERO_BASED))
+		return fail(-EINVAL, "a window takes only remote access flags and ZERO_BASED");
+	return 0;
+}
+
+static int check_data(const struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_t *length)
+{
+	const struct rdmap_op_info *info = &rdmap_ops[wr->opcode];
+	bool is_atomic = info->kind == RDMAP_OP_REQUEST && info->rfc7306;
+	int err = measure(wr->sg_list, wr->num_sge, qp->attr.max_send_sge, length);
+
+	if (err)
+		return err;
+	if (*length && !info->takes_data)
+		return fail(-EINVAL, "that opcode takes no data");
+	if (is_atomic && *length != sizeof(uint64_t))
+		return fail(-EINVAL, "an atomic's result takes 8 bytes, not %u", *length);
+	if (wr->opcode == RNIC_WR_RDMA_READ_WITH_INV && !wr->num_sge)
+		return fail(-EINVAL, "a Read with invalidate needs an SGE");
+	if (!(wr->flags & RNIC_SEND_INLINE))
+		return 0;
+	if (info->kind == RDMAP_OP_REQUEST)
+		return fail(-EINVAL, "a Read or atomic cannot be inline");
+	if (*length > qp->attr.max_inline_data)
+		return fail(-EMSGSIZE, "%u bytes are above the QP's inline limit of %u", *length,
+			    qp->attr.max_inline_data);
+	return 0;
+}
+
+static void fill_op(struct rdmap_op *op, const struct rnic_send_wr *wr, uint32_t length)
+{
+	*op = (struct rdmap_op){
+		.wr_id = wr->wr_id,
+		.opcode = wr->opcode,
+		.flags = wr->flags,
+		.length = length,
+		.remote_stag = wr->remote_stag,
+		.remote_to = wr->remote_addr,
+		.invalidate_stag = wr->opcode == RNIC_WR_RDMA_READ_WITH_INV ? wr->sg_list[0].stag
+									    : wr->invalidate_stag,
+	};
+	if (rdmap_ops[wr->opcode].has_immediate)
+		op->immediate = wr->imm_data;
+	else if (wr->opcode == RNIC_WR_BIND_MW)
+		op->binding = (struct ddp_binding){
+			.window_stag = wr->bind.mw_stag,
+			.region_stag = wr->bind.mr_stag,
+			.to = wr->bind.addr,
+			.length = wr->bind.length,
+			.rights = wr->bind.access & REMOTE_ACCESS,
+			.zero_based = wr->bind.access & RNIC_ACCESS_ZERO_BASED,
+		};
+	else
+		op->atomic = wr->atomic;
+
+	if (wr->flags & RNIC_SEND_INLINE)
+		copy_inline((uint8_t *)op->sges, wr->sg_list, wr->num_sge);
+	else
+		op->sge_count = copy_sges(op->sges, wr->sg_list, wr->num_sge);
+}
+
+/* Returns the operation, or NULL with the error in *@err. */
+static struct rdmap_op *post_one_send(struct rnic_qp *qp, const struct rnic_send_wr *wr, int *err)
+{
+	struct ring *ops = &qp->stream.sq.ring;
+	uint32_t held = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->unpolled;
+	struct rdmap_op *op;
+	uint32_t length;
+
+	*err = check_opcode(qp, wr);
+	if (!*err)
+		*err = check_data(qp, wr, &length);
+	/* As in hardware, so that a CQ as deep as its send queues cannot overflow. */
+	if (!*err && ring_count(ops) + held >= ops->depth)
+		*err = fail(-ENOMEM, "the send queue is full");
+	if (*err)
+		return NULL;
+	op = ring_push(ops);
+	fill_op(op, wr, length);
+	if (qp->attr.signal_all)
+		op->flags |= RNIC_SEND_SIGNALED;
+	return op;
+}
+
+/* Only local operations can start, so nothing is framed. */
+static void run_unconnected(struct rnic_qp *qp)
+{
+	rdmap_transmit(&qp->stream, NULL, 1);
+	if (qp->stream.state != RDMAP_ENDED)
+		return;
+	if (qp->id)
+		id_give_up(qp->id);
+	qp_enter_error(qp, -ECONNABORTED);
+}
+
+int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
+		   const struct rnic_send_wr **bad_wr)
+{
+	bool urgent = false;
+	size_t bytes = 0;
+	int err = 0;
+
+	if (bad_wr)
+		*bad_wr = wr;
+	if (!qp || !wr)
+		return fail_null();
+	if (qp->device->loop.inherited)
+		return fail_inherited();
+	device_lock(qp->device);
+	for (; wr; wr = wr->next) {
+		const struct rdmap_op *op = post_one_send(qp, wr, &err);
+
+		if (!op)
+			break;
+		bytes += op->length;
+		/* The program may hand out a window's STag as soon as the bind is posted. */
+		urgent |= rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL;
+		if (qp->attr.state == RNIC_QPS_ERROR)
+			rdmap_flush(&qp->stream, false);
+	}
+	if (bad_wr)
+		*bad_wr = wr;
+
+	if (qp->attr.state == RNIC_QPS_IDLE)
+		run_unconnected(qp);
+	else if (qp->id && (urgent || err))
+		io_stream_kick(qp->id->stream);
+	else if (qp->id)
+		io_stream_post(qp->id->stream, bytes);
+	return device_unlock(qp->device, err);
+}
+
+static int post_one_recv(struct rdmap_recv_queue *queue, const struct rnic_recv_wr *wr)
+{
+	struct rdmap_recv *recv;
+	uint32_t length;
+	int err = measure(wr->sg_list, wr->num_sge, queue->max_sge, &length);
+
+	if (err)
+		return err;
+	if (uses_reserved(wr))
+		return fail_reserved();
+	if (ring_full(&queue->ring))
+		return fail(-ENOMEM, "the receive queue is full");
+	recv = ring_push(&queue->ring);
+	recv->wr_id = wr->wr_id;
+	recv->length = length;
+	recv->sge_count = copy_sges(recv->sges, wr->sg_list, wr->num_sge);
+	return 0;
+}
+
+static int post_recvs(struct rdmap_recv_queue *queue, const struct rnic_recv_wr *wr,
+		      const struct rnic_recv_wr **bad_wr)
+{
+	int err = 0;
+
+	while (wr && !(err = post_one_recv(queue, wr)))
+		wr = wr->next;
+	if (bad_wr)
+		*bad_wr = wr;
+	return err;
+}
+
+int rnic_post_recv(struct rnic_qp *qp, const struct rnic_recv_wr *wr,
+		   const struct rnic_recv_wr **bad_wr)
+{
+	int err;
+
+	if (bad_wr)
+		*bad_wr = wr;
+	if (!qp || !wr)
+		return fail_null();
+	if (qp->attr.srq)
+		return fail(-EINVAL, "the QP takes its receives from an SRQ");
+	device_lock(qp->device);
+	err = post_recvs(&qp->own_receives, wr, bad_wr);
+	if (qp->attr.state == RNIC_QPS_ERROR)
+		rdmap_flush(&qp->stream, true);
+	else if (qp->stream.starved)
+		io_stream_resume(qp->id->stream);
+	return device_unlock(qp->device, err);
+}
+
+int rnic_post_srq_recv(struct rnic_srq *srq, const struct rnic_recv_wr *wr,
+		       const struct rnic_recv_wr **bad_wr)
+{
+	int err;
+
+	if (bad_wr)
+		*bad_wr = wr;
+	if (!srq || !wr)
+		return fail_null();
+	device_lock(srq->pd->device);
+	err = post_recvs(&srq->queue, wr, bad_wr);
+	/* One at a time, since each may take them all; it then waits again at the back. */
+	while (!ring_empty(&srq->queue.ring) && !list_empty(&srq->starved)) {
+		struct rnic_qp *qp =
+			container_of(list_pop(&srq->starved), struct rnic_qp, starved_link);
+
+		io_stream_resume(qp->id->stream);
+		io_loop_flush(&srq->pd->device->loop);
+	}
+	return device_unlock(srq->pd->device, err);
+}
