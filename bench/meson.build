@@ -1,4 +1,3 @@
-if have_verbs
 bench_measure = executable('measure',
   'bandwidth.c', 'harness.c', 'latency.c', 'measure.c', 'node.c', 'scale.c', 'tcp.c',
   include_directories: private_includes,
@@ -12,4 +11,3 @@ test('benchmark', files('run'),
   is_parallel: false,
   suite: 'interop',
   timeout: 300)
-endif

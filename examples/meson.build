@@ -1,4 +1,4 @@
-foreach name : have_verbs ? ['send', 'write', 'read', 'terminate'] : []
+foreach name : ['send', 'write', 'read', 'terminate']
   test('example ' + name,
     executable(name, name + '.c', 'pair.c', dependencies: softrnic_dep),
     suite: 'examples')

@@ -1,8 +1,7 @@
 # libcrypto gives SHA-256: a check of the data that does not rest on the CRC under test.
 crypto_dep = dependency('libcrypto', required: get_option('ping'))
-have_verbs = import('fs').exists('../verbs/qp.c')
-config.set('HAVE_SERVE', crypto_dep.found() and have_verbs)
-if crypto_dep.found() and have_verbs
+config.set('HAVE_SERVE', crypto_dep.found())
+if crypto_dep.found()
   cli_sources += files(
     'info.c',
     'ping.c',

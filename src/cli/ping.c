@@ -175,9 +175,11 @@ static int connect_to_server(struct ping *ping, struct rnic_device *device)
 	    open_region(ping, &ping->sink, RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE))
 		return CLI_FAILED;
 	if (rnic_create_id(device, NULL, NULL, &end->id) ||
-	    rnic_resolve_addr(end->id, ping->host, (uint16_t)ping->port) ||
-	    rnic_connect(end->id, end->qp, &rping_conn_param))
+	    rnic_resolve_addr(end->id, ping->host, (uint16_t)ping->port))
 		return cli_fail("%s", rnic_last_error());
+	if (rnic_connect(end->id, end->qp, &rping_conn_param))
+		return cli_fail("%s port %" PRIu64 ": %s", ping->host, ping->port,
+				rnic_last_error());
 	rnic_describe_id(end->id, parameters, sizeof(parameters));
 	puts(parameters);
 	return CLI_OK;
