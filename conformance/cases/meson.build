@@ -51,5 +51,6 @@ conform_cases = files(
   'rfc7306/5.3-atomicity.c',
   'rfc7306/5.4-atomic-ordering.c',
   'rfc7306/6.3-immediate-data.c',
+  'rfc7306/8.1-local-errors.c',
   'rfc7306/8.2-checks.c',
 )

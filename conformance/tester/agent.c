@@ -113,6 +113,11 @@ void agent_leave(void)
 {
 	if (session.link) {
 		link_fin(session.link);
+		/* Linux holds a process back while a connection attempt of its own is unanswered.
+		 */
+		for (struct link *link = links_of_trial(); link; link = link->next)
+			if (link->records && !link->dialled && !link->has_sent)
+				link_fin(link);
 		link_wait(session.link, session.link->in_len + 1, patience());
 	}
 	session = (struct agent){ 0 };

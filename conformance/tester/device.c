@@ -10,6 +10,9 @@ enum {
 	CHUNK = 32768
 };
 
+/* The RFC says MAY, but a verbs program that has armed its queue depends on it. */
+static const struct rule event_rule = { "completion.event", "5040/5.3", SHOULD };
+
 static const char *rights_text(unsigned int rights)
 {
 	return text("read=%d write=%d atomic=%d bind=%d pd=%d", !!(rights & READABLE),
@@ -246,8 +249,8 @@ void expect_notified(bool wanted)
 {
 	bool came = agent_do("notified wait=%u", wanted ? patience() : trial_settings.quiet_ms).ok;
 
-	expect("completion.event", came == wanted,
-	       wanted ? "a completion event" : "no completion event", came ? "an event" : "none");
+	judge(&event_rule, came == wanted, wanted ? "a completion event" : "no completion event",
+	      came ? "an event" : "none");
 }
 
 /* A device that has already closed by itself may call this an error. */

@@ -163,6 +163,7 @@ static void record(struct link *link, bool sent, enum link_event event, const ui
 {
 	struct link_record *entry;
 
+	link->has_sent |= sent;
 	if (link->control)
 		return;
 	entry = trial_alloc(sizeof(*entry) + len);

@@ -33,7 +33,7 @@ struct link {
 	struct link *next;
 	int fd;
 	union endpoint local, remote;
-	bool dialled, control;
+	bool dialled, control, has_sent;
 	enum link_event end; /* LINK_DATA until the peer closes */
 	struct link_record *records, **records_end;
 	uint8_t *in; /* what has come and is not yet taken */

@@ -29,8 +29,6 @@ static void meet_device(void)
 {
 	if (!trial_settings.no_agent && agent_if_any())
 		results.device = or_exit(strdup(agent()->device));
-	else if (!link_dial(trial_settings.port, (struct link_options){ 0 }))
-		stop("device.unreachable", "a listener", strerror(errno));
 }
 
 /* Finds out whether an agent or a plain MPA listener is there. */

@@ -39,8 +39,9 @@ enum cause {
 };
 
 /* For a message of the wrong length, to which the RFCs give no code of its own. */
-#define MALFORMED \
-	OPERATION_UNSPECIFIED, STREAM_CATASTROPHIC, DDP_CATASTROPHIC, LOCAL_CATASTROPHIC, TOO_LONG
+#define MALFORMED                                                                         \
+	OPERATION_UNSPECIFIED, STREAM_CATASTROPHIC, DDP_CATASTROPHIC, LOCAL_CATASTROPHIC, \
+		TOO_LONG, BAD_MARKER
 
 enum {
 	TERMINATE_M = 0x80,

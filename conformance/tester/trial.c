@@ -113,9 +113,13 @@ const char *hex_text(const uint8_t *bytes, size_t len)
 
 void transcribe(const char *format, ...)
 {
-	char **lines = trial.outcome->transcript;
+	char **lines;
 	size_t at = 0;
 	va_list args;
+
+	if (!trial.outcome)
+		return; /* the case is over */
+	lines = trial.outcome->transcript;
 
 	while (at < TRANSCRIPT_LINES && lines[at])
 		at++;

@@ -48,7 +48,7 @@ CASE("unasked", MUST, "A Response when no Read is outstanding is refused.")
 	struct segment response = write_to(c, r, 0, 16);
 
 	response.opcode = READ_RESPONSE;
-	provoke(c, &response, UNEXPECTED_OPCODE, MISMATCH);
+	provoke(c, &response, UNEXPECTED_OPCODE, DDP_CATASTROPHIC, MISMATCH);
 	expect_untouched(r);
 }
 

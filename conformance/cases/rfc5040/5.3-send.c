@@ -5,7 +5,10 @@
 
 static void expect_invalidated(struct completion done, struct region r)
 {
-	expect_equal("completion.invalidated", answer_number(done.answer, "invalidated"), r.stag);
+	/* The RFC describes this without a MUST. */
+	static const struct rule rule = { "completion.invalidated", "5040/3.2", SHOULD };
+
+	judge_equal(&rule, answer_number(done.answer, "invalidated"), r.stag);
 }
 
 static void refuse_invalidation(struct conn *c, uint32_t stag)

@@ -46,10 +46,12 @@ CASE("first-error-wins", MUST,
      "Of two bad messages in one TCP segment, the Terminate reports the first.")
 {
 	struct conn *c = open_stream();
-	struct region r = region_of(8, READ_WRITE);
-	struct segment first = read_of(c, r, 8, 8), second = write_to(c, r, 8, 8);
+	struct region r = region_of(8, WRITABLE);
+	struct segment first = write_to(c, r, 8, 8), second = write_to(c, r, 0, 4);
+
+	second.stag = unknown_stag(r);
 
 	queue(c, &first);
 	put(c, &second);
-	expect_terminate(c, &first, OUT_OF_BOUNDS);
+	expect_terminate(c, &first, TAGGED_OUT_OF_BOUNDS);
 }

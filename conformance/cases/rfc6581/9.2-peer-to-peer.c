@@ -3,12 +3,26 @@
 #define SECTION "6581/9.2"
 #include "../case.h"
 
+/* Linux siw does not survive a handshake that is left half done. */
+static void finish_handshake(struct conn *c)
+{
+	if (!c->theirs.rtr)
+		return;
+	put_rtr(c, c->theirs.rtr & -c->theirs.rtr);
+	if (!trial_settings.no_agent)
+		expect_news(c, CM_ESTABLISHED);
+}
+
 static struct conn *request_rtr(unsigned int type)
 {
-	struct conn *c = request(enhanced_request(type), DEFAULTS);
+	struct conn *c;
 
-	if (!(c->theirs.rtr & type))
+	agent();
+	c = request(enhanced_request(type), DEFAULTS);
+	if (!(c->theirs.rtr & type)) {
+		finish_handshake(c);
 		skip("the device does not take this type of RTR");
+	}
 	return c;
 }
 
@@ -44,9 +58,7 @@ static void expect_some_rtr(struct conn *c)
 {
 	expect("startup.model", c->theirs.peer_to_peer, "A set", "A clear");
 	expect("startup.rtr", c->theirs.rtr, "at least one of B, C and D", "none");
-	/* Some devices do not survive a handshake that is left half done. */
-	if (c->theirs.rtr)
-		put_rtr(c, c->theirs.rtr & -c->theirs.rtr);
+	finish_handshake(c);
 }
 
 CASE("peer-to-peer-granted", MUST,
@@ -79,6 +91,7 @@ CASE("rtr-flags-ignored-without-a", MUST,
 	struct segment s;
 	struct conn *c;
 
+	agent();
 	frame.peer_to_peer = false;
 	c = request(frame, DEFAULTS);
 	expect_equal("startup.rtr", c->theirs.rtr, 0);
@@ -107,17 +120,19 @@ CASE("read-rtr-taken", MUST,
 CASE("responder-waits-for-rtr", MUST,
      "A responder holds its first Send back until the RTR has come.")
 {
-	struct conn *c = request_rtr(RTR_ANY);
-	bool posted =
-		try_post(c, (struct work){ .op = "send", .buffer = filled_region(8, LOCAL_ONLY) });
-	/* The Response to a Read RTR and the Send could come in either order. */
-	unsigned int types = c->theirs.rtr & (RTR_SEND | RTR_WRITE);
+	/* Not a Read, whose Response could come before or after the Send. */
+	struct conn *c = request_rtr(RTR_SEND | RTR_WRITE);
+	struct region r = filled_region(8, LOCAL_ONLY);
+	/* A device may keep the rule by refusing the request. */
+	bool posted = try_post(c, (struct work){ .op = "send", .buffer = r });
+	bool early = link_wait(c->link, 1, trial_settings.quiet_ms);
 
-	expect_silence(c, "before the RTR");
-	if (types && posted) {
-		put_rtr(c, types & -types);
+	expect("silence", !early, "nothing before the RTR", hex_text(c->link->in, c->link->in_len));
+	if (early)
 		get_message(c, SEND);
-	}
+	finish_handshake(c);
+	if (posted && !early)
+		get_message(c, SEND);
 }
 
 CASE("request-flags-consistent", MUST,

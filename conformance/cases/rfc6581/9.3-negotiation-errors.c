@@ -6,8 +6,12 @@
 CASE("wrong-rtr", MUST,
      "A responder that ends the connection over a first message that is no RTR says why.")
 {
-	struct conn *c = request(enhanced_request(RTR_WRITE | RTR_READ), DEFAULTS);
-	struct segment s = send_of(c, 8);
+	struct conn *c;
+	struct segment s;
+
+	agent();
+	c = request(enhanced_request(RTR_WRITE | RTR_READ), DEFAULTS);
+	s = send_of(c, 8);
 
 	post_receive(c, 8);
 	put(c, &s);
