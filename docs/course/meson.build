@@ -1,1 +1,5 @@
-# The course's program comes here.
+if have_verbs
+  course_lab = executable('lab', 'lab.c', '../../examples/pair.c',
+    include_directories: '../../examples',
+    dependencies: [softrnic_dep, dependency('threads')])
+endif
