@@ -100,15 +100,15 @@ static void send_marked(const struct tcp *tcp, size_t size, enum mark mark)
 	tcp->out[size - 1] = 0;
 }
 
-/* Receives from @least to @most bytes, and returns the last. */
-static uint8_t receive(const struct tcp *tcp, size_t least, size_t most)
+/* Returns the last byte. */
+static uint8_t receive(const struct tcp *tcp, size_t size)
 {
 	size_t at = 0;
 
-	while (at < least) {
+	while (at < size) {
 		if (tcp->bulk_fd >= 0)
 			move_bulk(tcp);
-		at += moved(recv(tcp->fd, tcp->in + at, most - at, wait_flags(tcp)), "recv");
+		at += moved(recv(tcp->fd, tcp->in + at, size - at, wait_flags(tcp)), "recv");
 	}
 	return tcp->in[at - 1];
 }
@@ -118,7 +118,7 @@ static void round_trip(void *context)
 	const struct tcp *tcp = context;
 
 	send_all(tcp, tcp->bench->size);
-	receive(tcp, tcp->bench->size, tcp->bench->size);
+	receive(tcp, tcp->bench->size);
 }
 
 double tcp_latency(const struct bench *bench)
@@ -132,7 +132,7 @@ double tcp_latency(const struct bench *bench)
 		tcp.bulk = make_buffer(BULK_CHUNK, 0);
 	}
 	if (bench->server) {
-		while (receive(&tcp, bench->size, bench->size) != MARK_STOP)
+		while (receive(&tcp, bench->size) != MARK_STOP)
 			send_all(&tcp, bench->size);
 		return 0;
 	}
@@ -151,8 +151,26 @@ static uint64_t stream(void *context, double deadline)
 		send_all(tcp, tcp->bench->size);
 	while (++count % 16 || now() < deadline);
 	send_marked(tcp, 1, MARK_ANSWER);
-	receive(tcp, 1, 1);
+	receive(tcp, 1);
 	return count;
+}
+
+/* Like an RNIC, this fills the whole of its buffer, and not only a part that stays in the cache. */
+static void sink(const struct tcp *tcp)
+{
+	size_t size = max(tcp->bench->size, BULK_CHUNK), at = 0;
+
+	for (;;) {
+		size_t count =
+			moved(recv(tcp->fd, tcp->in + at, size - at, wait_flags(tcp)), "recv");
+		uint8_t mark = count ? tcp->in[at + count - 1] : 0;
+
+		if (mark == MARK_STOP)
+			return;
+		if (mark == MARK_ANSWER)
+			send_all(tcp, 1);
+		at = at + count < tcp->bench->size ? at + count : 0;
+	}
 }
 
 double tcp_stream(const struct bench *bench)
@@ -162,9 +180,7 @@ double tcp_stream(const struct bench *bench)
 
 	tcp.fd = new_connection(&tcp);
 	if (bench->server) {
-		for (int mark;
-		     (mark = receive(&tcp, 1, max(bench->size, BULK_CHUNK))) != MARK_STOP;)
-			send_all(&tcp, mark == MARK_ANSWER);
+		sink(&tcp);
 		return 0;
 	}
 	rate = time_rate(bench, stream, &tcp);
@@ -177,11 +193,11 @@ static bool greet(struct tcp *tcp, enum mark mark)
 {
 	tcp->fd = new_connection(tcp);
 	if (tcp->bench->server) {
-		mark = receive(tcp, GREETING_SIZE, GREETING_SIZE);
+		mark = receive(tcp, GREETING_SIZE);
 		send_all(tcp, GREETING_SIZE);
 	} else {
 		send_marked(tcp, GREETING_SIZE, mark);
-		receive(tcp, GREETING_SIZE, GREETING_SIZE);
+		receive(tcp, GREETING_SIZE);
 	}
 	close(tcp->fd);
 	return mark != MARK_STOP;

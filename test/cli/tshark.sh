@@ -81,4 +81,4 @@ check 65000
 check 1001 --mpa-rev 1 --max-ulpdu 128
 # tshark 4.0 can lose an FPDU that ends exactly where a marker falls, and none of these does.
 check 64 --markers --align
-check 65000 --markers --align --max-ulpdu 1400
+check 65000 --markers --align --max-ulpdu 4000
