@@ -52,7 +52,7 @@ const struct field_type glossary[FIELD_TYPES] = {
 		.meaning = "CRC32c of the rest of the FPDU, sent low byte first" },
 
 	[FIELD_T] = { "DDP", "T", "RFC 5041 4.1", 1, 0x80, AS_CHOICE,
-		.meaning = "Whether the payload goes to a named buffer or the next in a queue",
+		.meaning = "Whether an STag or a queue picks the buffer",
 		.choices = { "untagged", "tagged" } },
 	[FIELD_L] = { "DDP", "L", "RFC 5041 4.1", 1, 0x40, AS_CHOICE,
 		.meaning = "Whether this segment ends its message",

@@ -84,6 +84,12 @@ class Page(Case):
         self.assertIn('invalidated', self.page.texts('.tagged .facts')[0])
         self.assertIn('64 bytes refused', self.page.texts('.tagged .facts')[1])
 
+    def test_nothing_is_placed_after_an_error(self):
+        bad = wire.tagged(wire.WRITE, 7, 0, b'x')
+        talk = Talk().start().say(I, send(1), bad, send(2)).say(wire.R, wire.terminate(0x1100, bad))
+        self.show(talk.segments, fragment='#6')
+        self.assertEqual(self.page.texts('.slot:has(.refused)'), ['MSN 2 0 B'])
+
     def test_bytes_from_the_capture_stay_text(self):
         evil = '</script><img src=x onerror=hit=1><!--'
         talk = Talk().start(data=(evil.encode(), b'<!--<script>')).say(I, send(1, evil.encode()))

@@ -15,6 +15,7 @@ const hex = (number, digits) => number.toString(16).padStart(digits, '0');
 const counted = (count, noun) => `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
 const TERMINATE = 7;
+const REQUEST_QUEUE = 1;
 
 // The class that gives a record its colour.
 function kindOf(record) {

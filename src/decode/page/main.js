@@ -18,6 +18,14 @@ function link(from, forward, to, backward) {
     to.links.push({ label: backward, record: from });
 }
 
+// A receiver drops all that follows an error. But it may find one in a request only much later.
+function refuse(cause) {
+  const rest = cause.qn === REQUEST_QUEUE ? [cause]
+    : connections.get(cause.connection).records.slice(cause.index);
+
+  for (const record of rest) record.refused ||= record.from === cause.from;
+}
+
 function load() {
   for (const record of data.records) {
     if (record.type === 'connection') {
@@ -30,8 +38,8 @@ function load() {
     link(record, 'Request', frames.get(record.request), 'Response');
     link(record, 'Cause', frames.get(record.cause), 'Terminate');
     if (record.last) link(record, 'First segment', frames.get(record.message), 'Last segment');
-    if (frames.has(record.cause)) frames.get(record.cause).refused = true;
   }
+  for (const { cause } of data.records) if (frames.has(cause)) refuse(frames.get(cause));
   for (const [id, { records }] of connections) if (!records.length) connections.delete(id);
 }
 
