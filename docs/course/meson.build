@@ -1,5 +1,3 @@
-if have_verbs
-  course_lab = executable('lab', 'lab.c', '../../examples/pair.c',
-    include_directories: '../../examples',
-    dependencies: [softrnic_dep, dependency('threads')])
-endif
+course_lab = executable('lab', 'lab.c', '../../examples/pair.c',
+  include_directories: '../../examples',
+  dependencies: [softrnic_dep, dependency('threads')])

@@ -1,4 +1,4 @@
-if not is_variable('course_lab') or not config.get('HAVE_DECODE', false)
+if not config.get('HAVE_DECODE', false)
   subdir_done()
 endif
 
