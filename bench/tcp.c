@@ -150,9 +150,10 @@ static uint64_t stream(void *context, double deadline)
 	do
 		send_all(tcp, tcp->bench->size);
 	while (++count % 16 || now() < deadline);
-	send_marked(tcp, 1, MARK_ANSWER);
+	/* A lone byte would leave all later copies misaligned, which is very slow on some CPUs. */
+	send_marked(tcp, tcp->bench->size, MARK_ANSWER);
 	receive(tcp, 1);
-	return count;
+	return count + 1;
 }
 
 /* Like an RNIC, this fills the whole of its buffer, and not only a part that stays in the cache. */
