@@ -60,6 +60,7 @@ library_sources = files(
   'verbs/pd.c',
   'verbs/post.c',
   'verbs/qp.c',
+  'verbs/rally.c',
   'verbs/responder.c',
   'verbs/settings.c',
   'verbs/srq.c',

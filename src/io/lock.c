@@ -26,8 +26,7 @@ void io_lock_destroy(struct io_lock *lock)
 
 bool io_lock_try(struct io_lock *lock)
 {
-	if (atomic_load_explicit(&lock->waiters, memory_order_relaxed) ||
-	    pthread_mutex_trylock(&lock->mutex))
+	if (io_lock_wanted(lock) || pthread_mutex_trylock(&lock->mutex))
 		return false;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock->cancel_state);
 	return true;

@@ -21,6 +21,11 @@ struct io_lock {
 void io_lock_init(struct io_lock *lock);
 void io_lock_destroy(struct io_lock *lock);
 
+static inline bool io_lock_wanted(struct io_lock *lock)
+{
+	return atomic_load_explicit(&lock->waiters, memory_order_relaxed);
+}
+
 /* Fails if the lock is held or wanted. */
 bool io_lock_try(struct io_lock *lock);
 void io_lock_take(struct io_lock *lock);

@@ -57,13 +57,18 @@ static void gather(struct io_loop *loop)
 static void *serve(void *argument)
 {
 	struct io_loop *loop = argument;
+	uint64_t bulk_until = 0;
 	bool stopping = false;
 
 	io_thread_prepare();
 	while (!stopping) {
 		struct epoll_event event;
 
-		epoll_wait(loop->sleep_fd, &event, 1, -1);
+		/* Within a large message it does not sleep, since the sender would pay to wake it.
+		 */
+		if (!epoll_wait(loop->sleep_fd, &event, 1, bulk_until ? 0 : -1) &&
+		    io_now() < bulk_until)
+			continue;
 		io_loop_lock(loop);
 		stopping = loop->stopping;
 		/* Input first: after a long pause, what a timer waits for may be there already. */
@@ -71,6 +76,7 @@ static void *serve(void *argument)
 			gather(loop);
 		io_run_transfers(loop);
 		io_timers_run(&loop->timers);
+		bulk_until = !loop->leased && io_now() < loop->bulk_until ? loop->bulk_until : 0;
 		io_loop_unlock(loop);
 	}
 	return NULL;
@@ -175,6 +181,12 @@ void io_loop_poll(struct io_loop *loop, bool spinning)
 	else
 		gather(loop);
 	io_run_transfers(loop);
+}
+
+void io_loop_lease(struct io_loop *loop)
+{
+	if (loop->running)
+		set_leased(loop, true);
 }
 
 bool io_loop_stale(const struct io_loop *loop)

@@ -55,6 +55,8 @@ struct io_loop {
 	struct io_stream *last_receiver; /* the stream that received last */
 	bool receiver_repeats;		 /* and it had received the time before, too */
 
+	uint64_t bulk_until; /* the rest of a large message is due by then */
+
 	struct trace *trace; /* or NULL */
 	void (*trace_failed)(struct io_loop *loop, int err);
 
@@ -79,6 +81,9 @@ void io_loop_unlock(struct io_loop *loop);
  * loop's thread then leaves the sockets to it, until it has not polled for a millisecond or two.
  */
 void io_loop_poll(struct io_loop *loop, bool spinning);
+
+/* Takes the lease at once. */
+void io_loop_lease(struct io_loop *loop);
 
 /* Whether pollers have found nothing for so long that they should let other threads run. */
 bool io_loop_stale(const struct io_loop *loop);

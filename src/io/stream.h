@@ -31,7 +31,11 @@ struct io_stream {
 	const struct io_stream_ops *ops;
 	void *owner; /* NULL once it has let go */
 	bool active; /* this end connected */
-	bool align;  /* set by the owner: each write starts a TCP segment */
+	/* Set by the owner. */
+	bool align;	    /* each write starts a TCP segment */
+	bool more_to_write; /* what it wrote last is not all, so TCP may keep back a short segment
+			     */
+	bool more_to_read;  /* the peer is within a message */
 
 	struct io_buffer in, out;
 	struct list read_link;	 /* on the loop's readable list */

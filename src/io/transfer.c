@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+/* After a receive of this size, the rest of its message is expected within this time. */
+#define BULK_SIZE 16384
+#define BULK_GAP (100 * IO_US)
+
 struct batch {
 	struct io_stream *streams[IO_MAX_BATCH];
 	struct io_transfer transfers[IO_MAX_BATCH];
@@ -106,6 +110,8 @@ static void finish_receive(struct io_stream *stream, ssize_t result)
 		loop->receiver_repeats = loop->last_receiver == stream;
 		loop->last_receiver = stream;
 		deliver(stream);
+		loop->bulk_until =
+			stream->more_to_read && result >= BULK_SIZE ? io_now() + BULK_GAP : 0;
 		if (stream->error)
 			io_mark_readable(stream);
 	} else if (stream->error || (result != -EAGAIN && result != -EINTR)) {
@@ -140,7 +146,9 @@ static void prepare_send(struct batch *batch, struct io_stream *stream)
 				  .data = out->data + out->start,
 				  .length = io_buffer_length(out),
 				  .flags = MSG_DONTWAIT | MSG_NOSIGNAL |
-					   (stream->align ? MSG_EOR : 0) });
+					   (stream->align	    ? MSG_EOR
+					    : stream->more_to_write ? MSG_MORE
+								    : 0) });
 }
 
 static void finish_send(struct io_stream *stream, ssize_t result)

@@ -115,11 +115,15 @@ size_t connection_receive(void *owner, uint8_t *data, size_t length)
 	struct rnic_qp *qp = id->qp;
 	struct rdmap_stream *stream = &qp->stream;
 	uint64_t receives_taken = stream->config.receives->ring.head;
+	uint64_t writes = stream->counters.received.writes;
 	bool was_starved = stream->starved;
 	size_t consumed = rdmap_receive(stream, data, length);
 
 	stream->impatient = !id->settings.recv_wait;
+	id->stream->more_to_read = consumed < length || rdmap_within_message(stream);
 	id->device->one_sided = stream->one_sided;
+	id->device->rally.written |=
+		stream->one_sided && stream->counters.received.writes != writes;
 	if (qp->attr.srq && stream->config.receives->ring.head != receives_taken)
 		srq_check_limit(qp->attr.srq);
 	/* A peer that sends is listening, so the first-FPDU delay has done its job. */
@@ -147,6 +151,7 @@ static void writable(void *owner)
 	if (id->stream->bytes_sent - id->mulpdu_age >= MULPDU_REFRESH_BYTES)
 		refresh_mulpdu(id);
 	io_stream_commit(id->stream, rdmap_transmit(&id->qp->stream, room, budget));
+	id->stream->more_to_write = rdmap_can_transmit(&id->qp->stream);
 	connection_advance(id);
 }
 

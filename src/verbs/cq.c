@@ -170,10 +170,20 @@ static int take(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	}
 	atomic_store_explicit(&cq->has_entries, !ring_empty(&cq->ring) || cq->overflowed,
 			      memory_order_relaxed);
-	/* A target of Writes may now spin on its memory, which only the loop's thread can serve. */
-	if (count && cq->device->one_sided && cq->device->loop.leased)
-		io_loop_step_back(&cq->device->loop);
 	return count;
+}
+
+/* A target of Writes may now spin on its memory, and make no call for a while. */
+static void before_leaving(struct rnic_cq *cq, const struct rnic_wc *last)
+{
+	struct rnic_device *device = cq->device;
+
+	if (!device->one_sided)
+		return;
+	if (last->opcode == RNIC_WC_RDMA_WRITE && ring_empty(&cq->ring))
+		rally_stay(&device->rally, &device->loop);
+	if (device->loop.leased)
+		io_loop_step_back(&device->loop);
 }
 
 int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
@@ -196,6 +206,8 @@ int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	if (ring_empty(&cq->ring))
 		io_loop_poll(loop, cq->arming == CQ_UNARMED);
 	count = take(cq, max, wc);
+	if (count > 0)
+		before_leaving(cq, &wc[count - 1]);
 	give_way = !count && io_loop_stale(loop);
 	io_loop_unlock(loop);
 	if (give_way)

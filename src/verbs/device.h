@@ -8,6 +8,7 @@
 #include "io/loop.h"
 #include "util/hash.h"
 #include "verbs/channel.h"
+#include "verbs/rally.h"
 #include "verbs/settings.h"
 
 struct rnic_device {
@@ -27,6 +28,7 @@ struct rnic_device {
 
 	/* The latest message from any peer reached memory with no completion. */
 	bool one_sided;
+	struct rally rally;
 
 	struct trace *trace;
 	bool verbose;

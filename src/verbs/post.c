@@ -179,6 +179,8 @@ int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 		if (!op)
 			break;
 		bytes += op->length;
+		if (op->opcode == RNIC_WR_RDMA_WRITE)
+			rally_write_posted(&qp->device->rally);
 		/* The program may hand out a window's STag as soon as the bind is posted. */
 		urgent |= rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL;
 		if (qp->attr.state == RNIC_QPS_ERROR)
