@@ -1,0 +1,85 @@
+if not have_preload
+  subdir_done()
+endif
+
+build_dir = meson.project_build_root()
+bash = find_program('bash')
+
+# The probes stand for other people's programs, so no sanitizer goes into them.
+plain = ['-fno-sanitize=all']
+probes = [
+  preload_library,
+  softrnic_cli,
+  executable('no-uring-probe', 'no_uring_probe.c', c_args: plain, link_args: plain),
+  executable('static-probe', 'empty.c', c_args: plain, link_args: [plain, '-static']),
+  shared_module('runpath-probe', 'empty.c', c_args: plain, link_args: plain),
+  executable('dlopen-probe', 'dlopen_probe.c',
+    c_args: plain,
+    link_args: [plain, '-Wl,--enable-new-dtags'],
+    build_rpath: '$ORIGIN',
+    dependencies: [rdmacm_dep.partial_dependency(compile_args: true),
+                   cc.find_library('dl', required: false)]),
+]
+
+test('run command', bash, args: [files('command.sh'), build_dir, preload_dir], depends: probes,
+  suite: 'preload')
+
+verbs_program = executable('verbs-program',
+  'fixture.c', 'test_cm.c', 'test_direct.c', 'test_objects.c', 'test_process.c', 'test_work.c',
+  dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads')])
+foreach part : ['objects', 'work', 'direct', 'cm', 'process']
+  test('run ' + part, softrnic_cli,
+    args: ['run', verbs_program],
+    env: {'CK_RUN_CASE': part, 'ASAN_OPTIONS': 'verify_asan_link_order=0'},
+    depends: preload_library,
+    suite: 'preload',
+    timeout: 120)
+endforeach
+
+programs = [
+  'devices',
+  'pingpong ibv_rc_pingpong',
+  'pingpong ibv_rc_pingpong -e',
+  'pingpong ibv_rc_pingpong -N',
+  'pingpong ibv_rc_pingpong -g 1',
+  'pingpong ibv_srq_pingpong',
+  'two_addresses',
+  'rping 127.0.0.1',
+  'rping 127.0.0.1 -q',
+  'rping ::1',
+  'ucmatose',
+  'ucmatose -m',
+  'rdma_server',
+  'rsockets rstream',
+  'rsockets rstream -T a',
+  'rsockets rstream -T b',
+  'rsockets riostream',
+  'rcopy',
+  'qperf -cm1',
+  'fio write',
+  'fio read',
+  'fio send',
+  'libfabric verbs msg',
+  'libfabric verbs;ofi_rxm rdm',
+  'dtest',
+  'dapltest',
+  'mpi',
+  'pyverbs',
+  'dlopen',
+]
+foreach verb : ['send', 'write', 'read', 'atomic']
+  programs += ['perftest ' + verb, 'perftest @0@ -R'.format(verb)]
+endforeach
+
+foreach engine : ['auto', 'no-uring']
+  foreach program : programs
+    test('run @0@ (@1@)'.format(program.replace('::1', 'IPv6'), engine), find_program('sandbox'),
+      args: [build_dir, 'programs.sh', engine, program.split()],
+      depends: probes,
+      suite: 'interop',
+      timeout: 240)
+  endforeach
+endforeach
+
+test('run against siw', bash, args: [files('siw.sh'), build_dir], depends: probes,
+  suite: 'interop', is_parallel: false, timeout: 900)

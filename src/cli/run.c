@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* softrnic run: becomes the command, with our libibverbs and librdmacm preloaded. */
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "config.h"
+
+#define LIBRARY "libsoftrnic-preload.so"
+
+/* As a shell has them. */
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+static bool library_is_in(const char *base, const char *directory, char found[PATH_MAX])
+{
+	char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s/" LIBRARY, base, directory);
+	return realpath(path, found) && access(found, R_OK) == 0;
+}
+
+/* In the build tree; in an installed tree, which may have been moved; or where it was to go. */
+static bool find_library(char found[PATH_MAX])
+{
+	char self[PATH_MAX];
+
+	if (realpath("/proc/self/exe", self)) {
+		const char *directory = dirname(self);
+
+		if (library_is_in(directory, "src/preload", found) ||
+		    library_is_in(directory, "../" PRELOAD_DIR, found))
+			return true;
+	}
+	return library_is_in(PRELOAD_DIR[0] == '/' ? "" : INSTALL_PREFIX, PRELOAD_DIR, found);
+}
+
+static bool lists(const char *list, const char *path)
+{
+	for (size_t length; *list; list += length + (list[length] != '\0')) {
+		length = strcspn(list, ": ");
+		if (length == strlen(path) && strncmp(list, path, length) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* What was there stays in front, which is where a sanitizer's runtime must be. */
+static int add_to_preload(const char *library)
+{
+	const char *before = getenv("LD_PRELOAD");
+	char *list;
+	int err;
+
+	if (!before || !*before)
+		return setenv("LD_PRELOAD", library, 1);
+	if (lists(before, library))
+		return 0;
+	if (asprintf(&list, "%s:%s", before, library) < 0)
+		return -1;
+	err = setenv("LD_PRELOAD", list, 1);
+	free(list);
+	return err;
+}
+
+/* The command or its children may change directory before they open the device. */
+static int anchor_trace(void)
+{
+	const char *file = getenv("SOFTRNIC_TRACE");
+	char directory[PATH_MAX], path[2 * PATH_MAX];
+
+	if (!file || !*file || *file == '/')
+		return 0;
+	if (!getcwd(directory, sizeof(directory)))
+		return -1;
+	snprintf(path, sizeof(path), "%s/%s", directory, file);
+	return setenv("SOFTRNIC_TRACE", path, 1);
+}
+
+/* The file that execvp() will run. */
+static bool find_program(const char *name, char path[PATH_MAX], struct stat *status)
+{
+	const char *search = getenv("PATH");
+
+	if (strchr(name, '/'))
+		search = "";
+	else if (!search)
+		search = "/bin:/usr/bin";
+	for (;; search++) {
+		int length = strcspn(search, ":");
+
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, search, length ? "/" : "", name);
+		if (access(path, X_OK) == 0 && stat(path, status) == 0 && S_ISREG(status->st_mode))
+			return true;
+		search += length;
+		if (!*search)
+			return false;
+	}
+}
+
+/* A script, or anything else that is not ELF, is its interpreter's business. */
+static const char *elf_obstacle(int fd)
+{
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segment;
+
+	if (read(fd, &header, sizeof(header)) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	if (header.e_ident[EI_CLASS] != (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32))
+		return "is built for another word size";
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		if (pread(fd, &segment, sizeof(segment), header.e_phoff + i * sizeof(segment)) !=
+			    sizeof(segment) ||
+		    segment.p_type == PT_INTERP)
+			return NULL;
+	}
+	return "is statically linked";
+}
+
+static const char *obstacle(const char *path, const struct stat *status)
+{
+	const char *found = NULL;
+	int fd;
+
+	if ((status->st_mode & S_ISUID) && status->st_uid != getuid())
+		return "is setuid";
+	if ((status->st_mode & S_ISGID) && status->st_gid != getgid())
+		return "is setgid";
+	if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+		return "has file capabilities";
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		found = elf_obstacle(fd);
+		close(fd);
+	}
+	return found;
+}
+
+/* Only a warning: the command may be a launcher, whose children do load the library. */
+static void warn_if_out_of_reach(const char *name)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	const char *reason = find_program(name, path, &status) ? obstacle(path, &status) : NULL;
+
+	if (reason)
+		cli_fail("%s %s, so it ignores LD_PRELOAD and will not see softrnic0", path,
+			 reason);
+}
+
+int cli_run(int argc, char **argv)
+{
+	static const struct cli_syntax syntax = {
+		.operands = "COMMAND...",
+		.about = "Runs a program that uses libibverbs or librdmacm, and gives it and its\n"
+			 "children one iWARP device, softrnic0. Exits as the program does.",
+		.least_operands = 1,
+		.takes_command = true,
+		.takes_settings = true,
+	};
+	char **command = cli_parse(&syntax, argc, argv);
+	char library[PATH_MAX];
+	int err;
+
+	if (!find_library(library))
+		return cli_fail("cannot find " LIBRARY " in the build tree, or in " PRELOAD_DIR
+				" under " INSTALL_PREFIX);
+	if (strpbrk(library, ": "))
+		return cli_fail("LD_PRELOAD cannot name '%s': its path has a space or a colon",
+				library);
+	if (add_to_preload(library) || anchor_trace())
+		return cli_fail("cannot prepare the environment: %s", strerror(errno));
+	warn_if_out_of_reach(command[0]);
+	execvp(command[0], command);
+	err = errno;
+	cli_fail("cannot run '%s': %s", command[0], strerror(err));
+	return err == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

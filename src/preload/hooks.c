@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The two functions of the C library that we stand in front of. */
+#include <dlfcn.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "preload/abi.h"
+
+/*
+ * dlopen() searches the RUNPATH of whichever object it returns to, so we must jump to it, not call
+ * it. Where the compiler cannot be ordered to, the flags that this file is built with see to it.
+ */
+#if __has_attribute(musttail)
+#define TAIL_CALL __attribute__((musttail))
+#else
+#define TAIL_CALL
+#endif
+
+static bool is_named(const char *path, const char *prefix)
+{
+	const char *slash = strrchr(path, '/');
+
+	return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
+}
+
+/* Not inlined: a local whose address is taken would rule out the caller's tail call. */
+__attribute__((noinline)) static const char *file_that_holds(const void *address)
+{
+	Dl_info info;
+
+	return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
+}
+
+/* A lookup through the handle finds our symbols first, and then those of the system's libraries. */
+EXPORT void *dlopen(const char *file, int mode)
+{
+	static const char here;
+	void *(*next)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+
+	if (file && (is_named(file, "libibverbs.so") || is_named(file, "librdmacm.so")))
+		file = file_that_holds(&here);
+	TAIL_CALL return next(file, mode);
+}
+
+static void swap_with_next(struct ifaddrs *entry)
+{
+	struct ifaddrs *second = entry->ifa_next;
+	struct ifaddrs first = *entry;
+
+	first.ifa_next = second->ifa_next;
+	*entry = *second;
+	entry->ifa_next = second;
+	*second = first;
+}
+
+/* Moves the contents, not the nodes, because freeifaddrs() needs the first node back. */
+static void put_loopback_last(struct ifaddrs *list)
+{
+	for (bool moved = true; moved;) {
+		moved = false;
+		for (struct ifaddrs *entry = list; entry && entry->ifa_next;
+		     entry = entry->ifa_next) {
+			if (entry->ifa_flags & ~entry->ifa_next->ifa_flags & IFF_LOOPBACK) {
+				swap_with_next(entry);
+				moved = true;
+			}
+		}
+	}
+}
+
+/*
+ * libfabric passes over loopback interfaces, which no hardware serves. It is shown them as
+ * ordinary ones, and last, so that it still prefers an address that other hosts can reach.
+ */
+EXPORT int getifaddrs(struct ifaddrs **ifap)
+{
+	int (*next)(struct ifaddrs **) = dlsym(RTLD_NEXT, "getifaddrs");
+	const char *caller = file_that_holds(__builtin_return_address(0));
+	int result = next(ifap);
+
+	if (result || !(is_named(caller, "libfabric") || is_named(caller, "libverbs-fi")))
+		return result;
+	put_loopback_last(*ifap);
+	for (struct ifaddrs *entry = *ifap; entry; entry = entry->ifa_next)
+		entry->ifa_flags &= ~IFF_LOOPBACK;
+	return 0;
+}

@@ -1,0 +1,81 @@
+#!/bin/bash
+# Usage: command.sh BUILD_DIR
+#
+# `softrnic run` itself, and what its library exports.
+here=$(dirname "$(readlink -f "$0")")
+build=$1
+work=$(mktemp -d -t softrnic-test.XXXXXX)
+trap 'rm -rf "$work"' EXIT
+cd "$build" || exit
+# shellcheck source=test/preload/common.sh
+source "$here/common.sh"
+cd "$work"
+library=$(realpath "$library")
+softrnic=$build/softrnic
+
+# gives STATUS COMMAND...
+gives() {
+	local status=0
+	"${@:2}" >out.log 2>&1 || status=$?
+	((status == $1)) || fail "'${*:2}' exited with $status, not $1"
+}
+
+prints() {
+	[[ $(<out.log) == "$1" ]] || fail "expected '$1'"
+}
+
+gives 0 "$softrnic" run true
+prints ''
+gives 42 "$softrnic" run -- sh -c 'exit 42'
+gives 2 "$softrnic" run
+gives 2 "$softrnic" run --mpa-rev 3 true
+gives 127 "$softrnic" run ./absent
+expect out.log "cannot run './absent': No such file"
+gives 126 "$softrnic" run /dev/null
+gives 0 "$softrnic" run --markers printenv SOFTRNIC_MARKERS
+prints 1
+gives 0 "$softrnic" run --trace a.pcapng printenv SOFTRNIC_TRACE
+prints "$(pwd -P)/a.pcapng"
+
+# A signal for `softrnic run` reaches the command, and ends it as it would have.
+mkfifo ready
+"$softrnic" run sh -c 'echo >ready; exec sleep 100' &
+read -r <ready
+kill -TERM $!
+gives 143 wait $!
+
+gives 0 env LD_PRELOAD=libm.so.6 "$softrnic" run "$softrnic" run printenv LD_PRELOAD
+prints "libm.so.6:$library"
+
+# An installed tree, wherever it is put.
+mkdir -p tree/bin "tree/$2"
+cp "$softrnic" tree/bin
+cp "$library" "tree/$2"
+gives 0 tree/bin/softrnic run printenv LD_PRELOAD
+[[ $2 == /* ]] || prints "$(realpath "tree/$2")/${library##*/}"
+mv tree 'a tree'
+[[ $2 == /* ]] || gives 1 'a tree/bin/softrnic' run true
+
+gives 0 "$softrnic" run "$build/test/preload/static-probe"
+expect out.log 'static-probe is statically linked, so it ignores LD_PRELOAD'
+if ((EUID == 0)); then
+	cp "$(type -P true)" setuid-program
+	chown 65534 setuid-program
+	chmod u+s setuid-program
+	gives 0 env PATH=. "$softrnic" run setuid-program
+	expect out.log 'setuid-program is setuid, so it ignores LD_PRELOAD'
+fi
+
+# We define every public function of the system's, at its version, but for those that take none of
+# our objects; and nothing else, but for the hooks and the functions of later releases.
+exports() {
+	nm -D --defined-only "$@" | awk '$2 == "T" { print $3 }' | sort
+}
+mapfile -t system < <(ldd "$library" | awk '/libibverbs|librdmacm/ { print $3 }')
+((${#system[@]} == 2)) || fail "the library must load the system's two"
+exports "${system[@]}" | grep @@ | grep -v PRIVATE >theirs
+exports "$library" >ours
+harmless='_str@|_(from|to)_kern@|_rate|fork_range@|sysfs|^r[a-z]+@'
+comm -23 theirs ours | grep -vE "$harmless" >missing.log && fail "some functions are missing"
+comm -13 theirs ours | grep -vE '@@(IBVERBS_1\.1[5-7]|RDMACM_1\.4)$' >out.log
+prints $'dlopen\ngetifaddrs\nibv_query_gid_type'

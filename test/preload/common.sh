@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What the scripts here share. They start in a folder that is laid out like the build tree.
+set -euo pipefail
+PATH=$PATH:/usr/sbin:/sbin
+library=$PWD/src/preload/libsoftrnic-preload.so
+run=("$PWD/softrnic" run)
+limit=${PROGRAM_TIMEOUT:-100}
+
+# A sanitized library needs its runtime in programs that were built without it.
+asan=$(ldd "$library" | awk '/libasan/ { print $3 }')
+if [[ $asan ]]; then
+	export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
+	run=(env "LD_PRELOAD=$library:$asan" "${run[@]}")
+fi
+
+fail() {
+	echo "FAILED: $*"
+	tail -n 40 -- *.log 2>/dev/null
+	exit 1
+}
+
+skip() {
+	echo "skipped: $*"
+	exit 77
+}
+
+need() {
+	type -P "$1" >/dev/null || skip "$1 is not installed"
+}
+
+# expect FILE PATTERN [COUNT]: the extended regular expression matches a line, or COUNT lines.
+expect() {
+	local found
+	found=$(grep -acE -- "$2" "$1") || true
+	((found == ${3:-found} && found > 0)) || fail "$1 has $found lines that match '$2'"
+}
+
+expect_silence() {
+	! grep -a 'softrnic:' -- *.log || fail "softrnic complained"
+}
+
+listening() {
+	[[ $(ss -Hltn "sport = :$1") ]]
+}
+
+# await PID CONDITION...: polls, since a program gives no sign of being ready, while PID lives.
+await() {
+	until "${@:2}"; do
+		kill -0 "$1" 2>/dev/null || fail "the server ended before '${*:2}' held"
+		sleep 0.02
+	done
+}
+
+# serve PORT COMMAND...: starts a server, and returns once it listens.
+serve() {
+	need "$2"
+	timeout "$limit" "${run[@]}" "${@:2}" >server.log 2>&1 &
+	server=$!
+	await "$server" listening "$1"
+}
+
+client() {
+	need "$1"
+	timeout "$limit" "${run[@]}" "$@" >client.log 2>&1 || fail "'$*' exited with $?"
+}
+
+# Waits for a server that ends by itself.
+finish() {
+	wait "$server" || fail "the server exited with $?"
+	expect_silence
+}
+
+stop() {
+	kill "$server"
+	wait "$server" || true
+	expect_silence
+}

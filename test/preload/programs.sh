@@ -1,0 +1,194 @@
+#!/bin/bash
+# Usage: programs.sh auto|no-uring CASE [ARGUMENT...]
+#
+# Runs unmodified RDMA programs against each other. Each case_* function is one CASE.
+# shellcheck disable=SC2317 # the cases are called by name
+# shellcheck source=test/preload/common.sh
+source ./common.sh
+
+case_devices() {
+	client ibv_devices
+	expect client.log '^ +softrnic0[[:space:]]+[0-9a-f]{16}$' 1
+	client ibv_devinfo -v
+	expect client.log 'transport:[[:space:]]+iWARP'
+	expect client.log 'state:[[:space:]]+PORT_ACTIVE'
+	expect client.log 'GID\[ +0\]:[[:space:]]+::ffff:127.0.0.1'
+	expect_silence
+}
+
+# pingpong PROGRAM [FLAG...]. With -c the server reports a page that is not what was sent.
+case_pingpong() {
+	serve 18515 "$@" -c -s 16384
+	client "$@" -c -s 16384 127.0.0.1
+	finish
+	expect client.log '^1000 iters in'
+	expect server.log '^1000 iters in'
+	! grep 'invalid data' server.log || fail "the data was damaged"
+}
+
+# Each end has an address of its own, as on two hosts.
+case_two_addresses() {
+	SOFTRNIC_QP_ADDRESS=127.0.0.2 serve 18515 ibv_rc_pingpong -g 0
+	SOFTRNIC_QP_ADDRESS=127.0.0.3 client ibv_rc_pingpong -g 0 127.0.0.1
+	finish
+	expect client.log 'remote address: .* GID ::ffff:127.0.0.2$'
+	expect client.log '^1000 iters in'
+}
+
+# rping ADDRESS [FLAG...]
+case_rping() {
+	serve 7174 rping -s -a "$@" -V -C 100 -S 5000
+	client rping -c -a "$@" -V -C 100 -S 5000 -v
+	finish
+	expect client.log '^ping data: rdma-ping-' 100
+}
+
+case_ucmatose() {
+	serve 7471 ucmatose -b 127.0.0.1 -c 8 -C 50 "$@"
+	client ucmatose -s 127.0.0.1 -c 8 -C 50 "$@"
+	finish
+	expect client.log '^data transfers complete'
+	expect server.log '^return status 0'
+}
+
+case_rdma_server() {
+	serve 7471 rdma_server -s 127.0.0.1
+	client rdma_client -s 127.0.0.1
+	finish
+	expect client.log '^rdma_client: end 0'
+	expect server.log '^rdma_server: end 0'
+}
+
+# rsockets lives in the system's librdmacm, and reaches us only if its own calls can be diverted.
+need_rsockets() {
+	local rdmacm
+	need objdump
+	rdmacm=$(ldd "$library" | awk '/librdmacm/ { print $3 }')
+	[[ $(objdump -R "$rdmacm") == *' rdma_create_id'* ]] ||
+		skip "this librdmacm was linked with -Bsymbolic-functions"
+}
+
+# rsockets PROGRAM [FLAG...]
+case_rsockets() {
+	need_rsockets
+	serve 7471 "$@" -b 127.0.0.1 -T v -S 100000 -C 20 -I 5
+	client "$@" -s 127.0.0.1 -T v -S 100000 -C 20 -I 5
+	finish
+	expect client.log '^custom +97k +20 +5 '
+	expect server.log '^custom +97k +20 +5 '
+}
+
+case_rcopy() {
+	need_rsockets
+	head -c 5000001 /dev/urandom >original
+	serve 7427 rcopy -p 7427
+	client rcopy original "127.0.0.1:$PWD/copy" -p 7427
+	await "$server" cmp -s original copy
+	stop
+}
+
+# perftest_once PROGRAM [FLAG...]
+perftest_once() {
+	echo "$*"
+	serve 18515 "$@" -F -n 500
+	client "$@" -F -n 500 127.0.0.1
+	finish
+	expect client.log '^ *[0-9]+ +[0-9]*00 +[0-9.]+ +[0-9.]+ +[0-9.]+'
+}
+
+# perftest VERB [-R]
+case_perftest() {
+	perftest_once "ib_$1_lat" "${@:2}"
+	perftest_once "ib_$1_bw" "${@:2}"
+	perftest_once "ib_$1_bw" "${@:2}" -b
+	perftest_once "ib_$1_bw" "${@:2}" -q 4
+}
+
+case_qperf() {
+	local test
+	serve 19765 qperf
+	for test in rc_bw rc_bi_bw rc_lat rc_rdma_{read,write}_{bw,lat} rc_rdma_write_poll_lat \
+		{rc_{compare_swap,fetch_add}_mr,ver_rc_{compare_swap,fetch_add}}; do
+		client qperf 127.0.0.1 -t 1 "$@" "$test"
+		expect client.log '^ +(bw|latency|msg_rate) += +[0-9.]*[1-9]'
+	done
+	stop
+}
+
+# fio VERB
+case_fio() {
+	local job=(fio --name=job --ioengine=rdma --port=8998 --bs=64k --size=16m --iodepth=8)
+
+	serve 8998 "${job[@]}" --rw=read
+	client "${job[@]}" --rw=write --hostname=127.0.0.1 --verb="$1"
+	finish
+	expect client.log 'err= 0'
+	expect client.log 'io=16.0MiB'
+}
+
+# libfabric PROVIDER ENDPOINT
+case_libfabric() {
+	serve 47592 fi_pingpong -p "$1" -e "$2" -c -I 20
+	client fi_pingpong -p "$1" -e "$2" -c -I 20 127.0.0.1
+	finish
+	expect client.log '^64 +20 +=20 '
+	expect client.log '^1m +20 +=20 '
+}
+
+describe_dapl() {
+	echo 'softrnic u2.0 nonthreadsafe default libdaplofa.so.2 dapl.2.0 "127.0.0.1 0" ""' >dat.conf
+	export DAT_OVERRIDE=$PWD/dat.conf
+}
+
+case_dtest() {
+	describe_dapl
+	serve 45248 dtest -P softrnic
+	client dtest -P softrnic -h 127.0.0.1
+	finish
+	expect client.log 'DAPL Test Complete. PASSED'
+	expect server.log 'DAPL Test Complete. PASSED'
+}
+
+case_dapltest() {
+	local at=(-D softrnic -s 127.0.0.1)
+
+	describe_dapl
+	serve 45278 dapltest -T S -D softrnic
+	client dapltest -T T "${at[@]}" -i 100 -t 2 -w 2 -V \
+		client SR 4096 2 server RW 4096 1 client RR 4096 1 server SR 256 3
+	expect client.log '^Total RDMA Read +: +[0-9.]*[1-9]'
+	! grep -iE 'error|fail' client.log server.log || fail "dapltest found a fault"
+	client dapltest -T Q "${at[@]}"
+	finish
+}
+
+case_mpi() {
+	need mpicc
+	mpicc -o mpi_job mpi_job.c || fail "cannot build the job"
+	client mpirun -np 4 --oversubscribe --mca mpi_yield_when_idle 1 --mca pml cm --mca mtl ofi \
+		--mca mtl_ofi_provider_include 'verbs;ofi_rxm' --mca btl self \
+		-x SOFTRNIC_VERBOSE=1 ./mpi_job
+	expect client.log '^rank [0-3] of 4: all data is right' 4
+	expect client.log '^softrnic: .*MPA'
+}
+
+case_pyverbs() {
+	/usr/bin/python3 -c 'import pyverbs' 2>/dev/null || skip "pyverbs is not installed"
+	client /usr/bin/python3 pyverbs_loop.py
+	expect client.log '^sent, written and read$'
+	expect_silence
+}
+
+case_dlopen() {
+	# A sanitizer's own dlopen() would lose the RUNPATH that the probe checks.
+	run=("$PWD/softrnic" run)
+	client ./dlopen-probe
+	expect client.log '^softrnic0 through libibverbs, softrnic0 through librdmacm$'
+}
+
+if [[ $1 == no-uring && ! ${URING_IS_DENIED-} ]]; then
+	URING_IS_DENIED=1 SOFTRNIC_IO=auto exec ./no-uring-probe bash "$0" "$@"
+fi
+((EUID != 0)) || fail "this must run without privileges"
+need ss
+"case_$2" "${@:3}"

@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The device and the process around it: sleep, fork, exec, signals, descriptors and stderr. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fixture.h"
+
+/* Those that would survive exec, or all. */
+static int count_descriptors(bool inheritable)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	struct dirent *entry;
+	int count = 0;
+
+	if (!folder)
+		abort();
+	while ((entry = readdir(folder)))
+		count += !inheritable ||
+			 !(fcntl((int)strtol(entry->d_name, NULL, 10), F_GETFD) & FD_CLOEXEC);
+	closedir(folder);
+	return count;
+}
+
+static void connect_ends(void)
+{
+	open_ends();
+	join_ends();
+	exchange();
+}
+
+static void reap(pid_t child)
+{
+	int status;
+
+	ck_assert_int_eq(waitpid(child, &status, 0), child);
+	ck_assert_int_eq(status, 0);
+}
+
+START_TEST(no_descriptor_leaks_or_survives_exec)
+{
+	int inheritable = count_descriptors(true), idle;
+
+	ok(ibv_close_device(open_context()));
+	idle = count_descriptors(false);
+	for (int i = 0; i < 10; i++) {
+		struct rdma_cm_id *id;
+
+		connect_ends();
+		ck_assert_int_eq(count_descriptors(true), inheritable);
+		close_ends();
+		ok(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
+		ok(rdma_destroy_id(id));
+	}
+	/* rdma_cm keeps one context, and the connections take a moment to close. */
+	while (count_descriptors(false) != idle + 1)
+		sched_yield();
+}
+
+START_TEST(a_child_does_not_disturb_its_parent)
+{
+	pid_t child;
+
+	connect_ends();
+	child = check_fork();
+	if (child == 0) {
+		if (_i == 0)
+			execlp("true", "true", NULL);
+		close_ends();
+		connect_ends();
+		exit(0);
+	}
+	reap(child);
+	exchange();
+}
+
+START_TEST(a_child_does_not_take_its_parents_events)
+{
+	pid_t child;
+
+	connect_ends();
+	b.sge.lkey ^= 1;
+	post(&a, request(IBV_WR_RDMA_READ, 8));
+	await_fd(b.context->async_fd);
+	child = check_fork();
+	if (child == 0) {
+		close_ends();
+		exit(0);
+	}
+	reap(child);
+	ck_assert(readable(b.context->async_fd));
+	expect_async(&b, IBV_EVENT_QP_ACCESS_ERR, b.qp);
+}
+
+static void tell(int fd, const void *data, size_t size)
+{
+	ck_assert_int_eq(write(fd, data, size), size);
+}
+
+static void hear(int fd, void *data, size_t size)
+{
+	ck_assert_int_eq(read(fd, data, size), size);
+}
+
+static void meet(struct end *end, int fd)
+{
+	uint32_t peer;
+
+	open_end(end, open_context());
+	create_qp(end);
+	tell(fd, &end->qp->qp_num, sizeof(peer));
+	hear(fd, &peer, sizeof(peer));
+	move_to_rtr(end->qp, peer);
+	move_to_rts(end->qp, 7);
+}
+
+START_TEST(a_sleeping_program_is_served)
+{
+	int pair[2];
+	pid_t child;
+
+	ok(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair));
+	child = check_fork();
+	if (child == 0) {
+		meet(&b, pair[1]);
+		b.word = 1;
+		tell(pair[1], &b.sge, sizeof(b.sge));
+		hear(pair[1], &a.word, sizeof(a.word));
+		exit(b.word != a.word);
+	}
+	meet(&a, pair[0]);
+	hear(pair[0], &b.sge, sizeof(b.sge));
+	post(&a, request(IBV_WR_RDMA_READ, 8));
+	expect_wc(&a, IBV_WC_SUCCESS);
+	ck_assert_uint_eq(a.word++, 1);
+	post(&a, request(IBV_WR_RDMA_WRITE, 8));
+	expect_wc(&a, IBV_WC_SUCCESS);
+	tell(pair[0], &a.word, sizeof(a.word));
+	reap(child);
+}
+
+static volatile sig_atomic_t alarms;
+
+static void count_alarm(int signal)
+{
+	alarms++;
+}
+
+static void start_alarms(int flags)
+{
+	struct sigaction action = { .sa_handler = count_alarm, .sa_flags = flags };
+
+	/* Check's own handlers ask for interruption. */
+	for (int other = 1; other < SIGSYS; other++)
+		signal(other, SIG_DFL);
+	ok(sigaction(SIGALRM, &action, NULL));
+	ok(setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 5000 }, { 0, 5000 } }, NULL));
+}
+
+START_TEST(a_signal_interrupts_a_wait)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	struct ibv_async_event async;
+	struct rdma_cm_event *event;
+	struct ibv_cq *cq;
+	void *context;
+
+	open_ends();
+	start_alarms(0);
+	fails_with(ibv_get_cq_event(a.channel, &cq, &context) == -1, EINTR);
+	fails_with(ibv_get_async_event(a.context, &async) == -1, EINTR);
+	fails_with(rdma_get_cm_event(channel, &event) == -1, EINTR);
+	ok(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL));
+}
+
+static void *flush_after_alarms(void *unused)
+{
+	while (alarms < 5)
+		sched_yield();
+	move_to(a.qp, IBV_QPS_ERR);
+	return NULL;
+}
+
+START_TEST(a_restarting_signal_does_not)
+{
+	pthread_t thread;
+	struct ibv_cq *cq;
+	void *context;
+
+	open_ends();
+	post_recv(&a, 0);
+	ok(ibv_req_notify_cq(a.cq, 0));
+	start_alarms(SA_RESTART);
+	ok(pthread_create(&thread, NULL, flush_after_alarms, NULL));
+	ok(ibv_get_cq_event(a.channel, &cq, &context));
+	ok(pthread_join(thread, NULL));
+	ok(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL));
+}
+
+static int count_lines(int fd, const char *word)
+{
+	char text[4096] = "", *rest = text;
+	int count = 0;
+
+	ck_assert_int_ge(pread(fd, text, sizeof(text) - 1, 0), 0);
+	for (char *line; (line = strtok_r(rest, "\n", &rest)); count++)
+		ck_assert_msg(strstr(line, "softrnic: ") == line && strstr(line, word), "%s", line);
+	return count;
+}
+
+START_TEST(only_a_terminate_is_reported_and_at_both_ends)
+{
+	int log = memfd_create("stderr", 0);
+
+	ok(fcntl(log, F_SETFL, O_APPEND));
+	dup2(log, STDERR_FILENO);
+	connect_ends();
+	close_ends();
+	connect_ends();
+	ck_assert_int_eq(count_lines(log, ""), 0);
+	b.sge.lkey ^= 1;
+	post(&a, request(IBV_WR_RDMA_READ, 8));
+	await_fd(a.context->async_fd);
+	await_fd(b.context->async_fd);
+	close_ends();
+	ck_assert_int_eq(count_lines(log, "Terminate"), 2);
+}
+
+TCase *process_tests(void)
+{
+	TCase *tests = tcase_create("process");
+
+	tcase_add_test(tests, no_descriptor_leaks_or_survives_exec);
+	tcase_add_loop_test(tests, a_child_does_not_disturb_its_parent, 0, 2);
+	tcase_add_test(tests, a_child_does_not_take_its_parents_events);
+	tcase_add_test(tests, a_sleeping_program_is_served);
+	tcase_add_test(tests, a_signal_interrupts_a_wait);
+	tcase_add_test(tests, a_restarting_signal_does_not);
+	tcase_add_test(tests, only_a_terminate_is_reported_and_at_both_ends);
+	return tests;
+}
