@@ -1,0 +1,52 @@
+# One program holds every suite of the core. To run one test: build/test/core-tests SUITE TEST
+support = files(
+  'model/plan.c',
+  'support/data.c',
+  'support/end.c',
+  'support/framing.c',
+  'support/process.c',
+  'support/raw.c',
+  'support/reference.c',
+  'support/test.c',
+  'support/work.c',
+)
+
+# These use no socket.
+unit_suites = [
+  'mpa/crc32c', 'mpa/framing', 'mpa/startup',
+  'ddp/placement',
+  'rdmap/atomic', 'rdmap/stream', 'rdmap/terminate',
+]
+
+# These run once on each I/O engine.
+engine_suites = [
+  'wire/hearing', 'wire/initiator', 'wire/messages', 'wire/ordering', 'wire/responder',
+  'wire/terminate',
+  'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
+  'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
+  'io/allocation', 'io/progress', 'io/system',
+  'model/mix',
+]
+
+suite_sources = []
+foreach name : unit_suites + engine_suites
+  suite_sources += files(name + '.c')
+endforeach
+
+core_tests = executable('core-tests', support, suite_sources,
+  link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=calloc'], # for io/allocation
+  dependencies: [softrnic_internal_dep, check_dep, cc.find_library('rt', required: false)])
+
+foreach name : unit_suites
+  test(name, core_tests, args: name, suite: 'core', timeout: 600)
+endforeach
+
+foreach name : engine_suites
+  foreach engine : ['uring', 'epoll']
+    test('@0@ on @1@'.format(name, engine), core_tests,
+      args: name, env: {'SOFTRNIC_IO': engine}, suite: 'core', timeout: 600,
+      priority: name == 'verbs/transfer' ? 1 : 0) # the longest, so it starts first
+  endforeach
+endforeach
+
+subdir('cli')

@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The library among the system's limits: denied calls, descriptors, and fork(). */
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "support/raw.h"
+
+/* As a container's default profile does, for this process alone. */
+static void deny_io_uring(int error)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { .len = ARRAY_SIZE(filter), .filter = filter };
+
+	expect_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	expect_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+static const int denials[] = { EPERM, ENOSYS };
+
+TEST_EACH(epoll_takes_over_where_io_uring_is_denied, denials)
+{
+	struct rnic_device *device;
+	struct end *end;
+
+	deny_io_uring(denials[row]);
+	end = open_pair(.options = "io=auto");
+	expect_text(device_attr(end->device).io_engine, "epoll");
+	settle(end);
+	setenv("SOFTRNIC_IO", "uring", 1);
+	expect_eq(rnic_open_device(NULL, &device), -denials[row]);
+	expect_text(rnic_last_error(), "io_uring");
+}
+
+TEST(engine_is_the_one_asked_for)
+{
+	const char *asked = getenv("SOFTRNIC_IO");
+
+	expect_text(device_attr(open_device("io=epoll")).io_engine, "epoll");
+	if (asked && strcmp(asked, "uring") == 0) {
+		expect_text(device_attr(open_device("")).io_engine, "io_uring");
+		expect_text(device_attr(open_device("io=auto")).io_engine, "io_uring");
+	}
+}
+
+static void connect_and_close(bool with_error)
+{
+	struct end *end = open_end();
+
+	connect_ends(end, open_end());
+	perform_as(end, with_error ? RNIC_WC_REM_ACCESS_ERR : RNIC_WC_SUCCESS, RNIC_WR_RDMA_READ,
+		   .length = 8, .remote_stag = with_error);
+	run_deferred();
+}
+
+TEST(closed_devices_leave_no_descriptor_or_thread)
+{
+	int descriptors = count_entries("/proc/self/fd"),
+	    threads = count_entries("/proc/self/task");
+
+	for (int i = 0; i < 10; i++)
+		connect_and_close(i % 2);
+	expect_eq(count_entries("/proc/self/fd"), descriptors);
+#ifdef THREAD_SANITIZER
+	threads++; /* its own */
+#endif
+	wait_until(count_entries("/proc/self/task") <= threads);
+}
+
+TEST(ended_connections_leave_no_descriptor)
+{
+	struct end *end = open_end();
+	uint16_t port = start_listening(end);
+	int descriptors = count_entries("/proc/self/fd");
+
+	for (int i = 0; i < 30; i++) {
+		struct raw *raw = i % 3 ? raw_peer(end) : raw_connect(port);
+
+		raw_write(raw, "00*%d", i % 3 == 1 ? 0 : 40);
+		raw_close(raw);
+		if (i % 3)
+			expect_disconnected(end, i % 3 == 1 ? 0 : -ECONNABORTED);
+		ok(rnic_modify_qp(end->qp, RNIC_QPS_IDLE));
+	}
+	wait_until(count_entries("/proc/self/fd") <= descriptors);
+}
+
+TEST(descriptors_close_on_exec)
+{
+	bool inherited[256];
+
+	for (int fd = 0; fd < 256; fd++)
+		inherited[fd] = fcntl(fd, F_GETFD) >= 0;
+	connect_ends(open_end(), open_end());
+	for (int fd = 0; fd < 256; fd++)
+		expect(inherited[fd] || fcntl(fd, F_GETFD) != 0);
+}
+
+static void limit_descriptors(rlim_t most)
+{
+	struct rlimit limit;
+
+	expect_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
+	limit.rlim_cur = most;
+	expect_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+}
+
+TEST(listener_outlasts_a_lack_of_descriptors)
+{
+	struct end *end = (split(), open_end());
+	struct rnic_channel *channel;
+
+	if (initiating()) {
+		struct raw *raw = raw_connect(hear());
+
+		raw_write(raw, "00*20");
+		nap();
+	} else {
+		uint16_t port = start_listening(end);
+
+		limit_descriptors(3);
+		tell(port);
+		expect_eq(rnic_create_channel(end->device, &channel), -EMFILE);
+	}
+	meet();
+	limit_descriptors(256);
+	settle(connect_pair(end));
+}
+
+/* The child destroys all that it inherited, and uses devices of its own. */
+TEST(child_does_not_disturb_its_parent)
+{
+	struct end *end = open_end(), *peer = open_end(), *late = open_end(.beside = end);
+	pid_t child;
+
+	connect_ends(end, peer);
+	ok(rnic_req_notify_cq(end->send_cq, false));
+	settle(end);
+	child = fork();
+	if (child == 0) {
+		expect(try_post(end, RNIC_WR_SEND) < 0);
+		run_deferred();
+		connect_and_close(false);
+		_exit(0);
+	}
+	expect_exit(child);
+	expect_eq(poll(&(struct pollfd){ .fd = rnic_channel_fd(end->cq_channel), .events = POLLIN },
+		       1, 0),
+		  1);
+	settle(end);
+	settle(peer);
+	connect_ends(late, open_end(.beside = peer));
+	expect_no_event(end->channel);
+}
+
+/* A child that still holds the socket must not keep the connection open. */
+TEST(connection_closes_while_a_child_lives)
+{
+	struct end *end = open_end();
+	struct raw *raw = raw_peer(end);
+
+	if (!split()) {
+		meet();
+		_exit(0);
+	}
+	ok(rnic_destroy_id(end->id));
+	end->id = NULL;
+	raw_expect_close(raw);
+	meet();
+}

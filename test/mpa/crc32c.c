@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "mpa/crc32c.h"
+
+#include "support/data.h"
+#include "support/framing.h"
+
+/* The tests' own routine is held to the vectors too. */
+static uint32_t (*const routines[])(const uint8_t *, size_t) = { crc32c, crc32c_portable,
+								 bitwise_crc32c };
+
+/* The usual check value, the examples of RFC 3720 B.4, and RFC 5044 figure 5. */
+static const struct {
+	const char *data;
+	uint32_t crc;
+} vectors[] = {
+	{ "", 0 },
+	{ "'123456789'", 0xe3069283 },
+	{ "00*32", 0x8a9136aa },
+	{ "ff*32", 0x62a8ab43 },
+	{ "000102030405060708090a0b0c0d0e0f 101112131415161718191a1b1c1d1e1f", 0x46dd794e },
+	{ "1f1e1d1c1b1a19181716151413121110 0f0e0d0c0b0a09080706050403020100", 0x113fdb5c },
+	{ "00000000 002a 4143 00000000 00000000 00000001 00000000 00*24", 0x83992352 },
+};
+
+TEST_EACH(published_vectors, routines)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(vectors); i++) {
+		struct bytes bytes = hex("%s", vectors[i].data);
+
+		expect_eq(routines[row](bytes.data, bytes.length), vectors[i].crc);
+	}
+}
+
+TEST(routines_agree_at_every_length_and_alignment)
+{
+	uint8_t *data = scratch(FRAME_MAX + 16);
+
+	fill(data, FRAME_MAX + 16, choose_seed());
+	for (size_t length = 0; length < FRAME_MAX; length += length < 400 ? 1 : 8191) {
+		for (size_t at = 0; at < 16; at++) {
+			uint32_t wanted = bitwise_crc32c(data + at, length);
+
+			expect_eq(crc32c(data + at, length), wanted);
+			expect_eq(crc32c_portable(data + at, length), wanted);
+		}
+	}
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A peer on a plain loopback socket, which sends and expects bytes written as for hex(). */
+#ifndef SUPPORT_RAW_H
+#define SUPPORT_RAW_H
+
+#include "support/framing.h"
+#include "support/work.h"
+
+#define REQUEST "'MPA ID Req Frame'"
+#define REPLY "'MPA ID Rep Frame'"
+/* The DDP header of a Terminate: untagged and last, queue 2, MSN 1, MO 0. */
+#define TERMINATE "41 47 00000000 00000002 00000001 00000000"
+#define WRITE_RTR "c1 40 00000000 0000000000000000"
+
+/* The flags of a Request or Reply. */
+enum {
+	FLAG_M = 0x80,
+	FLAG_C = 0x40,
+	FLAG_R = 0x20,
+	FLAG_S = 0x10
+};
+
+struct raw {
+	int fd;
+	struct framing out, in; /* with CRC and no markers, until a test says otherwise */
+	uint32_t probes;
+	size_t length; /* of the latest ULPDU received */
+	uint8_t ulpdu[65536];
+	uint8_t fpdu[FRAME_MAX], rebuilt[FRAME_MAX];
+};
+
+/* Sockets last until the test ends. */
+struct raw *raw_listen(uint16_t *port);
+struct raw *raw_accept(struct raw *listener);
+struct raw *raw_connect(uint16_t port);
+void raw_close(struct raw *raw);
+void raw_reset(struct raw *raw);
+
+/* Has @end connect to a new peer, which has not yet read the Request. */
+struct raw *raw_responder(struct end *end);
+/*
+ * Connects a new peer to @end, with @flags, read depths of 16 and a Write RTR, so that every MSN
+ * starts at 1. The end's requests go to STag 0x11223344.
+ */
+struct raw *raw_peer_with(struct end *end, uint8_t flags);
+#define raw_peer(end) raw_peer_with(end, FLAG_C)
+
+/* Bytes as they are. */
+void raw_put(struct raw *raw, const void *data, size_t length);
+void raw_get(struct raw *raw, void *data, size_t length);
+void raw_write(struct raw *raw, const char *format, ...) PRINTF_LIKE(2, 3);
+#define raw_read(raw, ...) raw_read_at(__FILE__, __LINE__, raw, hex(__VA_ARGS__))
+void raw_read_at(const char *file, int line, struct raw *raw, struct bytes wanted);
+
+/* ULPDUs. Receiving checks the padding, the markers and the CRC. */
+void raw_send(struct raw *raw, const char *format, ...) PRINTF_LIKE(2, 3);
+void raw_receive(struct raw *raw);
+#define raw_expect(raw, ...) \
+	(raw_receive(raw), expect_hex((raw)->ulpdu, (raw)->length, __VA_ARGS__))
+
+/* Receives a Read Request, and leaves its sink for raw_respond(). */
+struct sink {
+	uint32_t stag;
+	uint64_t to;
+};
+struct sink raw_expect_read(struct raw *raw, uint32_t msn, uint32_t size);
+/* Sends a whole Read Response. */
+void raw_respond(struct raw *raw, struct sink sink, const char *payload);
+
+/*
+ * Shows that the end has taken all that was sent and has nothing to say: a zero-length Read must
+ * be answered by the very next FPDU. Uses the MSNs of queue 1, from 1.
+ */
+void raw_probe(struct raw *raw);
+/* For where a probe would change the state. It may miss a fault, but never reports a false one. */
+void raw_expect_silence(struct raw *raw);
+/* The stream ends here, in order. Closes this side too. */
+void raw_expect_fin(struct raw *raw);
+/* Likewise, but a reset will do. */
+void raw_expect_close(struct raw *raw);
+
+#endif

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* IPv4, IPv6, names and the wildcard. */
+#include <arpa/inet.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "support/work.h"
+
+static bool has_ipv6(void)
+{
+	struct sockaddr_in6 address = { .sin6_family = AF_INET6,
+					.sin6_addr = IN6ADDR_LOOPBACK_INIT };
+	int fd = socket(AF_INET6, SOCK_STREAM, 0);
+	bool bound = fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
+
+	if (fd >= 0)
+		close(fd);
+	return bound;
+}
+
+static const struct {
+	const char *listen, *connect;
+	int family;
+} addresses[] = {
+	{ "127.0.0.1", "127.0.0.1", AF_INET },
+	{ "127.0.0.1", "localhost", AF_INET },
+	{ "::1", "::1", AF_INET6 },
+};
+
+TEST_EACH(blocking_ids_connect_and_know_their_addresses, addresses)
+{
+	struct rnic_id_attr attr;
+	struct end *end;
+
+	if (addresses[row].family == AF_INET6 && !has_ipv6())
+		skip_test("this machine has no IPv6 loopback address");
+	end = (split(), open_end());
+	if (initiating()) {
+		ok(rnic_create_id(end->device, NULL, NULL, &end->id));
+		expect_eq(id_attr(end->id).peer_addr.ss_family, AF_UNSPEC);
+		ok(rnic_resolve_addr(end->id, addresses[row].connect, hear()));
+		ok(rnic_connect(end->id, end->qp, NULL));
+	} else {
+		ok(rnic_create_id(end->device, NULL, NULL, &end->listener));
+		ok(rnic_bind_addr(end->listener, addresses[row].listen, 0));
+		ok(rnic_listen(end->listener));
+		expect_eq(rnic_get_request(end->listener, &end->id, 1), -EAGAIN);
+		attr = id_attr(end->listener);
+		expect_eq(attr.state, RNIC_ID_LISTENING);
+		tell(port_of(&attr.local_addr));
+		ok(rnic_get_request(end->listener, &end->id, PATIENCE_MS));
+		ok(rnic_accept(end->id, end->qp, NULL));
+	}
+	attr = id_attr(end->id);
+	expect(attr.state == RNIC_ID_ESTABLISHED && qp_attr(end).state == RNIC_QPS_RTS);
+	expect(attr.mpa_revision == 2 && attr.crc && attr.rtr && attr.ird == 16 && attr.ord == 16);
+	expect_eq(attr.local_addr.ss_family, addresses[row].family);
+	expect_eq(attr.peer_addr.ss_family, addresses[row].family);
+	expect_eq(trade(port_of(&attr.local_addr)), port_of(&attr.peer_addr));
+	exchange_sends(end);
+	ok(rnic_disconnect(end->id));
+	expect_eq(id_attr(end->id).state, RNIC_ID_CLOSED);
+	ok(rnic_disconnect(end->id));
+}
+
+TEST(initiator_may_bind_its_own_address)
+{
+	struct end *end = open_end(), *peer = open_end();
+	struct sockaddr_in own = { .sin_family = AF_INET,
+				   .sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1) };
+	struct rnic_id_attr listening, bound, seen;
+
+	start_listening(peer);
+	listening = id_attr(peer->listener);
+	ok(rnic_create_id(end->device, end->channel, NULL, &end->id));
+	ok(rnic_bind_sockaddr(end->id, (struct sockaddr *)&own));
+	bound = id_attr(end->id);
+	ok(rnic_resolve_sockaddr(end->id, (struct sockaddr *)&listening.local_addr));
+	ok(rnic_connect(end->id, end->qp, NULL));
+	take_request(peer);
+	seen = id_attr(peer->id);
+	own.sin_port = htons(port_of(&bound.local_addr));
+	expect_same(&seen.peer_addr, &own, sizeof(own));
+}
+
+/* A network with nothing but loopback, where a wildcard listener is safe. */
+static void isolate(void)
+{
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int fd;
+
+	if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0)
+		skip_test("this system does not allow a new network namespace");
+	fd = socket(AF_INET, SOCK_DGRAM, 0);
+	if (ioctl(fd, SIOCSIFFLAGS, &request) != 0)
+		skip_test("this system does not allow a network namespace to be set up");
+	close(fd);
+}
+
+static void connect_to(struct end *end, const char *host, uint16_t port)
+{
+	ok(rnic_create_id(end->device, end->channel, NULL, &end->id));
+	ok(rnic_resolve_addr(end->id, host, port));
+	ok(rnic_connect(end->id, end->qp, NULL));
+}
+
+TEST_ROWS(wildcard_takes_both_families_unless_told, 2)
+{
+	struct end *end, *four;
+
+	isolate();
+	end = open_end(.options = row ? "ipv6-only=1" : "");
+	ok(rnic_create_id(end->device, end->channel, NULL, &end->listener));
+	ok(rnic_bind_addr(end->listener, NULL, 7174));
+	ok(rnic_listen(end->listener));
+	if (has_ipv6()) {
+		connect_to(open_end(), "::1", 7174);
+		take_request(end);
+		expect_eq(id_attr(end->id).peer_addr.ss_family, AF_INET6);
+	} else if (row) {
+		skip_test("this machine has no IPv6 loopback address");
+	}
+	connect_to(four = open_end(), "127.0.0.1", 7174);
+	if (row) {
+		expect_event(four->channel, RNIC_EVENT_CONNECT_ERROR, -ECONNREFUSED);
+	} else {
+		take_request(end);
+		expect_eq(id_attr(end->id).peer_addr.ss_family, AF_INET);
+	}
+}
+
+TEST(address_without_a_route_is_refused)
+{
+	struct end *end;
+
+	isolate();
+	end = open_end();
+	ok(rnic_create_id(end->device, NULL, NULL, &end->id));
+	expect_eq(rnic_resolve_addr(end->id, "192.0.2.1", 7174), -ENETUNREACH);
+	expect_eq(rnic_bind_addr(end->id, "192.0.2.1", 0), -EADDRNOTAVAIL);
+}
