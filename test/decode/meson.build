@@ -5,7 +5,6 @@ endif
 decode_python = find_program('python3')
 decode_env = {
   'SOFTRNIC': softrnic_cli.full_path(),
-  'PYTHONPATH': meson.current_source_dir(),
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
