@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -65,9 +64,11 @@ static void connect_and_close(bool with_error)
 
 TEST(closed_devices_leave_no_descriptor_or_thread)
 {
-	int descriptors = count_entries("/proc/self/fd"),
-	    threads = count_entries("/proc/self/task");
+	int threads = count_entries("/proc/self/task"), descriptors;
 
+	/* The first devices may leave something for later ones to use. */
+	connect_and_close(false);
+	descriptors = count_entries("/proc/self/fd");
 	for (int i = 0; i < 10; i++)
 		connect_and_close(i % 2);
 	expect_eq(count_entries("/proc/self/fd"), descriptors);
@@ -150,13 +151,13 @@ TEST(child_does_not_disturb_its_parent)
 	if (child == 0) {
 		expect(try_post(end, RNIC_WR_SEND) < 0);
 		run_deferred();
+#ifndef THREAD_SANITIZER /* It allows no new thread in the child of a process that has several. */
 		connect_and_close(false);
+#endif
 		_exit(0);
 	}
 	expect_exit(child);
-	expect_eq(poll(&(struct pollfd){ .fd = rnic_channel_fd(end->cq_channel), .events = POLLIN },
-		       1, 0),
-		  1);
+	expect(is_readable(rnic_channel_fd(end->cq_channel), 0));
 	settle(end);
 	settle(peer);
 	connect_ends(late, open_end(.beside = peer));

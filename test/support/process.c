@@ -2,6 +2,7 @@
 #include "support/process.h"
 
 #include <dirent.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -75,6 +76,11 @@ uint64_t trade(uint64_t value)
 void meet(void)
 {
 	expect_eq(trade(MEETING), MEETING);
+}
+
+bool is_readable(int fd, int timeout_ms)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) == 1;
 }
 
 void expect_exit(pid_t child)

@@ -23,6 +23,7 @@ uint64_t trade(uint64_t value);
 /* Returns when both processes have called it. */
 void meet(void);
 
+bool is_readable(int fd, int timeout_ms);
 /* Fails unless @child exits with status 0. */
 void expect_exit(pid_t child);
 /* The number of entries in a folder such as /proc/self/fd. */

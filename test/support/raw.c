@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <unistd.h>
 
 #define SILENCE_MS 30
@@ -16,15 +15,12 @@ static void release(void *raw)
 
 static struct raw *wrap(int fd)
 {
-	struct timeval patience = { .tv_sec = PATIENCE_MS / 1000 };
 	struct raw *raw = scratch(sizeof(*raw));
 
 	expect(fd >= 0);
 	raw->fd = fd;
 	raw->in.crc = raw->out.crc = true;
 	expect_eq(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)), 0);
-	expect_eq(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)), 0);
-	expect_eq(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)), 0);
 	/* A fixed size, so that a test can count on filling it. */
 	expect_eq(setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ 128 * KIB }, sizeof(int)), 0);
 	defer(release, raw);
@@ -51,8 +47,19 @@ struct raw *raw_listen(uint16_t *port)
 	return raw;
 }
 
+static ssize_t receive(struct raw *raw, void *data, size_t length)
+{
+	ssize_t got = recv(raw->fd, data, length, MSG_DONTWAIT);
+
+	if (got >= 0 || errno != EAGAIN)
+		return got;
+	expect(is_readable(raw->fd, PATIENCE_MS));
+	return recv(raw->fd, data, length, 0);
+}
+
 struct raw *raw_accept(struct raw *listener)
 {
+	expect(is_readable(listener->fd, PATIENCE_MS));
 	return wrap(accept(listener->fd, NULL, NULL));
 }
 
@@ -117,7 +124,7 @@ void raw_put(struct raw *raw, const void *data, size_t length)
 void raw_get(struct raw *raw, void *data, size_t length)
 {
 	for (size_t have = 0; have < length;) {
-		ssize_t got = recv(raw->fd, (uint8_t *)data + have, length - have, 0);
+		ssize_t got = receive(raw, (uint8_t *)data + have, length - have);
 
 		if (got <= 0)
 			fail_test("got %zu of %zu bytes: %s", have, length,
@@ -207,18 +214,18 @@ void raw_probe(struct raw *raw)
 
 void raw_expect_silence(struct raw *raw)
 {
-	expect_eq(poll(&(struct pollfd){ .fd = raw->fd, .events = POLLIN }, 1, SILENCE_MS), 0);
+	expect(!is_readable(raw->fd, SILENCE_MS));
 }
 
 void raw_expect_fin(struct raw *raw)
 {
-	expect_eq(recv(raw->fd, raw->fpdu, sizeof(raw->fpdu), 0), 0);
+	expect_eq(receive(raw, raw->fpdu, sizeof(raw->fpdu)), 0);
 	raw_close(raw);
 }
 
 void raw_expect_close(struct raw *raw)
 {
-	ssize_t got = recv(raw->fd, raw->fpdu, sizeof(raw->fpdu), 0);
+	ssize_t got = receive(raw, raw->fpdu, sizeof(raw->fpdu));
 
 	if (got > 0)
 		expect_hex(raw->fpdu, got, " ");

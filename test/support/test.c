@@ -28,11 +28,11 @@ static struct {
 static size_t deferred_count;
 
 #ifdef THREAD_SANITIZER
-/* By default it ends a child that starts threads after its parent did, as io/system.c must. */
+/* By default it sleeps for a second as each test exits, and a race would not stop the test. */
 const char *__tsan_default_options(void);
 const char *__tsan_default_options(void)
 {
-	return "die_after_fork=0:halt_on_error=1:atexit_sleep_ms=0";
+	return "halt_on_error=1:atexit_sleep_ms=0";
 }
 #endif
 

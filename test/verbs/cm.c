@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The connection manager. */
-#include <poll.h>
 #include <unistd.h>
 
 #include "support/raw.h"
@@ -128,9 +127,7 @@ TEST(listener_takes_its_waiting_requests_with_it)
 
 	raw_write(half, REQUEST);
 	raw_write(whole, REQUEST "40 01 0000");
-	expect_eq(poll(&(struct pollfd){ .fd = rnic_channel_fd(end->channel), .events = POLLIN }, 1,
-		       PATIENCE_MS),
-		  1);
+	expect(is_readable(rnic_channel_fd(end->channel), PATIENCE_MS));
 	ok(rnic_destroy_id(end->listener));
 	end->listener = NULL;
 	expect_no_event(end->channel);

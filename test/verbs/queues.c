@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Completion queues, their events, and shared receive queues. */
 #include <fcntl.h>
-#include <poll.h>
 
 #include "support/work.h"
-
-static bool is_readable(struct rnic_channel *channel, int timeout_ms)
-{
-	return poll(&(struct pollfd){ .fd = rnic_channel_fd(channel), .events = POLLIN }, 1,
-		    timeout_ms) == 1;
-}
 
 /* The initiator sends @count empty messages, and both return once they have been delivered. */
 static void deliver(struct end *end, int count, uint32_t flags)
@@ -36,11 +29,11 @@ static void expect_notified(struct end *end, bool notified)
 	if (notified) {
 		struct rnic_event event;
 
-		expect(is_readable(end->cq_channel, PATIENCE_MS));
+		expect(is_readable(rnic_channel_fd(end->cq_channel), PATIENCE_MS));
 		event = expect_event(end->cq_channel, RNIC_EVENT_COMPLETION, 0);
 		expect(event.cq == end->recv_cq && event.context == end);
 	}
-	expect(!is_readable(end->cq_channel, 0));
+	expect(!is_readable(rnic_channel_fd(end->cq_channel), 0));
 	expect_no_event(end->cq_channel);
 }
 
@@ -89,9 +82,9 @@ TEST(destroying_a_queue_removes_its_events)
 	ok(rnic_modify_qp(qp, RNIC_QPS_ERROR));
 	ok(rnic_destroy_qp(qp));
 	expect_wc(attr.send_cq, 1, RNIC_WC_FLUSH_ERR);
-	expect(is_readable(end->cq_channel, 0));
+	expect(is_readable(rnic_channel_fd(end->cq_channel), 0));
 	ok(rnic_destroy_cq(attr.send_cq));
-	expect(!is_readable(end->cq_channel, 0));
+	expect(!is_readable(rnic_channel_fd(end->cq_channel), 0));
 	expect_no_event(end->cq_channel);
 }
 
