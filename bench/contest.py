@@ -21,6 +21,7 @@ class Entry:
     engine: str  # empty unless the program runs on softrnic
     job: Job
     baseline: "Entry | None" = None
+    held_to_target: bool = True
     results: list[float] = field(default_factory=list)
     failure: str = ""
 
@@ -73,13 +74,15 @@ def heats(row: Row, engines: list[str], native_only: bool) -> Iterator[list[Entr
     if row.perftest:
         program, size = row.perftest
         shared = baseline()
+        # Without -R every completion waits for the peer ("acked"), so that is only for comparison.
         plain = not row.veth and not row.variables
         yield [Entry(program + " -R" * rdma_cm, engine,
-                     methodcaller("perftest", program, size, rdma_cm), shared)
+                     methodcaller("perftest", program, size, rdma_cm), shared,
+                     held_to_target=rdma_cm)
                for rdma_cm in ([True, False] if plain else [True]) for engine in engines]
     if row.rivals:
         shared = baseline()
-        yield [Entry(name, "", job, shared) for name, job in row.rivals.items()]
+        yield [Entry(name, "", job, shared, held_to_target=False) for name, job in row.rivals.items()]
 
 
 def measure_row(row: Row, rig: Rig, engines: list[str], rounds: int,

@@ -12,6 +12,10 @@ from pathlib import Path
 from network import LOOPBACK, Link
 
 PORTS = itertools.count(20000)
+# On iWARP without -R, perftest 4.5's ib_send_bw leaves a region registered, and so fails after
+# it has printed its result.
+PERFTEST_LEAK = ("Failed to deallocate PD - Device or resource busy\n"
+                 "Couldn't destroy all SEND resources")
 
 
 class Failure(Exception):
@@ -57,29 +61,34 @@ class Rig:
         limit = 30 + 20 * self.seconds
         try:
             done = subprocess.run(command, env=os.environ | self.variables, timeout=limit,
-                                  stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                                  stderr=subprocess.STDOUT, text=True, errors="replace")
+                                  stdin=subprocess.DEVNULL, capture_output=True, text=True,
+                                  errors="replace")
         except subprocess.TimeoutExpired:
             raise Failure(f"no result in {limit:.0f} s") from None
         except OSError as error:
             raise Failure(str(error)) from None
-        if done.returncode:
-            raise Failure(f"exit status {done.returncode}: {last_words(done.stdout)}")
+        leaked = "-R" not in command and done.stderr.strip().endswith(PERFTEST_LEAK)
+        if done.returncode and not leaked:
+            said = last_words(done.stderr or done.stdout)
+            raise Failure(f"exit status {done.returncode}: {said}")
         return done.stdout
 
     def run_pair(self, server: list[str], client: list[str], port: int) -> str:
         """Returns the client's output."""
         server = self.link.at_server(["taskset", "-c", str(self.cpus[1]), *server])
         with tempfile.TemporaryFile("w+") as log, subprocess.Popen(
-                server, env=os.environ | self.variables, stdout=log, stderr=log) as process:
+                server, env=os.environ | self.variables, stdout=subprocess.DEVNULL,
+                stderr=log) as process:
             try:
                 deadline = time.monotonic() + 10
                 while not is_listening(process.pid, port):
                     if process.poll() is not None or time.monotonic() > deadline:
-                        log.seek(0)
-                        raise Failure(f"the server did not listen: {last_words(log.read())}")
+                        raise Failure("the server did not listen")
                     time.sleep(0.005)
                 return self.run(["taskset", "-c", str(self.cpus[0]), *client, self.link.host])
+            except Failure as failure:
+                log.seek(0)
+                raise Failure(f"{failure}; the server: {last_words(log.read())}") from None
             finally:
                 process.kill()
 

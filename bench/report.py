@@ -33,7 +33,7 @@ def target(row: Row) -> str:
 
 
 def verdict(row: Row, entry: Entry) -> str:
-    if not row.target or not entry.engine:
+    if not row.target or not entry.held_to_target:
         return ""
     value = (statistics.median(entry.ratios()) if entry.baseline
              else entry.median() * row.unit.factor)
