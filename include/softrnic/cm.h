@@ -15,7 +15,7 @@
 #include <sys/socket.h>
 
 #define RNIC_MAX_PRIVATE_DATA 512
-/* Asks for a read depth of 0, since 0 itself means the default. */
+/* Asks for a read depth of 0, since 0 means the default. "acked" and a Read RTR raise it to 1. */
 #define RNIC_DEPTH_NONE 0xffffffffU
 /* A peer's depth that it did not state: revision 1, or RFC 6581's 0x3FFF. */
 #define RNIC_DEPTH_UNKNOWN 0x3fffU
@@ -128,7 +128,7 @@ RNIC_API int rnic_get_request(struct rnic_id *listener, struct rnic_id **id, int
 /*
  * Connects an idle QP; @param may be NULL. If the attempt fails before the peer has accepted,
  * the QP stays idle with its requests posted, and an id that resolved an address may try again.
- * -EBUSY: the QP is not idle, or another id has it.
+ * -EBUSY: the QP is not idle, or another id has it. -EDESTADDRREQ: the id has no peer.
  */
 RNIC_API int rnic_connect(struct rnic_id *id, struct rnic_qp *qp,
 			  const struct rnic_conn_param *param);

@@ -36,7 +36,7 @@ enum rnic_event_type {
 	RNIC_EVENT_QP_FATAL,	/* its connection ended in an error; status as for DISCONNECTED */
 	RNIC_EVENT_QP_LAST_WQE, /* the QP will take no more from its shared receive queue */
 	RNIC_EVENT_SRQ_LIMIT,
-	RNIC_EVENT_CQ_OVERFLOW, /* final: each QP that then completes on the queue fails */
+	RNIC_EVENT_CQ_OVERFLOW, /* status is -EOVERFLOW; each QP that then completes on it fails */
 };
 
 struct rnic_event {

@@ -2,6 +2,7 @@
 #include "io/loop.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -15,7 +16,10 @@
 #define SPINS_TO_RENEW 2
 /* A poller that reads one socket directly asks about the others this often. */
 #define DIRECT_READS 16
+#define MOVES_TO_READ_DIRECTLY 3
 #define STALE_POLLS 128
+/* About what it costs to sleep, and to be woken by way of the loop's thread. */
+#define WAIT_SPIN_TIME (60 * IO_US)
 
 /* No thread wakes for this, unless there is work for it. */
 static void set_leased(struct io_loop *loop, bool leased)
@@ -26,8 +30,15 @@ static void set_leased(struct io_loop *loop, bool leased)
 	if (loop->leased != leased)
 		epoll_ctl(loop->sleep_fd, EPOLL_CTL_MOD, loop->sockets_fd, &event);
 	loop->leased = leased;
+	if (!leased)
+		io_set_detached(loop, false);
 	if (leased && !io_timer_armed(&loop->lease))
 		io_timer_start(&loop->timers, &loop->lease, LEASE_TIME);
+}
+
+static bool one_stream_busy(const struct io_loop *loop)
+{
+	return loop->moves_in_a_row > MOVES_TO_READ_DIRECTLY;
 }
 
 static void lease_expired(struct io_timer *timer)
@@ -35,6 +46,7 @@ static void lease_expired(struct io_timer *timer)
 	struct io_loop *loop = container_of(timer, struct io_loop, lease);
 
 	set_leased(loop, loop->leased && loop->spins >= SPINS_TO_RENEW);
+	io_set_detached(loop, loop->leased && one_stream_busy(loop));
 }
 
 static void deferral_expired(struct io_timer *timer)
@@ -160,10 +172,15 @@ void io_loop_unlock(struct io_loop *loop)
 }
 
 /* While one connection has all the traffic, a bare receive is quicker than epoll and a receive. */
-static bool should_read_directly(const struct io_loop *loop)
+static void look_for_work(struct io_loop *loop)
 {
-	return loop->receiver_repeats && !loop->waiting_writers &&
-	       loop->idle_polls % DIRECT_READS != 1;
+	bool ask_epoll = !one_stream_busy(loop) || loop->waiting_writers ||
+			 loop->idle_polls % DIRECT_READS == 1;
+
+	if (!ask_epoll || loop->detached)
+		io_mark_readable(loop->last_mover);
+	if (ask_epoll)
+		gather(loop);
 }
 
 void io_loop_poll(struct io_loop *loop, bool spinning)
@@ -176,10 +193,8 @@ void io_loop_poll(struct io_loop *loop, bool spinning)
 
 	if (!list_empty(&loop->deferred))
 		io_release_deferred(loop);
-	else if (should_read_directly(loop))
-		io_mark_readable(loop->last_receiver);
 	else
-		gather(loop);
+		look_for_work(loop);
 	io_run_transfers(loop);
 }
 
@@ -206,12 +221,33 @@ void io_loop_step_back(struct io_loop *loop)
 	set_leased(loop, false);
 }
 
-bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline)
+static void spin_until(struct io_loop *loop, uint64_t deadline, bool (*done)(void *subject), void *subject)
 {
-	bool had_work = io_has_transfers(loop) || !list_empty(&loop->deferred);
+	io_loop_lease(loop);
+	do {
+		io_loop_poll(loop, true);
+		if (loop->idle_polls && !done(subject)) {
+			/* The peer may need this very core in order to answer. */
+			io_loop_unlock(loop);
+			sched_yield();
+			io_loop_lock(loop);
+		}
+	} while (!done(subject) && io_now() < deadline);
+}
 
+bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline,
+		  bool (*done)(void *subject), void *subject)
+{
+	uint64_t spin_deadline = io_now() + WAIT_SPIN_TIME;
+
+	io_loop_flush(loop);
+	if (done(subject))
+		return true;
+	spin_until(loop, min(deadline, spin_deadline), done, subject);
 	io_loop_step_back(loop);
-	return had_work || io_lock_wait(&loop->lock, cond, deadline);
+	while (!done(subject) && io_lock_wait(&loop->lock, cond, deadline))
+		continue;
+	return done(subject);
 }
 
 void io_loop_destroy_cond(struct io_loop *loop, pthread_cond_t *cond)

@@ -49,11 +49,12 @@ struct io_loop {
 	/* For pollers. */
 	bool leased;
 	struct io_timer lease;
-	unsigned int spins;		 /* since the lease was given up or renewed */
-	unsigned int idle_polls;	 /* since bytes last moved */
-	unsigned int waiting_writers;	 /* watches that want EPOLLOUT */
-	struct io_stream *last_receiver; /* the stream that received last */
-	bool receiver_repeats;		 /* and it had received the time before, too */
+	unsigned int spins;	      /* since the lease was given up or renewed */
+	unsigned int idle_polls;      /* since bytes last moved */
+	unsigned int waiting_writers; /* watches that want EPOLLOUT */
+	struct io_stream *last_mover; /* the stream that sent or received last */
+	uint64_t moves_in_a_row;
+	bool detached; /* pollers read that stream directly, so epoll need not watch its input */
 
 	uint64_t bulk_until; /* the rest of a large message is due by then */
 
@@ -95,10 +96,11 @@ void io_loop_flush(struct io_loop *loop);
 void io_loop_step_back(struct io_loop *loop);
 
 /*
- * Steps back and sleeps on @cond, or returns at once if there was work to do first. Returns false
- * once @deadline has passed.
+ * Waits until @done holds for @subject, or until @deadline, and returns whether it holds. It polls
+ * for a moment, and then sleeps on @cond, which must be signalled when the answer may have changed.
  */
-bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline);
+bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline,
+		  bool (*done)(void *subject), void *subject);
 void io_loop_destroy_cond(struct io_loop *loop, pthread_cond_t *cond);
 
 /* Takes over @fd, unless it fails. Starts the loop's thread on first use. */

@@ -11,6 +11,8 @@
 /* TCP gives no signal when it is acknowledged, so draining has to look. */
 #define DRAIN_INTERVAL (2 * IO_MS)
 
+#define MOVES_TO_BE_ALONE 32
+
 static void socket_ready(struct io_watch *watch, uint32_t events)
 {
 	struct io_stream *stream = container_of(watch, struct io_stream, watch);
@@ -69,7 +71,8 @@ int io_stream_open(struct io_loop *loop, int fd, bool active, const struct io_st
 
 void io_stream_update(struct io_stream *stream)
 {
-	bool reading = !stream->paused && !stream->input_ended;
+	bool detached = stream->loop->detached && stream->loop->last_mover == stream;
+	bool reading = !stream->paused && !stream->input_ended && !detached;
 	int err;
 
 	if (stream->dead)
@@ -89,6 +92,15 @@ void io_stream_update(struct io_stream *stream)
 		io_stream_fail(stream, err);
 }
 
+/* A socket that epoll watches costs whoever delivers to it a callback for every segment. */
+void io_set_detached(struct io_loop *loop, bool detached)
+{
+	if (loop->detached == detached)
+		return;
+	loop->detached = detached;
+	io_stream_update(loop->last_mover);
+}
+
 uint8_t *io_stream_room(struct io_stream *stream)
 {
 	if (!stream->error && io_pool_fill(&stream->loop->pool, &stream->out))
@@ -103,6 +115,14 @@ void io_stream_commit(struct io_stream *stream, size_t length)
 		io_stream_kick(stream);
 	else if (!io_buffer_length(&stream->out))
 		io_pool_return(&stream->loop->pool, &stream->out);
+}
+
+size_t io_stream_budget(const struct io_stream *stream)
+{
+	const struct io_loop *loop = stream->loop;
+	bool alone = loop->last_mover == stream && loop->moves_in_a_row >= MOVES_TO_BE_ALONE;
+
+	return stream->align ? 1 : alone ? IO_LONE_CHUNK_SIZE : IO_CHUNK_SIZE;
 }
 
 void io_stream_kick(struct io_stream *stream)
@@ -176,9 +196,10 @@ void io_stream_abort(struct io_stream *stream)
 	io_timer_stop(&loop->timers, &stream->linger);
 	if (list_linked(&stream->orphan_link) && !loop->inherited)
 		pthread_cond_broadcast(&loop->orphan_gone);
-	if (loop->last_receiver == stream) {
-		loop->last_receiver = NULL;
-		loop->receiver_repeats = false;
+	if (loop->last_mover == stream) {
+		loop->last_mover = NULL;
+		loop->moves_in_a_row = 0;
+		loop->detached = false;
 	}
 	list_remove(&stream->orphan_link);
 	list_remove(&stream->read_link);
@@ -186,8 +207,9 @@ void io_stream_abort(struct io_stream *stream)
 	list_append(&loop->dead, &stream->write_link);
 }
 
-static bool orphans_delivered(struct io_loop *loop)
+static bool orphans_delivered(void *subject)
 {
+	struct io_loop *loop = subject;
 	list_for_each(link, &loop->orphans) {
 		const struct io_stream *stream = container_of(link, struct io_stream, orphan_link);
 
@@ -201,9 +223,8 @@ static bool orphans_delivered(struct io_loop *loop)
 
 void io_drain_orphans(struct io_loop *loop)
 {
-	io_loop_step_back(loop);
-	while (!loop->inherited && !orphans_delivered(loop))
-		io_loop_wait(loop, &loop->orphan_gone, io_now() + DRAIN_INTERVAL);
+	while (!loop->inherited && !io_loop_wait(loop, &loop->orphan_gone, io_now() + DRAIN_INTERVAL, orphans_delivered, loop))
+		continue;
 }
 
 void io_drop_orphans(struct io_loop *loop)

@@ -70,6 +70,8 @@ int io_stream_open(struct io_loop *loop, int fd, bool active, const struct io_st
  */
 uint8_t *io_stream_room(struct io_stream *stream);
 void io_stream_commit(struct io_stream *stream, size_t length);
+/* How much to write in one turn. A record that begins within this may run IO_CHUNK_SLACK over. */
+size_t io_stream_budget(const struct io_stream *stream);
 
 /* The owner has something to write. */
 void io_stream_kick(struct io_stream *stream);

@@ -52,6 +52,19 @@ static void add(struct batch *batch, struct io_stream *stream, struct io_transfe
 	batch->transfers[batch->count++] = transfer;
 }
 
+static void note_move(struct io_stream *stream)
+{
+	struct io_loop *loop = stream->loop;
+
+	loop->idle_polls = 0;
+	if (loop->last_mover != stream) {
+		io_set_detached(loop, false);
+		loop->last_mover = stream;
+		loop->moves_in_a_row = 0;
+	}
+	loop->moves_in_a_row++;
+}
+
 static void end_input(struct io_stream *stream, int err)
 {
 	stream->input_ended = true;
@@ -91,9 +104,10 @@ static void prepare_receive(struct batch *batch, struct io_stream *stream)
 		end_input(stream, -ENOMEM);
 	} else {
 		add(batch, stream,
-		    (struct io_transfer){ .data = in->data + in->end,
-					  .length = min(IO_CHUNK_SIZE, IO_BUFFER_SIZE - in->end),
-					  .flags = MSG_DONTWAIT });
+		    (struct io_transfer){
+			    .data = in->data + in->end,
+			    .length = min(IO_CHUNK_SIZE, IO_CHUNK_SIZE + IO_CHUNK_SLACK - in->end),
+			    .flags = MSG_DONTWAIT });
 	}
 }
 
@@ -106,9 +120,7 @@ static void finish_receive(struct io_stream *stream, ssize_t result)
 			    (size_t)result);
 		stream->in.end += (size_t)result;
 		stream->bytes_received += (size_t)result;
-		loop->idle_polls = 0;
-		loop->receiver_repeats = loop->last_receiver == stream;
-		loop->last_receiver = stream;
+		note_move(stream);
 		deliver(stream);
 		loop->bulk_until =
 			stream->more_to_read && result >= BULK_SIZE ? io_now() + BULK_GAP : 0;
@@ -165,7 +177,7 @@ static void finish_send(struct io_stream *stream, ssize_t result)
 	out->start += moved;
 	stream->bytes_sent += moved;
 	stream->turn_bytes += moved;
-	stream->loop->idle_polls = 0;
+	note_move(stream);
 	stream->burst.latest = io_now();
 	stream->wants_room = false;
 	if (!io_buffer_length(out)) {

@@ -40,6 +40,21 @@ void rdmap_complete_ops(struct rdmap_stream *stream)
 		complete_oldest(stream, RNIC_WC_SUCCESS);
 }
 
+void rdmap_peer_closed(struct rdmap_stream *stream)
+{
+	struct rdmap_send_queue *sq = &stream->sq;
+
+	while (sq->ring.head < sq->sent) {
+		const struct rdmap_op *op = ring_first(&sq->ring);
+
+		if (rdmap_ops[op->opcode].kind != RDMAP_OP_ONE_WAY ||
+		    op->flags & RNIC_SEND_SIGNALED)
+			break;
+		sq->answered = sq->ring.head + 1;
+		rdmap_complete_ops(stream);
+	}
+}
+
 static void flush_recv(struct rdmap_stream *stream, const struct rdmap_recv *recv,
 		       enum rnic_wc_status status)
 {

@@ -39,6 +39,8 @@ void rdmap_reset(struct rdmap_stream *stream)
 	*stream = (struct rdmap_stream){
 		.config = config,
 		.sq = { .ring = ops, .limit = RDMAP_NO_POSITION },
+		/* A peer may be waiting for the Response to its Read RTR. */
+		.tx.response_turn = true,
 		.rx.recv = recv,
 		.ending = { .culprit = RDMAP_NO_POSITION, .recv_status = RNIC_WC_FLUSH_ERR },
 	};

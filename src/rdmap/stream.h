@@ -149,6 +149,9 @@ void rdmap_close(struct rdmap_stream *stream);
 /* Whether a closing stream has finished all that it can. */
 bool rdmap_finished(const struct rdmap_stream *stream);
 
+/* The peer has closed in order, which acknowledges what was sent and wants no completion. */
+void rdmap_peer_closed(struct rdmap_stream *stream);
+
 /* Ends the stream with a Terminate that returns no headers. */
 void rdmap_abort(struct rdmap_stream *stream, uint16_t cause, const char *detail);
 

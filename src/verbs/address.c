@@ -8,7 +8,7 @@
 
 static int check_idle(const struct rnic_id *id)
 {
-	if (id->phase != ID_IDLE || id->adopted)
+	if (!id_may_connect(id) || id->adopted)
 		return fail(-EINVAL, "the id is already in use");
 	return 0;
 }

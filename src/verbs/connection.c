@@ -144,7 +144,7 @@ static void writable(void *owner)
 {
 	struct rnic_id *id = owner;
 	uint8_t *room = io_stream_room(id->stream);
-	size_t budget = id->settings.align ? 1 : IO_CHUNK_SIZE;
+	size_t budget = io_stream_budget(id->stream);
 
 	if (!room)
 		return;
@@ -177,6 +177,7 @@ static void ended(void *owner, int err)
 	} else if (cut_short && !id->stream->fin_wanted) {
 		id_end(id, -ECONNRESET, "the peer closed the connection within a message");
 	} else {
+		rdmap_peer_closed(&id->qp->stream);
 		if (id->phase != ID_CLOSING)
 			begin_closing(id);
 		advance_and_send(id);
@@ -227,6 +228,13 @@ void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
 	}
 }
 
+static bool has_closed(void *subject)
+{
+	const struct rnic_id *id = subject;
+
+	return id->phase == ID_CLOSED || !id_blocks(id);
+}
+
 static int disconnect(struct rnic_id *id)
 {
 	if (id->phase == ID_IDLE || id->phase == ID_LISTENING)
@@ -240,12 +248,11 @@ static int disconnect(struct rnic_id *id)
 	} else if (id->phase != ID_CLOSING || id->device->loop.inherited) {
 		id_give_up(id);
 	}
-	if (id->channel != &id->own_channel || id->phase == ID_CLOSED)
+	if (has_closed(id))
 		return 0;
 
-	while (id->phase != ID_CLOSED && id->channel == &id->own_channel)
-		io_loop_wait(&id->device->loop, &id->own_channel.raised, IO_NEVER);
-	if (id->channel == &id->own_channel)
+	id_wait(id, IO_NEVER, has_closed);
+	if (id_blocks(id))
 		event_cancel(&id->disconnected);
 	return id->status ? fail(id->status, "%s", id->ending) : 0;
 }

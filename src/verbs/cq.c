@@ -215,21 +215,24 @@ int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	return count;
 }
 
+static bool has_result(void *subject)
+{
+	const struct rnic_cq *cq = subject;
+
+	return !ring_empty(&cq->ring) || cq->overflowed;
+}
+
 int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int timeout_ms)
 {
 	int count = rnic_poll_cq(cq, max, wc);
-	uint64_t deadline;
 
 	if (count || !max || !timeout_ms)
 		return count;
 	if (cq->device->loop.inherited)
 		return fail_inherited();
-	deadline = io_deadline(timeout_ms);
 	device_lock(cq->device);
 	cq->sleepers++;
-	while (ring_empty(&cq->ring) && !cq->overflowed &&
-	       io_loop_wait(&cq->device->loop, &cq->added, deadline))
-		continue;
+	io_loop_wait(&cq->device->loop, &cq->added, io_deadline(timeout_ms), has_result, cq);
 	cq->sleepers--;
 	return device_unlock(cq->device, take(cq, max, wc));
 }

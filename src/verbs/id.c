@@ -208,19 +208,21 @@ void id_give_up(struct rnic_id *id)
 		id_end(id, -ECANCELED, "given up by this end before it was established");
 }
 
+static bool has_outcome(void *subject)
+{
+	const struct rnic_id *id = subject;
+
+	return !id_blocks(id) || id->established || id->phase == ID_CLOSED || id->phase == ID_REQUESTED;
+}
+
 int id_await_outcome(struct rnic_id *id)
 {
-	while (id->channel == &id->own_channel) {
-		if (id->established || id->phase == ID_CLOSED || id->phase == ID_REQUESTED) {
-			event_cancel(&id->request);
-			event_cancel(&id->outcome);
-			if (id->established || id->phase == ID_REQUESTED)
-				break;
-			return fail(id->status, "%s", id->ending);
-		}
-		io_loop_wait(&id->device->loop, &id->own_channel.raised, IO_NEVER);
-	}
-	return 0;
+	id_wait(id, IO_NEVER, has_outcome);
+	if (!id_blocks(id))
+		return 0;
+	event_cancel(&id->request);
+	event_cancel(&id->outcome);
+	return id->established || id->phase == ID_REQUESTED ? 0 : fail(id->status, "%s", id->ending);
 }
 
 static int check_channel(const struct rnic_device *device, const struct rnic_channel *channel)

@@ -83,6 +83,23 @@ struct rnic_id {
 	char ending[RNIC_SENTENCE_MAX];
 };
 
+/* It is new, or its attempts to connect to an address have failed. */
+static inline bool id_may_connect(const struct rnic_id *id)
+{
+	return id->phase == ID_IDLE ||
+	       (id->phase == ID_CLOSED && !id->established && id->candidate_count);
+}
+
+static inline bool id_blocks(const struct rnic_id *id)
+{
+	return id->channel == &id->own_channel;
+}
+
+static inline bool id_wait(struct rnic_id *id, uint64_t deadline, bool (*done)(void *id))
+{
+	return io_loop_wait(&id->device->loop, &id->own_channel.raised, deadline, done, id);
+}
+
 /* id.c */
 struct rnic_id *id_new(struct rnic_device *device, const struct connection_settings *settings);
 void id_free(struct rnic_id *id);

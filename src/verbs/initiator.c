@@ -163,9 +163,7 @@ static void dial(struct rnic_id *id)
 
 static int check_can_connect(const struct rnic_id *id)
 {
-	bool may_retry = id->phase == ID_CLOSED && !id->established && id->candidate_count;
-
-	if (id->phase != ID_IDLE && !may_retry)
+	if (!id_may_connect(id))
 		return fail(-EINVAL, "the id is already in use");
 	if (!id->candidate_count && !id->adopted)
 		return fail(-EDESTADDRREQ, "the id has no peer: resolve an address first");

@@ -56,7 +56,7 @@ void listener_hand_out(struct rnic_id *id)
 	listener_forget(id);
 	id->context = listener->context;
 	id->device->objects++;
-	if (listener->channel != &listener->own_channel)
+	if (!id_blocks(listener))
 		id_set_channel(id, listener->channel);
 }
 
@@ -131,22 +131,25 @@ int rnic_listen(struct rnic_id *id)
 	return device_unlock(id->device, 0);
 }
 
+static bool has_request(void *subject)
+{
+	const struct rnic_id *listener = subject;
+
+	return listener->phase != ID_LISTENING || !id_blocks(listener) || listener->requests.count;
+}
+
 static int await_request(struct rnic_id *listener, struct rnic_id **id, uint64_t deadline)
 {
-	struct rnic_channel *own = &listener->own_channel;
 	struct rnic_event event;
 
 	if (listener->device->loop.inherited)
 		return fail_inherited();
-	do {
-		if (listener->phase != ID_LISTENING || listener->channel != own)
-			return fail(-EINVAL, "the id is not a listener with no channel");
-		if (channel_take(own, &event)) {
-			*id = event.id;
-			return 0;
-		}
-	} while (io_loop_wait(&listener->device->loop, &own->raised, deadline));
-	return fail(-EAGAIN, "no request came");
+	if (!id_wait(listener, deadline, has_request))
+		return fail(-EAGAIN, "no request came");
+	if (listener->phase != ID_LISTENING || !channel_take(&listener->own_channel, &event))
+		return fail(-EINVAL, "the id is not a listener with no channel");
+	*id = event.id;
+	return 0;
 }
 
 int rnic_get_request(struct rnic_id *listener, struct rnic_id **id, int timeout_ms)
