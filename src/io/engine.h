@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * An engine moves bytes on a batch of sockets without blocking. Every transfer is over when the
- * call returns, so any thread may make it, and no buffer stays lent to the kernel.
+ * call returns, so no buffer stays lent to the kernel.
  */
 #ifndef IO_ENGINE_H
 #define IO_ENGINE_H
@@ -31,7 +31,8 @@ struct io_engine {
 /* One system call for each transfer. It has no state, so it needs no opening. */
 extern struct io_engine io_epoll_engine;
 
-/* One system call for each batch. Fails where io_uring is denied or too old. */
+/* One system call for each batch, and for the loop's own thread only. Fails where io_uring is
+ * denied or too old. */
 int io_uring_engine_open(struct io_engine **engine);
 
 #endif

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The ring belongs to whichever thread holds the device's lock. That is safe because MSG_DONTWAIT
- * makes each request complete within the call that submits it: none is left to finish on, interrupt
- * or die with a thread of the program's.
+ * No thread of the program's may make or enter a ring: when the ring is closed, the kernel
+ * interrupts every thread that has, and one of the program's own calls would fail with EINTR.
+ * MSG_DONTWAIT makes each request complete within the call that submits it, so a poller can take
+ * over a socket at any time.
  */
 #include <errno.h>
 #include <liburing.h>
 #include <stdlib.h>
 
 #include "io/engine.h"
+#include "io/thread.h"
 #include "util/macros.h"
 
 struct uring_engine {
@@ -93,20 +95,29 @@ static int probe(struct io_uring *ring)
 	return 0;
 }
 
+/* Returns a negative errno, or 0, as a pointer. */
+static void *make_ring(void *ring)
+{
+	int err = io_uring_queue_init(IO_MAX_BATCH, ring, 0);
+
+	if (err)
+		return (void *)(intptr_t)err;
+	err = probe(ring);
+	if (err)
+		io_uring_queue_exit(ring);
+	return (void *)(intptr_t)err;
+}
+
 int io_uring_engine_open(struct io_engine **engine)
 {
 	struct uring_engine *uring = calloc(1, sizeof(*uring));
-	int err = uring ? io_uring_queue_init(IO_MAX_BATCH, &uring->ring, 0) : -ENOMEM;
+	int err = uring ? io_thread_call(make_ring, &uring->ring) : -ENOMEM;
 
 	if (err) {
 		free(uring);
 		return err;
 	}
 	uring->engine = (struct io_engine){ "io_uring", transfer, close_engine };
-	err = probe(&uring->ring);
-	if (err)
-		close_engine(&uring->engine);
-	else
-		*engine = &uring->engine;
-	return err;
+	*engine = &uring->engine;
+	return 0;
 }

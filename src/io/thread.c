@@ -29,6 +29,17 @@ int io_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 	return -err;
 }
 
+int io_thread_call(void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+	void *result;
+	int err = io_thread_start(&thread, run, argument);
+
+	if (!err)
+		err = -pthread_join(thread, &result);
+	return err ? err : (int)(intptr_t)result;
+}
+
 /*
  * A program may spin on memory, on this very core, for a Write that this thread must place. Since
  * Linux 6.12 a thread with a shorter time slice preempts it on waking. That takes no privilege,

@@ -199,6 +199,8 @@ static void finish_send(struct io_stream *stream, ssize_t result)
 static void run_batch(struct io_loop *loop, bool sending)
 {
 	struct list *marked = sending ? &loop->writable : &loop->readable;
+	struct io_engine *engine =
+		pthread_equal(pthread_self(), loop->thread) ? loop->engine : &io_epoll_engine;
 	struct batch batch;
 
 	batch.count = 0;
@@ -211,7 +213,7 @@ static void run_batch(struct io_loop *loop, bool sending)
 							     read_link));
 	}
 	if (batch.count)
-		loop->engine->transfer(loop->engine, batch.transfers, batch.count);
+		engine->transfer(engine, batch.transfers, batch.count);
 	for (unsigned int i = 0; i < batch.count; i++)
 		if (!batch.streams[i]->dead)
 			(sending ? finish_send : finish_receive)(batch.streams[i],
