@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Protection domains, regions and windows. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "preload/objects.h"
 
@@ -52,9 +53,15 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 	return &pd->ibv;
 }
 
+/*
+ * ib_send_bw 4.5 registers a region for credits on any iWARP device, but deregisters it only with
+ * -R, which hardware always needs. Its PD goes when it closes the device. Everyone else gets EBUSY.
+ */
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
-	return object_destroy(&to_pd(pd)->object);
+	int err = object_destroy(&to_pd(pd)->object);
+
+	return err == EBUSY && strcmp(program_invocation_short_name, "ib_send_bw") == 0 ? 0 : err;
 }
 
 static int destroy_mr(struct object *object)

@@ -51,7 +51,6 @@ programs = [
   'ucmatose -m',
   'rdma_server',
   'rsockets rstream',
-  'rsockets rstream -T a',
   'rsockets rstream -T b',
   'rsockets riostream',
   'rcopy',

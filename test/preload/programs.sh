@@ -93,7 +93,7 @@ perftest_once() {
 	serve 18515 "$@" -F -n 500
 	client "$@" -F -n 500 127.0.0.1
 	finish
-	expect client.log '^ *[0-9]+ +[0-9]*00 +[0-9.]+ +[0-9.]+ +[0-9.]+'
+	expect client.log '^ *[0-9]+ +[0-9]+00([[:space:]]+[0-9.]+){3}'
 }
 
 # perftest VERB [-R]
@@ -112,6 +112,9 @@ case_qperf() {
 		client qperf 127.0.0.1 -t 1 "$@" "$test"
 		expect client.log '^ +(bw|latency|msg_rate) += +[0-9.]*[1-9]'
 	done
+	# When its time is up the server stops posting receives, with messages still on their way.
+	grep -v 'no buffer available' server.log >complaints.log || true
+	rm server.log
 	stop
 }
 
@@ -142,7 +145,7 @@ describe_dapl() {
 
 case_dtest() {
 	describe_dapl
-	serve 45248 dtest -P softrnic
+	serve 15828 dtest -P softrnic
 	client dtest -P softrnic -h 127.0.0.1
 	finish
 	expect client.log 'DAPL Test Complete. PASSED'
@@ -153,7 +156,7 @@ case_dapltest() {
 	local at=(-D softrnic -s 127.0.0.1)
 
 	describe_dapl
-	serve 45278 dapltest -T S -D softrnic
+	serve 62000 dapltest -T S -D softrnic
 	client dapltest -T T "${at[@]}" -i 100 -t 2 -w 2 -V \
 		client SR 4096 2 server RW 4096 1 client RR 4096 1 server SR 256 3
 	expect client.log '^Total RDMA Read +: +[0-9.]*[1-9]'
