@@ -82,7 +82,8 @@ def heats(row: Row, engines: list[str], native_only: bool) -> Iterator[list[Entr
                for rdma_cm in ([True, False] if plain else [True]) for engine in engines]
     if row.rivals:
         shared = baseline()
-        yield [Entry(name, "", job, shared, held_to_target=False) for name, job in row.rivals.items()]
+        yield [Entry(name, "", job, shared, held_to_target=False)
+               for name, job in row.rivals.items()]
 
 
 def measure_row(row: Row, rig: Rig, engines: list[str], rounds: int,
