@@ -10,12 +10,12 @@
 
 #include "support/raw.h"
 
-/* As a container's default profile does, for this process alone. */
-static void deny_io_uring(int error)
+/* As a container's profile or an older kernel would, for this process alone. */
+static void deny(int call, int error)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
@@ -25,20 +25,38 @@ static void deny_io_uring(int error)
 	expect_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
 
-static const int denials[] = { EPERM, ENOSYS };
+static const struct {
+	int call, error;
+} denials[] = { { SYS_io_uring_setup, EPERM },
+		{ SYS_io_uring_setup, ENOSYS },
+		{ SYS_io_uring_enter, EPERM } };
 
 TEST_EACH(epoll_takes_over_where_io_uring_is_denied, denials)
 {
 	struct rnic_device *device;
 	struct end *end;
 
-	deny_io_uring(denials[row]);
+	deny(denials[row].call, denials[row].error);
 	end = open_pair(.options = "io=auto");
 	expect_text(device_attr(end->device).io_engine, "epoll");
 	settle(end);
 	setenv("SOFTRNIC_IO", "uring", 1);
-	expect_eq(rnic_open_device(NULL, &device), -denials[row]);
+	expect_eq(rnic_open_device(NULL, &device), -denials[row].error);
 	expect_text(rnic_last_error(), "io_uring");
+}
+
+/* Linux before 6.11 cannot be asked about one mapping. */
+TEST(registration_is_checked_without_procmap_query)
+{
+	static const char constant[] = "read-only";
+	struct end *end;
+	struct rnic_mr *mr;
+
+	deny(SYS_ioctl, ENOTTY);
+	end = open_end();
+	add_region(end, .addr = (void *)constant, .length = sizeof(constant));
+	expect_eq(rnic_reg_mr(end->pd, (void *)constant, 1, RNIC_ACCESS_LOCAL_WRITE, &mr), -EFAULT);
+	expect_eq(rnic_reg_mr(end->pd, NULL, 1, 0, &mr), -EFAULT);
 }
 
 TEST(engine_is_the_one_asked_for)

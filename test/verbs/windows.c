@@ -177,3 +177,16 @@ TEST(bound_window_holds_its_region)
 	expect_refusal(end, end->peer_stag, 0, 8, 0x0100);
 	ok(rnic_rereg_mr(end->mr, &attr));
 }
+
+TEST_ROWS(region_with_a_window_cannot_be_invalidated, 2)
+{
+	struct end *end = open_end();
+	struct rnic_mr_attr attr;
+
+	connect_ends(end, open_end());
+	bind_window(end, add_window(end, RNIC_MW_TYPE_2), 0, 8, REMOTE_ACCESS);
+	perform_as(end, RNIC_WC_LOC_PROT_ERR, row ? RNIC_WR_RDMA_READ_WITH_INV : RNIC_WR_LOCAL_INV,
+		   .length = row ? 8 : 0, .invalidate = end->stag);
+	ok(rnic_query_mr(end->mr, &attr));
+	expect(attr.valid);
+}

@@ -98,6 +98,22 @@ TEST_ROWS(only_a_fence_waits_for_earlier_reads, 2)
 	expect_wc(end->send_cq, 2, RNIC_WC_SUCCESS);
 }
 
+TEST(bad_request_lets_an_earlier_read_complete)
+{
+	struct end *end = open_end();
+	struct raw *raw = raw_peer(end);
+	struct sink sink;
+
+	post(end, RNIC_WR_RDMA_READ, .id = 1, .length = 4);
+	post(end, RNIC_WR_SEND, .id = 2, .length = 4, .stag = rnic_next_stag(end->stag));
+	sink = raw_expect_read(raw, 1, 4);
+	raw_probe(raw);
+	raw_respond(raw, sink, "'good'");
+	raw_expect(raw, TERMINATE "00 00 0000");
+	expect_wc(end->send_cq, 1, RNIC_WC_SUCCESS);
+	expect_wc(end->send_cq, 2, RNIC_WC_LOC_PROT_ERR);
+}
+
 TEST(acked_write_completes_when_its_read_is_answered)
 {
 	struct end *end = open_end(.options = "acked=1");
