@@ -8,6 +8,8 @@ from command import CommandTest, digest_in
 from peer import READ_RESPONSE, REQUEST, Client
 
 MIB = 1 << 20
+# Meson sets this, and malloc() would then make resident every byte that it hands out.
+os.environ.pop("MALLOC_PERTURB_", None)
 
 
 class Crowds(CommandTest):
