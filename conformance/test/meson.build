@@ -1,0 +1,36 @@
+if not is_variable('softrnic_agent')
+  subdir_done()
+endif
+
+python = find_program('python3')
+conform_env = {
+  'TEST_SOFTRNIC': softrnic_cli.full_path(),
+  'TEST_AGENT': softrnic_agent.full_path(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+  # The preloaded library comes ahead of a sanitized agent's runtime.
+  'ASAN_OPTIONS': 'verify_asan_link_order=0',
+}
+
+test('conform requirements', python, args: files('test_requirements.py'),
+  env: conform_env, suite: 'conform')
+test('conform siw', files('siw.sh'), args: [softrnic_cli, softrnic_agent, '--timeout', '8000'],
+  suite: 'interop', timeout: 1200, is_parallel: false)
+
+# The others need softrnic as the device.
+if not (config.get('HAVE_RUN', false) and config.get('HAVE_SERVE'))
+  subdir_done()
+endif
+
+# Name: the suite, the file, and what to run of it. The long ones run once, with the interop suite.
+conform_tests = {
+  'default': ['conform', 'test_softrnic.py', 'Default'],
+  'settings': ['interop', 'test_softrnic.py', 'Settings'],
+  'defects': ['interop', 'test_defects.py', 'Defects'],
+  'command': ['conform', 'test_command.py',
+    ['Choosing', 'BadInput', 'Reports', 'LostDevice', 'Garbage', 'OtherTargets']],
+  'tools': ['interop', 'test_command.py', 'WithTools'],
+}
+foreach name, what : conform_tests
+  test('conform ' + name, python, args: [files(what[1]), '-v', what[2]],
+    env: conform_env, suite: what[0], timeout: 600)
+endforeach

@@ -18,6 +18,7 @@ static struct {
 	struct outcome *outcome;
 	struct block *blocks;
 	bool timed_out;
+	unsigned int lines_since_finding;
 	jmp_buf exit;
 } trial;
 
@@ -25,6 +26,7 @@ void trial_run(void (*body)(void), struct outcome *outcome)
 {
 	trial.outcome = outcome;
 	trial.timed_out = false;
+	trial.lines_since_finding = 0;
 	if (!setjmp(trial.exit))
 		body();
 	trial.outcome = NULL;
@@ -125,7 +127,7 @@ void transcribe(const char *format, ...)
 		at++;
 	if (at == TRANSCRIPT_LINES) {
 		/* Keep what led to the first finding, and not what came long after it. */
-		if (trial.outcome->findings)
+		if (trial.outcome->findings && trial.lines_since_finding++)
 			return;
 		free(lines[0]);
 		memmove(lines, lines + 1, --at * sizeof(*lines));

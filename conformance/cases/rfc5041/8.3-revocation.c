@@ -25,7 +25,9 @@ CASE("deregistered-within-write", MUST,
 		       second = part_of(&write, 32, 32);
 
 	put(c, &first);
-	expect_silence(c, "in answer to a valid segment");
+	/* Nothing announces that a segment has been placed, so watch for it. */
+	for (unsigned int waited = 0; !load_word(r, 0) && waited < patience(); waited++)
+		pause_ms(1);
 	deregister(r);
 	provoke(c, &second, TAGGED_INVALID_STAG);
 	expect_memory(r, 32, NULL, 32);

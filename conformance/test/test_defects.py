@@ -1,0 +1,194 @@
+"""The tester can fail: each deliberate defect is caught by the case and the check meant for it."""
+import unittest
+
+from harness import PATIENT, Run, agent
+from proxy import Defect, Direction, Proxy
+
+WRITE, READ, RESPONSE, SEND, SEND_INVALIDATE, SEND_SE, TERMINATE = 0, 1, 2, 3, 4, 5, 7
+IMMEDIATE, ATOMIC, ATOMIC_RESPONSE = 8, 10, 11
+CONTROL = 18  # where a Terminate's control word begins
+
+
+def flip(at, bits):
+    def edit(data):
+        data[at] ^= bits
+    return edit
+
+
+def put(at, new):
+    def edit(data):
+        data[at:at + len(new)] = new
+    return edit
+
+
+def cut(start, end=None):
+    def edit(data):
+        del data[start:end]
+    return edit
+
+
+def only(opcode, *edits):
+    def edit(ulpdu):
+        if ulpdu[1] & 15 == opcode:
+            for each in edits:
+                each(ulpdu)
+    return edit
+
+
+def sends(opcode, *edits):
+    """The device gets this kind of message wrong."""
+    return Defect(sent=Direction(ulpdu=only(opcode, *edits)))
+
+
+def reads(opcode, *edits):
+    """The device misreads this kind of message."""
+    return Defect(received=Direction(ulpdu=only(opcode, *edits)))
+
+
+def framing(**changes):
+    return Defect(sent=Direction(**changes))
+
+
+def enhanced(edit):
+    """The device gets the four bytes of RFC 6581 wrong."""
+    return framing(startup=lambda frame: frame[16] & 0x10 and edit(frame))
+
+
+def ordered(old, new):
+    """The device does something other than what its application asks."""
+    return Defect(order=lambda line: line.replace(old, new))
+
+
+def bit_fields(ulpdu):
+    kinds, bits = ulpdu[CONTROL], ulpdu[CONTROL + 2]
+    ulpdu[CONTROL] = kinds >> 4 | kinds << 4 & 0xF0
+    ulpdu[CONTROL + 2] = int(f"{bits:08b}"[::-1], 2)
+
+
+def swap_depths(frame):
+    frame[21], frame[23] = frame[23], frame[21]
+
+
+BAD_READ = "5040/7.2/read-unknown-stag"
+BAD_WRITE = "5041/7.1/write-at-end"
+FAIL, WARN = "fail", "warn"
+
+# Name: the defect, the case meant for it, the verdict, and exactly the checks that must object.
+DEFECTS = {
+    "clears R": (sends(TERMINATE, flip(CONTROL + 2, 0x20), cut(-28)),
+                 BAD_READ, FAIL, "terminate.r-bit"),
+    "drops the Read header": (sends(TERMINATE, cut(-28)), BAD_READ, FAIL, "terminate.rdma-header"),
+    "alters the Read header": (sends(TERMINATE, flip(-1, 1)),
+                               "5040/4.8/read-headers-verbatim", FAIL, "terminate.rdma-header"),
+    "drops the DDP header": (sends(TERMINATE, cut(-14)), BAD_WRITE, FAIL, "terminate.ddp-header"),
+    "returns no headers": (sends(TERMINATE, put(CONTROL + 2, b"\0"), cut(CONTROL + 4)),
+                           BAD_WRITE, WARN, "terminate.m-bit terminate.d-bit"),
+    "tidies the DDP header": (sends(TERMINATE, put(CONTROL + 6, b"\xc1\x40")),
+                              "5040/4.8/tagged-header-verbatim", FAIL, "terminate.ddp-header"),
+    "returns the payload's length": (sends(TERMINATE, put(CONTROL + 4, b"\x01\x2d")),
+                                     "5040/4.8/segment-length-is-whole-ulpdu", FAIL,
+                                     "terminate.segment-length"),
+    "blames the wrong layer": (sends(TERMINATE, flip(CONTROL, 0x10)),
+                               BAD_WRITE, FAIL, "terminate.layer"),
+    "names the wrong type": (sends(TERMINATE, flip(CONTROL, 3)), BAD_WRITE, FAIL, "terminate.type"),
+    "gives the wrong code": (sends(TERMINATE, put(CONTROL + 1, b"\2")),
+                             "5041/7.1/send-too-long", FAIL, "terminate.code"),
+    "sets a reserved Terminate bit": (sends(TERMINATE, flip(CONTROL + 3, 1)),
+                                      BAD_WRITE, FAIL, "terminate.reserved"),
+    "uses bit-fields": (sends(TERMINATE, bit_fields), BAD_READ, FAIL, "terminate.layout"),
+    "has three Terminate defects at once": (
+        sends(TERMINATE, flip(CONTROL + 1, 1), flip(CONTROL + 5, 2), bit_fields),
+        BAD_READ, FAIL, "terminate.layout terminate.code terminate.segment-length"),
+    "sends no Terminate": (sends(TERMINATE, cut(0)), BAD_WRITE, FAIL, "terminate.sent"),
+
+    "pads with ones": (framing(pad=0xFF), "5044/4.1/pad-zero-in-sends", FAIL, "fpdu.pad"),
+    "reverses the CRC": (framing(crc=lambda good, _: good[::-1]),
+                         "5044/4.4/figure-5", FAIL, "fpdu.crc"),
+    "moves a marker": (framing(marker_interval=516), "5044/4.3/sent-in-header", FAIL,
+                       "marker.pointer rdmap.queue"),
+    "points the first marker elsewhere": (framing(wire=flip(3, 4)),
+                                          "5044/4.3/responder-can-mark", FAIL, "marker.pointer"),
+    "ignores CRCs": (Defect(received=Direction(crc=lambda good, _: good)),
+                     "5044/6/corrupt-read-not-answered", FAIL, "terminate.sent"),
+
+    "misspells the Reply key": (framing(startup=flip(15, 0x20)),
+                                "5044/7.1.1/reply-format", FAIL, "startup.key"),
+    "ignores the Request key": (Defect(received=Direction(startup=put(0, b"MPA ID Req Frame"))),
+                                "5044/7.1.1/request-key-checked", FAIL, "startup.refused"),
+    "echoes reserved startup bits": (framing(startup=flip(16, 0x0F)),
+                                     "5044/7.1.1/request-reserved-ignored", FAIL,
+                                     "startup.reserved"),
+    "swaps IRD and ORD": (enhanced(swap_depths), "6581/9.1/request-states-depths", FAIL,
+                          "startup.ird startup.ord"),
+    "refuses the peer-to-peer model": (enhanced(flip(20, 0x80)),
+                                       "6581/9.2/peer-to-peer-granted", FAIL, "startup.model"),
+
+    "counts MSNs from 0": (sends(SEND, flip(13, 1)), "5041/4.3/msn-starts-at-one", FAIL, "ddp.msn"),
+    "sets a reserved DDP bit": (sends(WRITE, flip(0, 4)),
+                                "5040/4.1/write-opcode", FAIL, "ddp.reserved"),
+    "cuts offsets to 32 bits": (sends(WRITE, put(6, bytes(4))),
+                                "5041/4.2/stag-and-offset-as-given", FAIL, "ddp.to"),
+    "ignores the DDP version": (reads(WRITE, put(0, b"\xc1")), "5041/4.1/version-tagged", FAIL,
+                                "terminate.sent memory.untouched"),
+    "places the part of a Write that fits": (reads(WRITE, cut(14 + 15)),
+                                             "5041/7.1/write-across-end", FAIL,
+                                             "terminate.sent memory.untouched"),
+    "places a wrong byte": (reads(WRITE, flip(-1, 1)),
+                            "5040/5.1/placed-where-aimed", FAIL, "memory.placed"),
+    "lets peers write anywhere": (ordered(b"write=0", b"write=1"), "5041/7.1/read-only-region",
+                                  FAIL, "terminate.sent memory.untouched"),
+
+    "leaks the Invalidate STag": (sends(SEND, flip(5, 1)),
+                                  "5040/4.1/send-opcode", FAIL, "rdmap.invalidate-stag"),
+    "forgets Solicited Event": (sends(SEND_SE, put(1, b"\x43")),
+                                "5040/4.1/send-se-opcode", FAIL, "message"),
+    "answers to another STag": (sends(RESPONSE, flip(5, 1)),
+                                "5040/4.4/sink-stag-opaque", FAIL, "response.stag"),
+    "does not invalidate": (reads(SEND_INVALIDATE, put(1, b"\x43")),
+                            "5040/5.3/invalidation-stops-reads", FAIL, "terminate.sent"),
+    "exceeds its ORD": (ordered(b"ord=3", b"ord=4"), "5040/6.1/ord-kept", FAIL, "silence"),
+    "ignores the fence": (ordered(b"fence=1", b"fence=0"), "5040/5.5/fence", FAIL, "silence"),
+
+    "ignores the Add Mask": (reads(ATOMIC, put(18 + 28, bytes(8))),
+                             "7306/5.1.1/mask-splits-fields", FAIL, "atomic.result"),
+    "answers atomics on queue 1": (sends(ATOMIC_RESPONSE, flip(9, 2)),
+                                   "7306/5.2.2/own-queue", FAIL, "rdmap.queue"),
+    "sends four bytes of Immediate Data": (sends(IMMEDIATE, cut(-4)),
+                                           "7306/6.3/sent", FAIL, "message.length"),
+}
+
+
+class Defects(unittest.TestCase):
+    def test_cases_pass_through_a_sound_proxy(self):
+        cases = {case for _, case, _, _ in DEFECTS.values()}
+        with agent() as port, Proxy(port, Defect()) as proxy:
+            run = Run(proxy.port, *PATIENT, "--only", ",".join(cases))
+        self.assertEqual(run.having("pass"), cases, run.output)
+
+    def test_each_defect_is_caught(self):
+        with agent() as port:
+            for name, (defect, case, verdict, checks) in DEFECTS.items():
+                with self.subTest(name), Proxy(port, defect) as proxy:
+                    run = Run(proxy.port, "--only", case, "--quiet-time", "1000")
+                    self.assertEqual((run.cases[case]["verdict"], run.checks(case), run.status),
+                                     (verdict, set(checks.split()), int(verdict == FAIL)),
+                                     run.output)
+
+    def test_what_the_rfc_allows_is_accepted(self):
+        allowed = {
+            "D without M": (sends(TERMINATE, flip(CONTROL + 2, 0x80), put(CONTROL + 4, b"\0\0")),
+                            BAD_WRITE),
+            "zeros behind a clear R": (sends(TERMINATE, lambda data: data.extend(bytes(28))),
+                                       BAD_WRITE),
+            "the other code that fits": (sends(TERMINATE, put(CONTROL + 1, b"\1")),
+                                         "5041/7.1/offset-wraps"),
+        }
+        with agent() as port:
+            for name, (quirk, case) in allowed.items():
+                with self.subTest(name), Proxy(port, quirk) as proxy:
+                    run = Run(proxy.port, *PATIENT, "--only", case)
+                    self.assertEqual(run.having("pass"), {case}, run.output)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,68 @@
+"""softrnic passes every case: most as it comes, and the others with the setting that they need."""
+import tempfile
+import unittest
+
+from harness import PATIENT, Run, agent, listed
+
+# Each setting, and the cases that are skipped without it.
+NEEDED_BY = {
+    ("--markers",): "5044/4.2,5044/4.3/received-*,both-directions,covers-marker,"
+                    "cut-inside-marker,marker-disagrees",
+    ("--no-crc",): "crc-field-unchecked,crc-field-present",
+    ("--mpa-rev", "1"): "unenhanced-initiator",
+    ("--rtr", "none"): "client-sends-no-rtr",
+}
+# These wait for one of softrnic's timers, which no setting here changes.
+SLOW = "request-times-out,no-buffer"
+
+
+def cases_needing(setting):
+    return set(listed("--only", NEEDED_BY[setting]))
+
+
+class Base(unittest.TestCase):
+    def run_clean(self, settings, *flags):
+        with agent(*settings) as port:
+            run = Run(port, *PATIENT, *flags)
+        print(*settings, *flags, "->", run.output.splitlines()[-1])
+        self.assertEqual((run.status, run.having("fail")), (0, set()), run.output)
+        return run
+
+
+class Default(Base):
+    def test_default(self):
+        run = self.run_clean(())
+        self.assertEqual(run.having("warn"), set(), run.output)
+        self.assertGreaterEqual(len(run.having("pass")), 150)
+        # So no case goes unrun: each of these must pass in one of the tests below.
+        self.assertEqual(run.having("skip"), set().union(*map(cases_needing, NEEDED_BY)))
+
+
+class Settings(Base):
+    def run_with(self, setting, *flags):
+        run = self.run_clean(setting, "--except", SLOW, *flags)
+        self.assertLessEqual(cases_needing(setting), run.having("pass"), run.output)
+        return run
+
+    def test_markers(self):
+        self.assertEqual(self.run_with(("--markers",)).having("warn"), set())
+
+    def test_no_crc(self):
+        with tempfile.NamedTemporaryFile("w") as known:
+            print("5044/4.4/wanted-by-default startup.crc", file=known, flush=True)
+            run = self.run_with(("--no-crc",), "--known", known.name)
+        self.assertEqual(run.having("warn"), {"5044/4.4/wanted-by-default"}, run.output)
+
+    def test_revision_1(self):
+        self.assertEqual(self.run_with(("--mpa-rev", "1")).having("warn"), set())
+
+    def test_client_server(self):
+        self.assertEqual(self.run_with(("--rtr", "none")).having("warn"), set())
+
+    def test_initiator(self):
+        run = self.run_clean((), "--role", "initiator", "--except", SLOW)
+        self.assertEqual(run.having("warn"), set(), run.output)
+
+
+if __name__ == "__main__":
+    unittest.main()
