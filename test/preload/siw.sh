@@ -30,13 +30,13 @@ both_roles() {
 	read -ra words <<<"${3//@/$HOST_IP}"
 	serve "$1" "${words[@]}"
 	read -ra words <<<"${4//@/$HOST_IP}"
-	timeout 100 guest "${words[@]}" >client.log || fail "siw's client exited with $?"
+	timeout "$limit" guest "${words[@]}" >client.log || fail "siw's client exited with $?"
 	finish
 	expect client.log "$2"
 
 	echo "siw serves: $3"
 	read -ra words <<<"${3//@/$GUEST_IP}"
-	timeout 100 guest "${words[@]}" >server.log &
+	timeout "$limit" guest "${words[@]}" >server.log &
 	server=$!
 	await "$server" guest_listens "$1"
 	read -ra words <<<"${4//@/$GUEST_IP}"

@@ -110,7 +110,10 @@ START_TEST(a_write_reports_its_remote_error)
 START_TEST(a_peer_leaves_unnoticed_until_the_next_send)
 {
 	join_ends();
-	exchange();
+	/* This Send asks for no completion, and must not be taken for one that failed. */
+	post_recv(&b, 0);
+	post(&a, (struct ibv_send_wr){ .opcode = IBV_WR_SEND });
+	expect_wc(&b, IBV_WC_SUCCESS);
 	post_recv(&a, 1);
 	post_recv(&a, 2);
 	ok(ibv_req_notify_cq(a.cq, 0));
