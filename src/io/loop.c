@@ -11,9 +11,10 @@
 #include "io/transfer.h"
 
 #define LEASE_TIME IO_MS
-/* Fewer empty polls than this in a row are a program that is on its way to sleep. */
+/* Fewer polls than this in a row are a program that is on its way to sleep. */
 #define SPINS_TO_LEASE 8
 #define SPINS_TO_RENEW 2
+#define VISITS_PER_POLL 16
 /* A poller that reads one socket directly asks about the others this often. */
 #define DIRECT_READS 16
 #define MOVES_TO_READ_DIRECTLY 3
@@ -183,12 +184,19 @@ static void look_for_work(struct io_loop *loop)
 		gather(loop);
 }
 
+static void count_spin(struct io_loop *loop)
+{
+	if (++loop->spins >= SPINS_TO_LEASE && !loop->leased)
+		io_loop_lease(loop);
+}
+
 void io_loop_poll(struct io_loop *loop, bool spinning)
 {
 	if (!loop->running)
 		return;
-	if (spinning && ++loop->spins >= SPINS_TO_LEASE && !loop->leased)
-		set_leased(loop, true);
+	if (spinning)
+		count_spin(loop);
+	loop->visits = 0;
 	loop->idle_polls++;
 
 	if (!list_empty(&loop->deferred))
@@ -196,6 +204,14 @@ void io_loop_poll(struct io_loop *loop, bool spinning)
 	else
 		look_for_work(loop);
 	io_run_transfers(loop);
+}
+
+void io_loop_visit(struct io_loop *loop)
+{
+	count_spin(loop);
+	/* With the lease comes the duty to serve the sockets, even if results never run out. */
+	if (loop->leased && ++loop->visits >= VISITS_PER_POLL)
+		io_loop_poll(loop, false);
 }
 
 void io_loop_lease(struct io_loop *loop)

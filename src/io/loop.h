@@ -50,6 +50,7 @@ struct io_loop {
 	bool leased;
 	struct io_timer lease;
 	unsigned int spins;	      /* since the lease was given up or renewed */
+	unsigned int visits; /* since the last poll */
 	unsigned int idle_polls;      /* since bytes last moved */
 	unsigned int waiting_writers; /* watches that want EPOLLOUT */
 	struct io_stream *last_mover; /* the stream that sent or received last */
@@ -82,6 +83,9 @@ void io_loop_unlock(struct io_loop *loop);
  * loop's thread then leaves the sockets to it, until it has not polled for a millisecond or two.
  */
 void io_loop_poll(struct io_loop *loop, bool spinning);
+
+/* A spinning thread has found results waiting, so it needs no work done. That counts too. */
+void io_loop_visit(struct io_loop *loop);
 
 /* Takes the lease at once. */
 void io_loop_lease(struct io_loop *loop);

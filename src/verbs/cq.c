@@ -205,6 +205,8 @@ int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	}
 	if (ring_empty(&cq->ring))
 		io_loop_poll(loop, cq->arming == CQ_UNARMED);
+	else if (cq->arming == CQ_UNARMED)
+		io_loop_visit(loop);
 	count = take(cq, max, wc);
 	if (count > 0)
 		before_leaving(cq, &wc[count - 1]);
