@@ -5,13 +5,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void move_to(struct io_pool *pool, struct io_buffer *buffer, uint8_t *data, bool parked)
+{
+	size_t length = io_buffer_length(buffer);
+
+	if (length)
+		memcpy(data, buffer->data + buffer->start, length);
+	io_pool_return(pool, buffer);
+	*buffer = (struct io_buffer){ .data = data, .end = length, .parked = parked };
+}
+
 int io_pool_fill(struct io_pool *pool, struct io_buffer *buffer)
 {
-	if (!buffer->data)
-		buffer->data = pool->count ? pool->spare[--pool->count] : malloc(IO_BUFFER_SIZE);
-	if (!buffer->data)
-		return -ENOMEM;
-	if (buffer->start) {
+	if (!buffer->data || buffer->parked) {
+		uint8_t *data = pool->count ? pool->spare[--pool->count] : malloc(IO_BUFFER_SIZE);
+
+		if (!data)
+			return -ENOMEM;
+		pool->lent++;
+		move_to(pool, buffer, data, false);
+	} else if (buffer->start) {
 		memmove(buffer->data, buffer->data + buffer->start, io_buffer_length(buffer));
 		buffer->end -= buffer->start;
 		buffer->start = 0;
@@ -21,11 +34,27 @@ int io_pool_fill(struct io_pool *pool, struct io_buffer *buffer)
 
 void io_pool_return(struct io_pool *pool, struct io_buffer *buffer)
 {
-	if (buffer->data && pool->count < IO_POOL_KEPT)
+	bool pooled = buffer->data && !buffer->parked;
+
+	pool->lent -= pooled;
+	if (pooled && pool->count < IO_POOL_KEPT)
 		pool->spare[pool->count++] = buffer->data;
 	else
 		free(buffer->data);
 	*buffer = (struct io_buffer){ 0 };
+}
+
+void io_pool_park(struct io_pool *pool, struct io_buffer *buffer)
+{
+	uint8_t *data;
+
+	if (!io_buffer_length(buffer)) {
+		io_pool_return(pool, buffer);
+	} else if (!buffer->parked && pool->lent > IO_POOL_KEPT / 2) {
+		data = malloc(io_buffer_length(buffer));
+		if (data)
+			move_to(pool, buffer, data, true);
+	}
 }
 
 void io_pool_free(struct io_pool *pool)

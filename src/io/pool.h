@@ -3,6 +3,7 @@
 #ifndef IO_POOL_H
 #define IO_POOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,17 +21,24 @@
 struct io_buffer {
 	uint8_t *data; /* NULL if it holds no memory */
 	size_t start, end;
+	bool parked; /* its memory is not the pool's, and only just holds its bytes */
 };
 
 struct io_pool {
 	uint8_t *spare[IO_POOL_KEPT];
 	unsigned int count;
+	size_t lent;
 };
 
 /* Gives @buffer memory if it has none, and moves its bytes to the front. Returns 0 or -ENOMEM. */
 int io_pool_fill(struct io_pool *pool, struct io_buffer *buffer);
 /* Takes back the memory of @buffer, if it has any, and drops its bytes. */
 void io_pool_return(struct io_pool *pool, struct io_buffer *buffer);
+/*
+ * The bytes of @buffer, if any, have to wait. If many buffers are out, this swaps it for a small
+ * one, so that a crowd of stalled peers holds no more than what is really in transit.
+ */
+void io_pool_park(struct io_pool *pool, struct io_buffer *buffer);
 void io_pool_free(struct io_pool *pool);
 
 static inline size_t io_buffer_length(const struct io_buffer *buffer)

@@ -83,8 +83,9 @@ static void deliver(struct io_stream *stream)
 	if (io_buffer_length(in) && !stream->discarding)
 		in->start += stream->ops->received(stream->owner, in->data + in->start,
 						   io_buffer_length(in));
-	if (!io_buffer_length(in) || stream->discarding)
-		io_pool_return(&stream->loop->pool, in);
+	if (stream->discarding)
+		in->start = in->end;
+	io_pool_park(&stream->loop->pool, in);
 	io_stream_update(stream);
 }
 
@@ -129,8 +130,8 @@ static void finish_receive(struct io_stream *stream, ssize_t result)
 	} else if (stream->error || (result != -EAGAIN && result != -EINTR)) {
 		io_tap_end(stream, TRACE_RECEIVED, stream->error || result);
 		end_input(stream, stream->error ? stream->error : (int)result);
-	} else if (!io_buffer_length(&stream->in)) {
-		io_pool_return(&loop->pool, &stream->in);
+	} else {
+		io_pool_park(&loop->pool, &stream->in);
 	}
 }
 
@@ -180,10 +181,9 @@ static void finish_send(struct io_stream *stream, ssize_t result)
 	note_move(stream);
 	stream->burst.latest = io_now();
 	stream->wants_room = false;
-	if (!io_buffer_length(out)) {
-		io_pool_return(&stream->loop->pool, out);
+	io_pool_park(&stream->loop->pool, out);
+	if (!io_buffer_length(out))
 		more = stream->owner && stream->ops->sent && stream->ops->sent(stream->owner);
-	}
 
 	/* After a chunk it waits for epoll like the others, so bulk cannot starve them. */
 	if (more && !io_buffer_length(out) && stream->turn_bytes < IO_CHUNK_SIZE) {

@@ -78,6 +78,12 @@ void rdmap_start(struct rdmap_stream *stream, const struct mpa_mode *mode, bool 
 	};
 }
 
+void rdmap_send_first(struct rdmap_stream *stream)
+{
+	if (stream->state == RDMAP_AWAITING_FIRST && stream->ready)
+		stream->state = RDMAP_OPEN;
+}
+
 void rdmap_close(struct rdmap_stream *stream)
 {
 	stream->sq.limit = min(stream->sq.limit, stream->sq.ring.tail);

@@ -128,6 +128,9 @@ void rdmap_free(struct rdmap_stream *stream);
  */
 void rdmap_start(struct rdmap_stream *stream, const struct mpa_mode *mode, bool acked);
 
+/* Lets a responder that awaits no RTR break RFC 5044 7.1.2 rule 4, as Linux's siw does. */
+void rdmap_send_first(struct rdmap_stream *stream);
+
 /* Returns the bytes consumed: whole FPDUs, up to an error or until it is starved. */
 size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length);
 

@@ -206,6 +206,14 @@ static void delay_over(struct io_timer *timer)
 	advance_and_send(id);
 }
 
+static void send_first(struct io_timer *timer)
+{
+	struct rnic_id *id = container_of(timer, struct rnic_id, timer);
+
+	rdmap_send_first(&id->qp->stream);
+	advance_and_send(id);
+}
+
 void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
 {
 	struct rdmap_stream *stream = &id->qp->stream;
@@ -225,6 +233,9 @@ void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
 	} else if (mode->initiator && id->settings.first_fpdu_delay) {
 		stream->tx.held = true;
 		id_start_timer(id, id->settings.first_fpdu_delay, delay_over);
+	} else if (!mode->initiator) {
+		id_establish(id);
+		id_start_timer(id, id->settings.send_first, send_first);
 	}
 }
 

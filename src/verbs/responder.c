@@ -119,7 +119,6 @@ static int accept_request(struct rnic_id *id, struct rnic_qp *qp,
 	qp->id = id;
 	startup_send(id, reply);
 	connection_start(id, &mode);
-	connection_advance(id);
 	return id_await_outcome(id);
 }
 

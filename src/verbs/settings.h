@@ -22,6 +22,7 @@ struct connection_settings {
 	uint32_t max_ulpdu;
 	uint32_t recv_wait;
 	uint32_t first_fpdu_delay;
+	uint32_t send_first;
 	uint32_t startup_timeout;
 	uint32_t linger;
 	uint32_t peer_timeout;
