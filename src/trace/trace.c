@@ -13,6 +13,9 @@
 #include "trace/packet.h"
 #include "util/list.h"
 
+/* Wireshark loses its place if a frame starts in a shorter packet, so fewer bytes wait for more. */
+#define FIRST_PIECE_MIN TRACE_STARTUP_HEADER
+
 struct trace {
 	struct list recording; /* the flows whose claim we hold */
 	struct trace_file file;
@@ -27,6 +30,8 @@ struct trace_flow {
 		struct trace_cutter cutter;
 		uint32_t seq;
 		bool finished;
+		size_t held_length;
+		uint8_t held[FIRST_PIECE_MIN];
 	} senders[2]; /* by enum trace_direction */
 };
 
@@ -164,18 +169,42 @@ int trace_flow_open(struct trace *trace, const struct sockaddr *local, const str
 	return err;
 }
 
+static int add_held(struct trace_flow *flow, enum trace_direction direction)
+{
+	struct sender *from = &flow->senders[direction];
+	size_t length = from->held_length;
+
+	from->held_length = 0;
+	return length ? add_segment(flow, direction, TRACE_PSH | TRACE_ACK, from->held, length) : 0;
+}
+
+/* Takes as much of @data as goes in one packet, and sets *@piece to that amount. */
+static int add_piece(struct trace_flow *flow, enum trace_direction direction, const uint8_t *data,
+		     size_t length, size_t *piece)
+{
+	struct sender *from = &flow->senders[direction];
+	size_t room = from->held_length ? FIRST_PIECE_MIN - from->held_length : TRACE_PAYLOAD_MAX;
+	bool too_short;
+
+	*piece = trace_cut(&from->cutter, flow->senders[!direction].cutter.wants_markers, data,
+			   min(length, room));
+	too_short = from->cutter.seen && from->cutter.seen < FIRST_PIECE_MIN;
+	if (!too_short && !from->held_length)
+		return add_segment(flow, direction, TRACE_PSH | TRACE_ACK, data, *piece);
+	memcpy(from->held + from->held_length, data, *piece);
+	from->held_length += *piece;
+	return too_short ? 0 : add_held(flow, direction);
+}
+
 int trace_flow_data(struct trace_flow *flow, enum trace_direction direction, const uint8_t *data,
 		    size_t length)
 {
-	bool markers = flow->senders[!direction].cutter.wants_markers;
 	int first_err = 0, err;
 
 	if (!list_linked(&flow->link))
 		return 0;
 	for (size_t piece; length; data += piece, length -= piece) {
-		piece = trace_cut(&flow->senders[direction].cutter, markers, data,
-				  min(length, TRACE_PAYLOAD_MAX));
-		err = add_segment(flow, direction, TRACE_PSH | TRACE_ACK, data, piece);
+		err = add_piece(flow, direction, data, length, &piece);
 		first_err = first_err ? first_err : err;
 	}
 	err = trace_file_flush(&flow->trace->file);
@@ -187,6 +216,7 @@ int trace_flow_end(struct trace_flow *flow, enum trace_direction direction, bool
 	if (!list_linked(&flow->link) || (flow->senders[direction].finished && !reset))
 		return 0;
 	flow->senders[direction].finished = true;
+	add_held(flow, direction);
 	add_segment(flow, direction, TRACE_ACK | (reset ? TRACE_RST : TRACE_FIN), NULL, 0);
 	return trace_file_flush(&flow->trace->file);
 }
@@ -194,6 +224,9 @@ int trace_flow_end(struct trace_flow *flow, enum trace_direction direction, bool
 void trace_flow_close(struct trace_flow *flow)
 {
 	if (flow && list_linked(&flow->link)) {
+		add_held(flow, TRACE_SENT);
+		add_held(flow, TRACE_RECEIVED);
+		trace_file_flush(&flow->trace->file);
 		trace_file_release(&flow->trace->file, flow->key);
 		list_remove(&flow->link);
 	}

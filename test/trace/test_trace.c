@@ -142,10 +142,10 @@ START_TEST(bytes_are_exact_and_on_disk_at_once)
 	struct trace_flow *flow = open_flow(trace, 1, SERVER);
 
 	ck_assert(!trace_flow_data(flow, TRACE_SENT, noise, STREAM_MAX));
-	ck_assert(!trace_flow_data(flow, TRACE_RECEIVED, noise + 5, 3));
+	ck_assert(!trace_flow_data(flow, TRACE_RECEIVED, noise + 5, 30));
 	ck_assert(!trace_flow_end(flow, TRACE_SENT, false));
 	ck_assert(!trace_flow_end(flow, TRACE_SENT, false));
-	assert_sent(SERVER, noise + 5, 3);
+	assert_sent(SERVER, noise + 5, 30);
 	assert_sent(1, noise, STREAM_MAX);
 	ck_assert_uint_eq(sent.fins, 1);
 	trace_flow_close(flow);
@@ -176,12 +176,20 @@ START_TEST(every_frame_ends_a_packet)
 		at += sent.sizes[i];
 		if (at == ends[met])
 			met++;
-		else
-			ck_assert_uint_eq(at % piece, 0);
+		else /* shorter, and Wireshark would not know it for an FPDU */
+			ck_assert_uint_ge(at - ends[met - 1], 20);
 	}
 	ck_assert_uint_eq(met, ARRAY_SIZE(ends));
+	ck_assert_uint_le(sent.count, met + length / piece);
 	trace_flow_close(flow);
 	trace_close(trace);
+}
+END_TEST
+
+START_TEST(the_start_of_a_frame_is_not_lost)
+{
+	trace_one(1, _i, 1);
+	assert_sent(1, noise, _i);
 }
 END_TEST
 
@@ -278,6 +286,7 @@ int main(void)
 	tcase_add_checked_fixture(tests, setup, teardown);
 	tcase_add_test(tests, bytes_are_exact_and_on_disk_at_once);
 	tcase_add_loop_test(tests, every_frame_ends_a_packet, 0, 4);
+	tcase_add_loop_test(tests, the_start_of_a_frame_is_not_lost, 1, 24);
 	tcase_add_test(tests, processes_share_a_file);
 	tcase_add_loop_test(tests, two_ends_record_a_connection_once, 0, 2);
 	tcase_add_loop_test(tests, a_torn_block_is_cut_off, 1, 172);
