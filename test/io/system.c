@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -94,6 +95,19 @@ TEST(closed_devices_leave_no_descriptor_or_thread)
 	threads++; /* its own */
 #endif
 	wait_until(count_entries("/proc/self/task") <= threads);
+}
+
+/* When a ring is torn down, the kernel interrupts each thread that has ever entered it. */
+TEST(closing_a_device_interrupts_no_call_of_the_program)
+{
+	int epoll = epoll_create1(0);
+	struct epoll_event event;
+
+	for (int i = 0; i < 3; i++) {
+		connect_and_close(false);
+		expect_eq(epoll_wait(epoll, &event, 1, 100), 0);
+	}
+	close(epoll);
 }
 
 TEST(ended_connections_leave_no_descriptor)

@@ -48,7 +48,7 @@ TEST(id_tries_again_after_a_refusal_and_a_reject)
 	expect(rnic_describe_id(end->id, text, sizeof(text)) > 0);
 	expect_text(text, "refused");
 	ok(rnic_listen(peer->listener));
-	ok(rnic_connect(end->id, end->qp, NULL));
+	start_connecting(end, start_listening(peer));
 	take_request(peer);
 	ok(rnic_reject(peer->id, NULL));
 	expect_event(end->channel, RNIC_EVENT_REJECTED, -ECONNREFUSED);

@@ -140,16 +140,10 @@ TEST_EACH(nothing_is_sent_before_the_first_fpdu, openings)
 	raw = accepted(end, openings[row].request);
 	raw_expect_silence(raw);
 	raw_send(raw, "%s", openings[row].first);
-	/* No RFC orders a Read RTR's Response and the Send. */
-	for (int left = rtr == RNIC_RTR_READ ? 2 : 1, seen = 0; left; left--) {
-		raw_receive(raw);
-		expect(raw->ulpdu[1] != seen);
-		seen = raw->ulpdu[1];
-		if (seen == 0x42 && rtr == RNIC_RTR_READ)
-			expect_hex(raw->ulpdu, raw->length, "c1 42 00000005 0000000000000006");
-		else
-			expect_hex(raw->ulpdu, raw->length, SEND_RTR "00");
-	}
+	/* No RFC asks for it, but an initiator may wait for this Response before all else. */
+	if (rtr == RNIC_RTR_READ)
+		raw_expect(raw, "c1 42 00000005 0000000000000006");
+	raw_expect(raw, "41 43 00000000 00000000 00000001 00000000 00");
 	expect_established(end);
 	expect_eq(id_attr(end->id).rtr, rtr);
 	expect(!id_attr(end->id).initiator);
