@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -136,6 +137,7 @@ static void *serve(void *unused)
 		{ .fd = rnic_channel_fd(nic.events), .events = POLLIN },
 	};
 
+	pthread_detach(pthread_self());
 	pthread_setname_np(pthread_self(), "softrnic-events");
 	while (!((fds[0].revents | fds[1].revents) & POLLNVAL)) {
 		int timeout;
@@ -151,18 +153,15 @@ static void *serve(void *unused)
 	return NULL;
 }
 
-static int start_thread(void)
+static int start_thread(void *(*body)(void *), pthread_t *thread)
 {
 	sigset_t all, before;
-	pthread_t thread;
 	int err;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = pthread_create(&thread, NULL, serve, NULL);
+	err = pthread_create(thread, NULL, body, NULL);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (!err)
-		pthread_detach(thread);
 	return -err;
 }
 
@@ -187,6 +186,7 @@ static int open_device(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int err = rnic_open_device(NULL, &nic.device);
+	pthread_t server;
 
 	if (err) {
 		nic_warn("cannot open the device: %s", rnic_last_error());
@@ -198,7 +198,7 @@ static int open_device(void)
 	rnic_query_device(nic.device, &nic.limits);
 	err = rnic_create_channel(nic.device, &nic.events);
 	if (!err)
-		err = start_thread();
+		err = start_thread(serve, &server);
 	if (err) {
 		nic_warn("cannot start the device: %s", strerror(-err));
 		if (nic.events)
@@ -219,9 +219,33 @@ int nic_open(void)
 	return err;
 }
 
-/* A Send that has completed may still be on its way, and exiting could reset its connection. */
+static sem_t device_is_free;
+
+static void *drain(void *unused)
+{
+	/* This changes nothing, but returns only once no other call is inside the device. */
+	rnic_set_logger(nic.device, log_message, NULL);
+	sem_post(&device_is_free);
+	rnic_drain_device(nic.device);
+	return NULL;
+}
+
+/*
+ * A Send that has completed may still be on its way, and exiting could reset its connection.
+ * Programs call exit() from signal handlers, and so perhaps from inside the device. Then it will
+ * never be free, which is why another thread does the waiting.
+ */
 __attribute__((destructor)) static void drain_at_exit(void)
 {
-	if (nic.device)
-		rnic_drain_device(nic.device);
+	struct timespec deadline;
+	pthread_t thread;
+
+	if (!nic.device || sem_init(&device_is_free, 0, 0) || start_thread(drain, &thread))
+		return;
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += 1;
+	while (sem_timedwait(&device_is_free, &deadline))
+		if (errno != EINTR)
+			return;
+	pthread_join(thread, NULL);
 }

@@ -204,6 +204,31 @@ START_TEST(a_restarting_signal_does_not)
 	ok(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL));
 }
 
+static void exit_at_once(int signal)
+{
+	exit(0); /* NOLINT(bugprone-signal-handler): it is wrong, and programs do it */
+}
+
+/* The device faults on the inline data, so the handler runs while it is in use. */
+START_TEST(a_signal_handler_may_exit)
+{
+	pid_t child = check_fork();
+
+	if (child == 0) {
+		struct ibv_send_wr wr;
+
+		connect_ends();
+		a.sge.addr =
+			(uintptr_t)mmap(NULL, 8, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		wr = request(IBV_WR_SEND, 8);
+		wr.send_flags |= IBV_SEND_INLINE;
+		ok(sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = exit_at_once }, NULL));
+		post(&a, wr);
+		_exit(1);
+	}
+	reap(child);
+}
+
 static int count_lines(int fd, const char *word)
 {
 	char text[4096] = "", *rest = text;
@@ -243,6 +268,7 @@ TCase *process_tests(void)
 	tcase_add_test(tests, a_sleeping_program_is_served);
 	tcase_add_test(tests, a_signal_interrupts_a_wait);
 	tcase_add_test(tests, a_restarting_signal_does_not);
+	tcase_add_test(tests, a_signal_handler_may_exit);
 	tcase_add_test(tests, only_a_terminate_is_reported_and_at_both_ends);
 	return tests;
 }
