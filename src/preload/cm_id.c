@@ -69,13 +69,26 @@ struct cm_id *cm_alloc_id(void *context)
 	return id;
 }
 
+/*
+ * RFC 5044 7.1.2 rule 4 has a responder with no RTR wait for the initiator's first FPDU. Servers
+ * such as ucmatose's send first, and would wait forever on a peer that offers no RTR.
+ */
+static int forgive_sending_first(struct cm_id *id)
+{
+	const char *chosen = secure_getenv("SOFTRNIC_SEND_FIRST");
+
+	return chosen && *chosen ? 0 : rnic_set_id_option(id->rnic, "send-first", "2000");
+}
+
 static int attach(struct cm_id *id, struct rdma_event_channel *channel)
 {
 	int err = explained(rnic_create_id(nic.device, nic.events, &id->handler, &id->rnic));
 
 	if (err)
 		return err;
-	err = cm_join_channel(id, channel);
+	err = forgive_sending_first(id);
+	if (!err)
+		err = cm_join_channel(id, channel);
 	if (err)
 		rnic_destroy_id(id->rnic);
 	return err;
