@@ -17,10 +17,10 @@ enum rights {
 
 /* Registered memory, zero at first, with zeroed memory on both sides that is not registered. */
 struct region {
-	unsigned int handle;
 	size_t offset, len; /* within the agent's memory */
-	uint32_t lkey, stag;
 	uint64_t to;
+	uint32_t lkey, stag;
+	unsigned int handle;
 	bool window;
 	const uint8_t *content; /* what the tester last stored there */
 };

@@ -34,11 +34,12 @@ enum {
 
 /* Every field can be set to anything: the tester sends what it is told to. */
 struct segment {
+	struct framing framing;
 	bool tagged, last;
 	uint8_t ddp_reserved, ddp_version, rdmap_version, rdmap_reserved, opcode;
 	uint32_t stag; /* in an untagged segment, the Invalidate STag */
-	uint64_t to;
 	uint32_t qn, msn, mo;
+	uint64_t to;
 	struct {
 		uint32_t sink_stag, size, stag;
 		uint64_t sink_to, to;
@@ -50,8 +51,7 @@ struct segment {
 	const uint8_t *data; /* what follows the headers above */
 	size_t len;
 
-	size_t cut; /* bytes to leave off the end of the ULPDU */
-	struct framing framing;
+	size_t cut;	  /* bytes to leave off the end of the ULPDU */
 	struct fpdu fpdu; /* as it was sent or received */
 };
 
