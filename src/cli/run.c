@@ -46,32 +46,49 @@ static bool find_library(char found[PATH_MAX])
 	return library_is_in(PRELOAD_DIR[0] == '/' ? "" : INSTALL_PREFIX, PRELOAD_DIR, found);
 }
 
-static bool lists(const char *list, const char *path)
+static bool lists(const char *list, const char *item)
 {
 	for (size_t length; *list; list += length + (list[length] != '\0')) {
-		length = strcspn(list, ": ");
-		if (length == strlen(path) && strncmp(list, path, length) == 0)
+		length = strcspn(list, ":");
+		if (length == strlen(item) && strncmp(list, item, length) == 0)
 			return true;
 	}
 	return false;
 }
 
-/* What was there stays in front, which is where a sanitizer's runtime must be. */
-static int add_to_preload(const char *library)
+/* What the variable held stays in front. */
+static int append_to(const char *variable, const char *item)
 {
-	const char *before = getenv("LD_PRELOAD");
+	const char *before = getenv(variable);
 	char *list;
 	int err;
 
 	if (!before || !*before)
-		return setenv("LD_PRELOAD", library, 1);
-	if (lists(before, library))
+		return setenv(variable, item, 1);
+	if (lists(before, item))
 		return 0;
-	if (asprintf(&list, "%s:%s", before, library) < 0)
+	if (asprintf(&list, "%s:%s", before, item) < 0)
 		return -1;
-	err = setenv("LD_PRELOAD", list, 1);
+	err = setenv(variable, list, 1);
 	free(list);
 	return err;
+}
+
+/* A space would split LD_PRELOAD, but not LD_LIBRARY_PATH. */
+static int preload(char *library)
+{
+	if (!strchr(library, ' '))
+		return append_to("LD_PRELOAD", library);
+	return append_to("LD_LIBRARY_PATH", dirname(library)) || append_to("LD_PRELOAD", LIBRARY);
+}
+
+/*
+ * AddressSanitizer aborts a program in which another library comes before its own, lest that
+ * replace malloc(). Ours does not.
+ */
+static int reassure_sanitizer(void)
+{
+	return append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 /* The command or its children may change directory before they open the device. */
@@ -177,10 +194,10 @@ int cli_run(int argc, char **argv)
 	if (!find_library(library))
 		return cli_fail("cannot find " LIBRARY " in the build tree, or in " PRELOAD_DIR
 				" under " INSTALL_PREFIX);
-	if (strpbrk(library, ": "))
-		return cli_fail("LD_PRELOAD cannot name '%s': its path has a space or a colon",
+	if (strpbrk(library, ":;"))
+		return cli_fail("cannot preload '%s': its path has a colon or a semicolon",
 				library);
-	if (add_to_preload(library) || anchor_trace())
+	if (preload(library) || reassure_sanitizer() || anchor_trace())
 		return cli_fail("cannot prepare the environment: %s", strerror(errno));
 	warn_if_out_of_reach(command[0]);
 	execvp(command[0], command);

@@ -36,6 +36,7 @@ struct cm_id {
 	struct cm_event *request; /* until the program takes it, and so learns of this id */
 	uint32_t qp_num;	  /* of the QP that was given at connect or accept */
 	bool external_qp;	  /* that QP was given by number */
+	uint8_t ack_timeout;	  /* only for ibv_query_qp(): TCP times its own retransmissions */
 
 	/* Our side of the handshake, kept to try again after a refusal. */
 	struct rnic_conn_param param;

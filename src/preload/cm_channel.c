@@ -169,9 +169,14 @@ static int introduce(struct cm_id *id, const struct cm_id *listener)
 static int take_event(struct rdma_event_channel *channel, struct rdma_cm_event **taken)
 {
 	struct cm_event *event;
+	struct queue *queue = &to_cm_channel(channel)->queue;
 	struct list *node;
-	int err = queue_take(&to_cm_channel(channel)->queue, &node);
+	int err;
 
+	/* See release_channel(): it may have run just as this thread began to wait. */
+	do
+		err = queue_take(queue, &node);
+	while (err == -EBADF && queue->fd < 0);
 	if (err)
 		return err;
 	event = to_cm_event(node);

@@ -8,10 +8,10 @@
 
 /*
  * Programs such as qperf announce a port just before they listen on it, and get away with that on
- * hardware. So a refusal is retried at doubling intervals, for a quarter of a second in all.
+ * hardware. So a refusal is retried at doubling intervals, for half a second in all.
  */
 #define FIRST_RETRY_MS 4
-#define LAST_RETRY_MS 128
+#define LAST_RETRY_MS 256
 
 struct qp *cm_qp(const struct cm_id *id)
 {
@@ -193,6 +193,8 @@ static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param
 	id->external_qp = !id->rdma.qp;
 	id->retry_ms = FIRST_RETRY_MS;
 	qp->cm_id = id->rnic;
+	if (id->ack_timeout)
+		qp->attr.timeout = id->ack_timeout;
 	if (!active)
 		qp->ibv.state = IBV_QPS_RTS;
 	return 0;

@@ -30,8 +30,10 @@ static int open_shared(void)
 	pthread_mutex_lock(&opening);
 	if (!shared_context)
 		shared_context = ibv_open_device(the_device());
-	if (shared_context && !default_pd)
+	if (shared_context && !default_pd) {
+		to_context(shared_context)->shared = true;
 		default_pd = ibv_alloc_pd(shared_context);
+	}
 	err = default_pd ? 0 : -errno;
 	pthread_mutex_unlock(&opening);
 	return err;
@@ -287,8 +289,11 @@ static int set_id_option(struct cm_id *id, int name, const void *value, size_t s
 					   : -EINVAL;
 	case RDMA_OPTION_ID_REUSEADDR: /* always on */
 		return size == sizeof(int) ? 0 : -EINVAL;
-	case RDMA_OPTION_ID_ACK_TIMEOUT: /* TCP times its own retransmissions */
-		return size == 1 ? 0 : -EINVAL;
+	case RDMA_OPTION_ID_ACK_TIMEOUT:
+		if (size != 1)
+			return -EINVAL;
+		id->ack_timeout = *(const uint8_t *)value;
+		return 0;
 	default:
 		return -ENOSYS;
 	}
@@ -296,8 +301,12 @@ static int set_id_option(struct cm_id *id, int name, const void *value, size_t s
 
 int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
 {
+	int err;
+
 	if (level != RDMA_OPTION_ID)
 		return minus_one_or_zero(level == RDMA_OPTION_IB ? -EOPNOTSUPP : -ENOSYS);
-	return minus_one_or_zero(optval ? set_id_option(to_cm_id(id), optname, optval, optlen)
-					: -EINVAL);
+	nic_lock();
+	err = optval ? set_id_option(to_cm_id(id), optname, optval, optlen) : -EINVAL;
+	nic_unlock();
+	return minus_one_or_zero(err);
 }

@@ -127,8 +127,9 @@ int ibv_close_device(struct ibv_context *context)
 {
 	struct context *own = to_context(context);
 
+	if (own->shared)
+		return 0;
 	nic_lock();
-	own->closing = true;
 	destroy_objects(own);
 	queue_close(&own->async);
 	nic_unlock();
@@ -146,11 +147,15 @@ void object_add(struct object *object, struct ibv_context *context,
 	nic_unlock();
 }
 
+/* The wait comes first, because a thread that holds an event goes on to poll or query its object.
+ */
 int object_destroy(struct object *object)
 {
 	int err;
 
 	nic_lock();
+	if (!object->users)
+		nic_await_acks(&object->unacked);
 	err = object->destroy(object);
 	nic_unlock();
 	return errno_or_zero(explained(err));
@@ -169,8 +174,6 @@ void object_retire(struct object *object)
 			free(event);
 		}
 	}
-	if (!object->context->closing)
-		nic_await_acks(&object->unacked);
 }
 
 void object_report(struct object *object, struct ibv_async_event event)

@@ -12,7 +12,7 @@
 struct context {
 	struct queue async;
 	struct list objects; /* oldest first */
-	bool closing;
+	bool shared;	     /* rdma_cm's, which stays open */
 	struct verbs_context verbs;
 };
 
@@ -23,6 +23,7 @@ struct object {
 	/* Runs with the lock held. Unless it fails, it calls object_retire() and frees. */
 	int (*destroy)(struct object *object);
 	int unacked; /* events that the program has taken and not acknowledged */
+	int users;   /* the QPs that use a CQ or SRQ */
 };
 
 struct ibv_device *the_device(void);
@@ -43,7 +44,7 @@ void object_add(struct object *object, struct ibv_context *context,
 		int (*destroy)(struct object *object));
 int object_destroy(struct object *object);
 
-/* These need the lock. The first drops waiting events, and waits for the rest to be acked. */
+/* These need the lock. The first drops the events that the program has not taken. */
 void object_retire(struct object *object);
 void object_report(struct object *object, struct ibv_async_event event);
 

@@ -218,8 +218,13 @@ static void admit(struct qp *qp, struct rnic_id *id, const struct hello *hello)
 	struct rnic_conn_param param = deepest();
 	struct direct *direct = qp->direct;
 
-	if (!is_the_peer(qp, hello) || (direct->id && !direct->dialling)) {
+	if (!is_the_peer(qp, hello)) {
 		direct_refuse(id);
+		return;
+	}
+	/* The peer has been reset, and its new Request is for this QP's next life. */
+	if (direct->id && !direct->dialling) {
+		keep_for_later(direct, id);
 		return;
 	}
 	/*
@@ -253,7 +258,7 @@ void direct_take_request(struct rnic_id *id)
 
 	if (!qp || !qp->direct || qp->cm_id)
 		direct_refuse(id);
-	else if (qp->direct->has_peer && qp->ibv.state != IBV_QPS_ERR)
+	else if (qp->direct->has_peer && !verbs_qp_has_ended(qp))
 		admit(qp, id, &hello);
 	else
 		keep_for_later(qp->direct, id);

@@ -14,7 +14,7 @@
 
 #include "preload/objects.h"
 
-/* Requests that must wait: for RTR, which names the peer, or for the answer to our own. */
+/* Requests that must wait: for the next RTR, or for the answer to our own. */
 #define EARLY_REQUESTS 4
 
 struct direct {

@@ -67,11 +67,13 @@ static void explain_loss(struct qp *qp)
 
 static bool review(struct qp *qp, struct ibv_wc *wc)
 {
-	struct rnic_qp_attr attr;
-
-	/* A completion may date from before the QP was reset. */
-	if (!direct_hides_loss(qp) || rnic_query_qp(qp->rnic, &attr) ||
-	    attr.state == RNIC_QPS_IDLE || attr.state == RNIC_QPS_RTS)
+	/*
+	 * The QP has since been destroyed or reset. Hardware would have purged a flush, and on
+	 * InfiniBand there might never have been one.
+	 */
+	if (!qp || !verbs_qp_has_ended(qp))
+		return wc->status != IBV_WC_WR_FLUSH_ERR;
+	if (!direct_hides_loss(qp))
 		return true;
 	if (wc->status == IBV_WC_WR_FLUSH_ERR && !(wc->opcode & IBV_WC_RECV)) {
 		wc->status = IBV_WC_RETRY_EXC_ERR;
@@ -86,12 +88,10 @@ static bool review(struct qp *qp, struct ibv_wc *wc)
 
 bool direct_review_failure(struct ibv_wc *wc)
 {
-	struct qp *qp;
 	bool shown;
 
 	nic_lock();
-	qp = find_verbs_qp(wc->qp_num);
-	shown = !qp || review(qp, wc);
+	shown = review(find_verbs_qp(wc->qp_num), wc);
 	nic_unlock();
 	return shown;
 }

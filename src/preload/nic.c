@@ -50,7 +50,7 @@ void nic_ack(int *unacked, int count)
 /* Not through stdio: the program may hold stderr's lock while it calls us. */
 void nic_warn(const char *format, ...)
 {
-	char text[RNIC_SENTENCE_MAX + 128];
+	char text[2 * RNIC_SENTENCE_MAX];
 	va_list args;
 
 	va_start(args, format);

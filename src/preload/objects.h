@@ -59,6 +59,8 @@ struct ibv_qp_init_attr_ex qp_extend_init_attr(struct ibv_pd *pd,
 /* These need the lock. */
 struct qp *find_verbs_qp(uint32_t qp_num);
 int flush_verbs_qp(struct qp *qp);
+/* Whether its connection is closing or closed, even if that is hidden from the program. */
+bool verbs_qp_has_ended(struct qp *qp);
 
 /* The ibv_wr_*() interface, for the IBV_QP_EX_WITH_* operations in @send_ops. */
 int batch_create(struct qp *qp, uint64_t send_ops);

@@ -75,11 +75,20 @@ static void release(struct qp *qp)
 	batch_destroy(qp->batch);
 }
 
+static void count_uses(const struct qp *qp, int change)
+{
+	to_cq(qp->ibv.send_cq)->object.users += change;
+	to_cq(qp->ibv.recv_cq)->object.users += change;
+	if (qp->ibv.srq)
+		to_srq(qp->ibv.srq)->object.users += change;
+}
+
 static int destroy_qp(struct object *object)
 {
 	struct qp *qp = container_of(object, struct qp, object);
 
 	list_remove(&qp->link);
+	count_uses(qp, -1);
 	release(qp);
 	object_retire(object);
 	free(qp);
@@ -184,10 +193,12 @@ struct ibv_qp *create_verbs_qp(struct ibv_qp_init_attr_ex *init, bool for_cm_onl
 		return NULL;
 	nic_lock();
 	err = set_up(qp, init, for_cm_only);
-	if (err)
+	if (err) {
 		release(qp);
-	else
+	} else {
 		list_append(bucket_of(qp->ibv.qp_num), &qp->link);
+		count_uses(qp, 1);
+	}
 	nic_unlock();
 	if (err) {
 		free(qp);

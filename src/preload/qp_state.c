@@ -49,6 +49,14 @@ static enum ibv_qp_state current_state(struct qp *qp)
 	return qp->ibv.state;
 }
 
+bool verbs_qp_has_ended(struct qp *qp)
+{
+	struct rnic_qp_attr attr;
+
+	return rnic_query_qp(qp->rnic, &attr) || attr.state == RNIC_QPS_CLOSING ||
+	       attr.state == RNIC_QPS_ERROR;
+}
+
 /* rdma_cm moves a QP to RTS by itself, and a program that manages the QP may then repeat it. */
 static bool may_move(struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to)
 {

@@ -9,6 +9,8 @@
 /* Programs written for RoCE pass an index from 0 to 3 out of habit. All name the one address. */
 #define GID_COUNT 4
 #define DEFAULT_PKEY 0xffff
+/* A locally administered EUI-64: 02, and then "softrnc". */
+#define GUID UINT64_C(0x02736f6674726e63)
 /* For objects that only memory limits. */
 #define PLENTY (1 << 20)
 
@@ -16,10 +18,9 @@
 EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,
 			      int *type);
 
-/* A locally administered EUI-64: 02, and then "softrnc". */
 __be64 ibv_get_device_guid(struct ibv_device *device)
 {
-	return htobe64(0x02736f6674726e63);
+	return htobe64(GUID);
 }
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
@@ -32,6 +33,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 	*attr = (struct ibv_device_attr){
 		.node_guid = ibv_get_device_guid(context->device),
 		.sys_image_guid = ibv_get_device_guid(context->device),
+		.vendor_id = GUID >> 40,
 		.max_mr_size = SIZE_MAX,
 		.page_size_cap = ~UINT64_C(0xfff),
 		.max_qp = PLENTY,

@@ -46,6 +46,8 @@ gives 143 wait $!
 
 gives 0 env LD_PRELOAD=libm.so.6 "$softrnic" run "$softrnic" run printenv LD_PRELOAD
 prints "libm.so.6:$library"
+gives 0 env ASAN_OPTIONS=detect_leaks=0 "$softrnic" run printenv ASAN_OPTIONS
+prints detect_leaks=0:verify_asan_link_order=0
 
 # An installed tree, wherever it is put.
 mkdir -p tree/bin "tree/$2"
@@ -53,8 +55,14 @@ cp "$softrnic" tree/bin
 cp "$library" "tree/$2"
 gives 0 tree/bin/softrnic run printenv LD_PRELOAD
 [[ $2 == /* ]] || prints "$(realpath "tree/$2")/${library##*/}"
-mv tree 'a tree'
-[[ $2 == /* ]] || gives 1 'a tree/bin/softrnic' run true
+if [[ $2 != /* ]]; then
+	mv tree 'a tree'
+	gives 0 'a tree/bin/softrnic' run cat /proc/self/maps
+	expect out.log "/a tree/.*/${library##*/}$"
+	mv 'a tree' a:tree
+	gives 1 a:tree/bin/softrnic run true
+	expect out.log 'its path has a colon'
+fi
 
 gives 0 "$softrnic" run "$build/test/preload/static-probe"
 expect out.log 'static-probe is statically linked, so it ignores LD_PRELOAD'

@@ -6,6 +6,10 @@ library=$PWD/src/preload/libsoftrnic-preload.so
 run=("$PWD/softrnic" run)
 limit=${PROGRAM_TIMEOUT:-100}
 
+# Meson sets these. The first would find libraries that must be found by other means, and the second
+# crashes rping, which reads freed memory on its way out.
+unset LD_LIBRARY_PATH MALLOC_PERTURB_
+
 # A sanitized library needs its runtime in programs that were built without it.
 asan=$(ldd "$library" | awk '/libasan/ { print $3 }')
 if [[ $asan ]]; then

@@ -30,7 +30,7 @@ verbs_program = executable('verbs-program',
 foreach part : ['objects', 'work', 'direct', 'cm', 'process']
   test('run ' + part, softrnic_cli,
     args: ['run', verbs_program],
-    env: {'CK_RUN_CASE': part, 'ASAN_OPTIONS': 'verify_asan_link_order=0'},
+    env: {'CK_RUN_CASE': part},
     depends: preload_library,
     suite: 'preload',
     timeout: 120)
@@ -64,6 +64,7 @@ programs = [
   'dapltest',
   'mpi',
   'pyverbs',
+  'rdma_core_tests',
   'dlopen',
 ]
 foreach verb : ['send', 'write', 'read', 'atomic']

@@ -109,7 +109,7 @@ case_qperf() {
 	serve 19765 qperf
 	for test in rc_bw rc_bi_bw rc_lat rc_rdma_{read,write}_{bw,lat} rc_rdma_write_poll_lat \
 		{rc_{compare_swap,fetch_add}_mr,ver_rc_{compare_swap,fetch_add}}; do
-		client qperf 127.0.0.1 -t 1 "$@" "$test"
+		client qperf 127.0.0.1 -t 1 --timeout "$limit" "$@" "$test"
 		expect client.log '^ +(bw|latency|msg_rate) += +[0-9.]*[1-9]'
 	done
 	# When its time is up the server stops posting receives, with messages still on their way.
@@ -180,6 +180,23 @@ case_pyverbs() {
 	client /usr/bin/python3 pyverbs_loop.py
 	expect client.log '^sent, written and read$'
 	expect_silence
+}
+
+# Those of rdma-core's own tests that use reliable connections and need no network device in sysfs.
+case_rdma_core_tests() {
+	local name chosen=()
+
+	/usr/bin/python3 -c 'import pyverbs' 2>/dev/null || skip "pyverbs is not installed"
+	cp -r /usr/share/doc/rdma-core/tests . || skip "pyverbs was installed without its tests"
+	gunzip -r tests
+	for name in DeviceTest CQAPITest PDTest MWTest _rc_traffic qp_ex_rc_ test_create_rc_qp \
+		test_modify_rc_qp test_atomic_{cmp,fetch,non,invalid_{lkey,rkey,mr}}; do
+		chosen+=(-k "$name")
+	done
+	rm tests/test_{mlx5,efa,cuda,odp,parent_domain,shared_pd}*
+	PYTHONPATH=$PWD client /usr/bin/python3 tests/run_tests.py -v "${chosen[@]}"
+	expect client.log '^OK'
+	(($(grep -cE '(^|[.]{3} )ok$' client.log) >= 40)) || fail "too few of the tests ran"
 }
 
 case_dlopen() {

@@ -32,6 +32,52 @@ START_TEST(both_ends_dial_and_can_do_so_again)
 	}
 }
 
+/* A whole connection through the same listener, by which time it has dealt with earlier ones. */
+static void await_earlier_requests(void)
+{
+	struct ibv_qp *qps[] = { a.qp, b.qp };
+	struct ibv_cq *cq = a.cq;
+
+	a.cq = ibv_create_cq(a.context, 1, NULL, NULL, 0);
+	create_qp(&a);
+	create_qp(&b);
+	join_ends();
+	exchange();
+	a.cq = cq;
+	a.qp = qps[0];
+	b.qp = qps[1];
+}
+
+/* b starts its next life while a has yet to learn that the last one is over. */
+START_TEST(one_end_is_reset_and_ready_before_the_other)
+{
+	join_ends();
+	exchange();
+	post_recv(&a, 1);
+	ok(ibv_req_notify_cq(a.cq, 0));
+	ok(move_to(b.qp, IBV_QPS_RESET));
+	await_fd(a.channel->fd);
+	move_to_rtr(b.qp, a.qp->qp_num);
+	move_to_rts(b.qp, 7);
+	await_earlier_requests();
+	ok(move_to(a.qp, IBV_QPS_RESET));
+	move_to_rtr(a.qp, b.qp->qp_num);
+	move_to_rts(a.qp, 7);
+	exchange();
+}
+
+START_TEST(a_destroyed_qp_leaves_no_flush_behind)
+{
+	join_ends();
+	exchange();
+	post_recv(&a, 1);
+	ok(ibv_req_notify_cq(a.cq, 0));
+	ok(ibv_destroy_qp(b.qp));
+	await_fd(a.channel->fd);
+	ok(ibv_destroy_qp(a.qp));
+	ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
+}
+
 START_TEST(more_qps_than_one_listener_serves)
 {
 	for (int i = 0; i < 140; i++) {
@@ -161,6 +207,8 @@ TCase *direct_tests(void)
 	tcase_add_checked_fixture(tests, open_ends, close_ends);
 	tcase_add_test(tests, the_peer_may_be_late_and_stay_in_rtr);
 	tcase_add_test(tests, both_ends_dial_and_can_do_so_again);
+	tcase_add_test(tests, one_end_is_reset_and_ready_before_the_other);
+	tcase_add_test(tests, a_destroyed_qp_leaves_no_flush_behind);
 	tcase_add_test(tests, more_qps_than_one_listener_serves);
 	tcase_add_test(tests, only_the_named_peer_is_admitted);
 	tcase_add_test(tests, the_named_number_at_another_address_is_refused);

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Queries, limits and the return conventions of the man pages. */
 #include <arpa/inet.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "fixture.h"
 
@@ -105,6 +109,58 @@ START_TEST(an_overflow_is_an_event)
 	expect_async(&a, IBV_EVENT_CQ_ERR, init.recv_cq);
 }
 
+static atomic_int destroyer;
+
+static void *destroy_cq(void *cq)
+{
+	destroyer = gettid();
+	return ibv_destroy_cq(cq) ? cq : NULL;
+}
+
+static bool sleeps(int thread)
+{
+	char path[64], state = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", thread);
+	file = fopen(path, "r");
+	ck_assert_msg(file && fscanf(file, "%*s (%*[^)]) %c", &state) == 1, "it did not wait");
+	fclose(file);
+	return state == 'S';
+}
+
+START_TEST(a_queue_can_be_used_until_its_event_is_acknowledged)
+{
+	void *context, *failed;
+	pthread_t thread;
+	struct ibv_cq *cq;
+
+	ok(ibv_req_notify_cq(a.cq, 0));
+	ok(move_to(a.qp, IBV_QPS_ERR));
+	post_recv(&a, 0);
+	ok(ibv_get_cq_event(a.channel, &cq, &context));
+	ck_assert_int_eq(ibv_destroy_cq(cq), EBUSY);
+	ok(ibv_destroy_qp(a.qp));
+	ok(pthread_create(&thread, NULL, destroy_cq, cq));
+	while (!destroyer || !sleeps(destroyer))
+		sched_yield();
+	ok(ibv_req_notify_cq(cq, 0));
+	ok(ibv_poll_cq(cq, 1, &(struct ibv_wc){ 0 }));
+	ibv_ack_cq_events(cq, 1);
+	ok(pthread_join(thread, &failed));
+	ck_assert_ptr_null(failed);
+}
+
+START_TEST(the_context_of_rdma_cm_cannot_be_closed)
+{
+	struct ibv_context **list = rdma_get_devices(NULL);
+	struct ibv_pd *pd = ibv_alloc_pd(list[0]);
+
+	ok(ibv_close_device(list[0]));
+	ok(ibv_dealloc_pd(pd));
+	rdma_free_devices(list);
+}
+
 TCase *object_tests(void)
 {
 	TCase *tests = tcase_create("objects");
@@ -117,5 +173,7 @@ TCase *object_tests(void)
 	tcase_add_test(tests, what_does_not_apply_says_so);
 	tcase_add_test(tests, a_failed_modify_changes_nothing);
 	tcase_add_test(tests, an_overflow_is_an_event);
+	tcase_add_test(tests, a_queue_can_be_used_until_its_event_is_acknowledged);
+	tcase_add_test(tests, the_context_of_rdma_cm_cannot_be_closed);
 	return tests;
 }

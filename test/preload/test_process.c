@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -146,7 +147,7 @@ START_TEST(a_sleeping_program_is_served)
 	reap(child);
 }
 
-static volatile sig_atomic_t alarms;
+static atomic_int alarms;
 
 static void count_alarm(int signal)
 {
@@ -201,6 +202,40 @@ START_TEST(a_restarting_signal_does_not)
 	ok(pthread_create(&thread, NULL, flush_after_alarms, NULL));
 	ok(ibv_get_cq_event(a.channel, &cq, &context));
 	ok(pthread_join(thread, NULL));
+	ok(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL));
+}
+
+static void *wait_for_event(void *channel)
+{
+	struct rdma_cm_event *event;
+	sigset_t none;
+
+	sigemptyset(&none);
+	pthread_sigmask(SIG_SETMASK, &none, NULL);
+	rdma_get_cm_event(channel, &event);
+	abort();
+}
+
+static void await_alarms(void)
+{
+	for (int enough = alarms + 3; alarms < enough;)
+		sched_yield();
+}
+
+/* As rping's does. The alarms reach only that thread, and make it look at its descriptor again. */
+START_TEST(a_thread_may_go_on_waiting_on_a_destroyed_channel)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	pthread_t thread;
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, NULL);
+	start_alarms(SA_RESTART);
+	ok(pthread_create(&thread, NULL, wait_for_event, channel));
+	await_alarms();
+	rdma_destroy_event_channel(channel);
+	await_alarms();
 	ok(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL));
 }
 
@@ -268,6 +303,7 @@ TCase *process_tests(void)
 	tcase_add_test(tests, a_sleeping_program_is_served);
 	tcase_add_test(tests, a_signal_interrupts_a_wait);
 	tcase_add_test(tests, a_restarting_signal_does_not);
+	tcase_add_test(tests, a_thread_may_go_on_waiting_on_a_destroyed_channel);
 	tcase_add_test(tests, a_signal_handler_may_exit);
 	tcase_add_test(tests, only_a_terminate_is_reported_and_at_both_ends);
 	return tests;
