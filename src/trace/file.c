@@ -2,7 +2,8 @@
 /*
  * The file has one section and one interface, so a packet block means the same whoever wrote it.
  * Writers append whole blocks under a lock. One that is killed may leave part of a block, which
- * would hide all that follows, so the next writer cuts it off.
+ * would hide all that follows, so the next writer cuts it off. Whole blocks of other types stay,
+ * so that a later version may add some.
  */
 #include "trace/file.h"
 
@@ -16,6 +17,8 @@
 #include "util/bytes.h"
 #include "util/macros.h"
 
+#define SECTION_BLOCK 0x0a0d0d0a
+#define BLOCK_MIN 12
 #define PACKET_BLOCK 6 /* Enhanced Packet Block */
 #define BLOCK_HEAD 28
 #define BLOCK_OVERHEAD (BLOCK_HEAD + 4)
@@ -48,29 +51,31 @@ static int lock_byte(int fd, int command, short type, off_t offset)
 	return 0;
 }
 
-/* The length of the packet block at @offset, or 0 if no whole one lies before @size. */
-static off_t block_length(int fd, off_t offset, off_t size)
+/* The length of the block at @offset, or 0 if no whole one lies before @size. */
+static off_t block_length(int fd, off_t offset, off_t size, uint32_t *type)
 {
 	uint8_t head[8];
 	off_t length;
 
+	*type = 0;
 	if (offset < PREAMBLE || pread(fd, head, sizeof(head), offset) != sizeof(head))
 		return 0;
+	*type = load_le32(head);
 	length = load_le32(head + 4);
-	if (load_le32(head) != PACKET_BLOCK || length < BLOCK_OVERHEAD || length > size - offset)
-		return 0;
-	return length;
+	return length >= BLOCK_MIN && length <= size - offset ? length : 0;
 }
 
-static bool ends_in_whole_block(int fd, off_t size)
+static bool ends_in_whole_packet(int fd, off_t size)
 {
 	uint8_t tail[4];
+	uint32_t type;
 	off_t length;
 
 	if (pread(fd, tail, sizeof(tail), size - 4) != sizeof(tail))
 		return false;
 	length = load_le32(tail);
-	return length && block_length(fd, size - length, size) == length;
+	return length && block_length(fd, size - length, size, &type) == length &&
+	       type == PACKET_BLOCK;
 }
 
 static int append(struct trace_file *file, const uint8_t *bytes, size_t length)
@@ -92,6 +97,7 @@ static int mend(struct trace_file *file)
 {
 	off_t size = lseek(file->fd, 0, SEEK_END), length;
 	uint8_t start[PREAMBLE];
+	uint32_t type;
 	ssize_t got;
 
 	if (size == file->end)
@@ -104,10 +110,13 @@ static int mend(struct trace_file *file)
 	file->end = got;
 	if (got < PREAMBLE)
 		return append(file, preamble + got, PREAMBLE - got);
-	if (ends_in_whole_block(file->fd, size))
+	if (ends_in_whole_packet(file->fd, size))
 		file->end = size;
-	while ((length = block_length(file->fd, file->end, size)))
+	while ((length = block_length(file->fd, file->end, size, &type)) && type != SECTION_BLOCK)
 		file->end += length;
+	/* Another capture has been joined to this one. */
+	if (type == SECTION_BLOCK)
+		return -EEXIST;
 	return file->end < size && ftruncate(file->fd, file->end) ? -errno : 0;
 }
 

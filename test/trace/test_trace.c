@@ -261,6 +261,25 @@ START_TEST(a_full_disk_leaves_whole_blocks)
 }
 END_TEST
 
+/* An Interface Statistics Block, which a later version might write; or another file's start. */
+START_TEST(other_blocks_are_never_cut_off)
+{
+	uint8_t block[28] = { [4] = sizeof(block), [24] = sizeof(block) };
+	struct stat before, after;
+	struct trace *trace = NULL;
+	FILE *file;
+
+	trace_one(1, 100, 100);
+	store_le32(block, _i ? 0x0a0d0d0a : 5);
+	file = fopen(path, "a");
+	ck_assert(fwrite(block, sizeof(block), 1, file) && !fclose(file) && !stat(path, &before));
+	ck_assert_int_eq(trace_open(path, &trace), _i ? -EEXIST : 0);
+	trace_close(trace);
+	ck_assert(!stat(path, &after));
+	ck_assert_int_eq(after.st_size, before.st_size);
+}
+END_TEST
+
 START_TEST(other_files_are_left_alone)
 {
 	FILE *file = fopen(path, "w");
@@ -291,6 +310,7 @@ int main(void)
 	tcase_add_loop_test(tests, two_ends_record_a_connection_once, 0, 2);
 	tcase_add_loop_test(tests, a_torn_block_is_cut_off, 1, 172);
 	tcase_add_test(tests, a_full_disk_leaves_whole_blocks);
+	tcase_add_loop_test(tests, other_blocks_are_never_cut_off, 0, 2);
 	tcase_add_test(tests, other_files_are_left_alone);
 	suite_add_tcase(suite, tests);
 	srunner_run_all(runner, CK_NORMAL);
