@@ -18,7 +18,7 @@ def judge(test: dict[str, Any], run: str, strict: bool) -> str:
     said = f"{test.get('stdout') or ''}\n{test.get('stderr') or ''}".strip()
     reason = said.splitlines()[-1] if said else "it gives no reason"
     # The third-party captures in ../shared are the one thing that cannot be installed.
-    allowed = not strict or "shared/" in reason or "../shared" in reason
+    allowed = not strict or "there is no ../shared/captures" in reason
     print(f"{'SKIP' if allowed else 'FAIL, for skipping'} ({run}): {test['name']}: {reason}")
     return "skipped" if allowed else "failed"
 

@@ -40,6 +40,8 @@ class Samples(Case):
         self.assertEqual(rules(FOLDER / 'siw/rping.pcap'), [])
 
 
+# scripts/tally.py knows this reason. A folder that was named and is not there is a failure.
+skip_unless(FOLDER.exists() or 'SAMPLE_CAPTURES' in os.environ,
+            'there is no ../shared/captures; SAMPLE_CAPTURES names another folder')
 need('tshark')
-skip_unless(MISPLACED.exists(), f'no sample captures in {FOLDER}; SAMPLE_CAPTURES names the folder')
 unittest.main()
