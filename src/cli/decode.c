@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "decode/html.h"
+#include "decode/interrupt.h"
 #include "decode/json.h"
 #include "decode/progress.h"
 #include "decode/text.h"
@@ -87,6 +88,9 @@ static enum capture_result read_all(struct job *job, struct capture *capture,
 		result = capture_next(capture, &segment);
 		if (result == CAPTURE_SEGMENT)
 			tcp_table_add(table, &segment);
+		/* A pipe may be a live capture, whose next packet is long in coming. */
+		if (!capture->size)
+			fflush(stdout);
 		progress_update(&job->progress, capture);
 	} while ((result == CAPTURE_SEGMENT || result == CAPTURE_OTHER) && !job->stopped);
 	progress_clear(&job->progress);
@@ -111,8 +115,11 @@ static int decode(struct job *job)
 		good = false;
 	if (job->stopped)
 		return CLI_FAILED;
-	if (job->report.connections)
-		(job->json ? json_write_summary : text_write_summary)(stdout, &job->report);
+	if (job->report.connections && job->json)
+		json_write_summary(stdout, &job->report, lines);
+	else if (job->report.connections)
+		text_write_summary(stdout, &job->report);
+	fflush(stdout); /* the notes come last, where they are seen */
 	for (char *rest = lines, *line; *(line = strsep(&rest, "\n")) && rest;)
 		cli_fail("%s: %s", job->name, line);
 	return good && job->report.connections ? CLI_OK : CLI_FAILED;
@@ -147,6 +154,7 @@ int cli_decode(int argc, char **argv)
 		.most_operands = 1,
 	};
 	bool from_stdin;
+	int status;
 
 	job.path = cli_parse(&syntax, argc, argv)[0];
 	from_stdin = strcmp(job.path, "-") == 0;
@@ -155,5 +163,7 @@ int cli_decode(int argc, char **argv)
 		return cli_misuse("--html %s would overwrite the capture", job.page_path);
 	if (job.page_path && job.page_path[0] == '-')
 		return cli_misuse("--html takes the name of a file, not '%s'", job.page_path);
-	return decode(&job);
+	status = decode(&job);
+	interrupt_resume();
+	return status;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "decode/interrupt.h"
 #include "util/macros.h"
 
 #define MAGIC_SIZE 4
@@ -25,6 +26,8 @@ static const struct {
 	{ "\x04\x22\x4d\x18", "it is compressed; try 'lz4cat FILE | softrnic decode -'" },
 	{ "BZh", "it is compressed; try 'bzcat FILE | softrnic decode -'" },
 	{ "PK\x03\x04", "it is a zip archive; unpack it first" },
+	{ "snoo", "it is in snoop's format; 'editcap FILE NEW' converts it" },
+	{ "GMBU", "it is in Network Monitor's format; 'editcap FILE NEW' converts it" },
 	{ "\xff\xfe", "it is UTF-16 text, which PowerShell's '>' makes of any output" },
 };
 
@@ -90,8 +93,10 @@ bool capture_open(struct capture *capture, const char *path)
 		return false;
 	}
 	link = pcap_datalink(capture->pcap);
-	if (packet_link_known(link))
+	if (packet_link_known(link)) {
+		interrupt_watch(fileno(file));
 		return true;
+	}
 	set_error(capture,
 		  "cannot read its link type, %s; Ethernet, Linux cooked, loopback and raw IP work",
 		  pcap_datalink_val_to_description_or_dlt(link));
@@ -101,19 +106,25 @@ bool capture_open(struct capture *capture, const char *path)
 
 void capture_close(struct capture *capture)
 {
+	interrupt_watch(-1);
 	pcap_close(capture->pcap);
 	capture->pcap = NULL;
 }
 
 static enum capture_result stop(struct capture *capture)
 {
+	const char *reason = pcap_geterr(capture->pcap);
+
 	if (feof(pcap_file(capture->pcap))) {
 		set_error(capture, "the file is truncated: it ends inside packet %" PRIu64,
 			  capture->packets + 1);
 		return CAPTURE_CUT;
 	}
-	set_error(capture, "cannot read beyond packet %" PRIu64 ": %s", capture->packets,
-		  pcap_geterr(capture->pcap));
+	set_error(
+		capture, "cannot read beyond packet %" PRIu64 ": %s%s", capture->packets, reason,
+		strstr(reason, "first interface")
+			? "; 'editcap -F pcap -T ether FILE NEW' makes its Ethernet packets readable"
+			: "");
 	return CAPTURE_DAMAGED;
 }
 
@@ -125,6 +136,10 @@ enum capture_result capture_next(struct capture *capture, struct tcp_segment *se
 	enum packet_kind kind;
 	uint64_t time;
 
+	if (interrupt_caught()) {
+		set_error(capture, "interrupted after packet %" PRIu64, capture->packets);
+		return CAPTURE_CUT;
+	}
 	if (status != 1)
 		return status == PCAP_ERROR_BREAK ? CAPTURE_END : stop(capture);
 	time = (uint64_t)header->ts.tv_sec * 1000000000 + header->ts.tv_usec;

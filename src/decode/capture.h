@@ -19,7 +19,7 @@ enum capture_result {
 	CAPTURE_SEGMENT,
 	CAPTURE_OTHER, /* a packet that is not TCP */
 	CAPTURE_END,
-	CAPTURE_CUT,	 /* the file ends inside a packet; see error */
+	CAPTURE_CUT,	 /* the file ends inside a packet, or the user has had enough; see error */
 	CAPTURE_DAMAGED, /* the rest cannot be read; see error */
 };
 

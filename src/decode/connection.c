@@ -9,7 +9,7 @@ void start_record(struct connection *connection, enum role from, struct record *
 	record_init(record, type, name);
 	record->connection = connection->number;
 	record->from = from;
-	record->stamp = connection->stamp;
+	record->stamp = connection->halves[from].stamp;
 	if (type == RECORD_REQUEST || type == RECORD_REPLY || type == RECORD_FPDU)
 		record->frame = ++connection->report->last_frame;
 }
@@ -25,7 +25,7 @@ struct connection *connection_create(struct report *report, struct history *hist
 	connection->number = ++report->last_connection;
 	connection->report = report;
 	connection->history = history;
-	connection->stamp = stamp;
+	connection->halves[INITIATOR].stamp = connection->halves[RESPONDER].stamp = stamp;
 	start_record(connection, INITIATOR, &record, RECORD_CONNECTION, "Connection");
 	endpoint_format(initiator, names[INITIATOR]);
 	endpoint_format(responder, names[RESPONDER]);
@@ -137,6 +137,17 @@ static size_t partial_frame(const struct half *half)
 	return half->scanner.lost ? 0 : scanner_held(&half->scanner);
 }
 
+static void flag_early_fin(struct record *record, struct half *half)
+{
+	char size[48] = "";
+
+	if (half->scanner.needed)
+		snprintf(size, sizeof(size), " that needs at least %zu", half->scanner.needed);
+	warning(record, "closed-in-frame", "RFC 5044 8", "the stream ends %llu %s into a frame%s",
+		COUNTED(partial_frame(half), "byte"), size);
+	half->cut_by_fin = true;
+}
+
 static void take_close(struct connection *connection, enum role from, bool reset)
 {
 	struct half *half = &connection->halves[from];
@@ -147,9 +158,7 @@ static void take_close(struct connection *connection, enum role from, bool reset
 	record_bool(&record, "reset", reset);
 	record_say(&record, "the %s %s", role_name(from), reset ? "aborts" : "will send no more");
 	if (!reset && partial_frame(half))
-		warning(&record, "closed-in-frame", "RFC 5044 8",
-			"the stream ends %llu %s into a frame",
-			COUNTED(partial_frame(half), "byte"));
+		flag_early_fin(&record, half);
 	if (from == RESPONDER && half->phase == IN_STARTUP && !half->closed)
 		record_explain(&record, "It sent no MPA Reply.%s",
 			       connection->halves[INITIATOR].startup.enhanced
@@ -164,7 +173,7 @@ static void take_close(struct connection *connection, enum role from, bool reset
 void connection_input(struct connection *connection, enum role from,
 		      const struct stream_event *event)
 {
-	connection->stamp = event->stamp;
+	connection->halves[from].stamp = event->stamp;
 	connection->incomplete |=
 		event->answers_unseen ||
 		(event->one_sided && connection->halves[from].phase == IN_OPERATION);
@@ -178,13 +187,17 @@ static void report_unfinished(struct connection *connection, enum role from)
 {
 	struct half *half = &connection->halves[from];
 	size_t unanswered = half->reads.count + half->atomics.count;
-	uint64_t skipped = half->scanner.skipped + scanner_held(&half->scanner);
+	uint64_t skipped =
+		half->scanner.skipped + scanner_held(&half->scanner) - half->scanner.missing;
 	struct record record;
 
 	start_record(connection, from, &record, RECORD_UNFINISHED, "(unfinished)");
 	if (half->phase == IN_STARTUP && half->startup_length)
 		record_say(&record, "the startup frame stops after %llu %s",
 			   COUNTED(half->startup_length, "byte"));
+	if (from == RESPONDER && half->phase == IN_STARTUP && !half->startup_length &&
+	    !half->closed && connection->halves[INITIATOR].startup_frame)
+		record_say(&record, "the capture holds no MPA Reply");
 	if (skipped)
 		record_say(&record, "the last %llu captured %s could not be decoded",
 			   COUNTED(skipped, "byte"));
@@ -201,8 +214,12 @@ static void report_unfinished(struct connection *connection, enum role from)
 
 void connection_destroy(struct connection *connection)
 {
-	bridge(connection, INITIATOR, SIZE_MAX);
-	bridge(connection, RESPONDER, SIZE_MAX);
+	struct report *report = connection->report;
+
+	for (enum role role = INITIATOR; role <= RESPONDER; role++)
+		if (!connection->halves[role].cut_by_fin)
+			bridge(connection, role, SIZE_MAX);
+	report->incomplete += connection->incomplete && report_shows(report, connection->number);
 	for (enum role role = INITIATOR; role <= RESPONDER; role++) {
 		report_unfinished(connection, role);
 		free(connection->halves[role].scanner.buffer);
@@ -222,6 +239,11 @@ size_t connection_memory(const struct connection *connection)
 	return memory;
 }
 
+bool starts_with_reply(const uint8_t *data, size_t length)
+{
+	return length >= 16 && memcmp(data, "MPA ID Rep Frame", 16) == 0;
+}
+
 bool looks_like_iwarp(const uint8_t *data, size_t length)
 {
 	struct ddp_header header;
@@ -229,7 +251,7 @@ bool looks_like_iwarp(const uint8_t *data, size_t length)
 
 	if (length < unmarked_size(DDP_TAGGED_HEADER_SIZE))
 		return false;
-	if (memcmp(data, "MPA ID Rep Frame", 16) == 0)
+	if (starts_with_reply(data, length))
 		return true;
 	if (!load_be32(data)) {
 		data += MPA_MARKER_SIZE;

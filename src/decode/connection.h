@@ -20,6 +20,8 @@ void connection_destroy(struct connection *connection);
 
 size_t connection_memory(const struct connection *connection);
 
+bool starts_with_reply(const uint8_t *data, size_t length);
+
 /* Whether a TCP segment that starts with @data seems to come after an MPA Request. */
 bool looks_like_iwarp(const uint8_t *data, size_t length);
 

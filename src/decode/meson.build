@@ -13,7 +13,7 @@ page_header = custom_target('page.h',
 
 decode_sources = files(
   # From a file to two streams of bytes
-  'capture.c', 'packet.c', 'reassembly.c', 'tcp.c',
+  'capture.c', 'interrupt.c', 'packet.c', 'reassembly.c', 'tcp.c',
   # From bytes to records
   'connection.c', 'fpdu.c', 'layout.c', 'message.c', 'request.c', 'scanner.c', 'segment.c',
   'startup.c', 'termination.c',

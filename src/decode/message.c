@@ -51,14 +51,21 @@ static void check_continuation(const struct segment *segment, const struct messa
 	const struct ddp_header *header = &segment->header, *first = &message->first;
 	uint64_t offset = header->tagged ? header->to : header->mo;
 	uint64_t due = (header->tagged ? first->to : first->mo) + message->length;
+	/* RFC 5041 5.2: the STag and TO of a segment with no payload need not be valid. */
+	bool placeless = header->tagged && (!segment->length || !message->length);
 
 	if (header->ulp_control != first->ulp_control || header->ulp_word != first->ulp_word ||
-	    header->stag != first->stag)
+	    (header->stag != first->stag && !placeless))
 		violation(
 			segment->record, "header-changes", "RFC 5041 4.2, 4.3",
 			"the opcode or STag is not that of the message's first segment, #%" PRIu64,
 			message->first_frame);
-	else if (offset != due)
+	else if (header->last && header->mo < message->highest_mo)
+		violation(
+			segment->record, "last-flag", "RFC 5041 4.1",
+			"the last segment must have the highest MO, but an earlier one had %" PRIu32,
+			message->highest_mo);
+	else if (offset != due && !placeless)
 		warning(segment->record, "segment-order", "RFC 5041 5.3",
 			header->tagged
 				? "the TO is 0x%" PRIx64 ", but the message had reached 0x%" PRIx64
@@ -97,6 +104,9 @@ void message_add(const struct segment *segment)
 		begin(segment, message);
 	else
 		check_continuation(segment, message);
+	if (segment->header.tagged && !message->length)
+		message->first = segment->header;
+	message->highest_mo = max(message->highest_mo, segment->header.mo);
 	message->segments++;
 	message->length += segment->length;
 	record_number(segment->record, "message", message->first_frame);

@@ -44,8 +44,9 @@ static bool answers_unseen(const struct reassembly *reassembly, int side,
 {
 	const struct stream *other = &reassembly->streams[!side];
 
-	return segment->flags & TCP_ACK && other->started && !other->finished &&
-	       after(segment->ack, other->next);
+	if (!other->started)
+		return other->awaited;
+	return segment->flags & TCP_ACK && !other->finished && after(segment->ack, other->next);
 }
 
 static bool is_due(const struct reassembly *reassembly, int side, const struct tcp_segment *segment)

@@ -32,6 +32,8 @@ struct reassembly {
 		uint32_t first;	  /* the sequence number of the first byte */
 		uint32_t next;
 		bool started, finished;
+		bool awaited; /* it is known to have spoken first, so the other waits for its start
+			       */
 	} streams[2];
 	size_t held_count, held_bytes;
 };

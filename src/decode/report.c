@@ -30,7 +30,7 @@ static void count_property(struct report *report, const struct property *propert
 
 void report_add(struct report *report, const struct record *record)
 {
-	if (report->only_connection && report->only_connection != record->connection)
+	if (!report_shows(report, record->connection))
 		return;
 	report->connections += record->type == RECORD_CONNECTION;
 	report->fpdus += record->type == RECORD_FPDU;

@@ -14,6 +14,7 @@ struct report {
 
 	/* Of what was written: */
 	uint64_t connections, fpdus, messages, good_crcs, bad_crcs, missing_bytes;
+	uint64_t incomplete;  /* connections of which the capture lacks some frame */
 	uint64_t findings[2]; /* by enum severity */
 	size_t rule_count;
 	struct tally {
@@ -21,6 +22,11 @@ struct report {
 		uint64_t first_packet, count;
 	} rules[REPORT_RULES_MAX];
 };
+
+static inline bool report_shows(const struct report *report, uint64_t connection)
+{
+	return !report->only_connection || report->only_connection == connection;
+}
 
 void report_add(struct report *report, const struct record *record);
 

@@ -3,9 +3,15 @@
 
 #include "decode/memory.h"
 #include "mpa/crc32c.h"
+#include "rdmap/header.h"
 #include "util/bytes.h"
 
 #define FPDU_ALIGNMENT 4
+#define QN_AT 8
+
+/* A payload can look like a long FPDU at every word, so guessing may sum each byte only so often.
+ */
+#define CREDIT_PER_BYTE 64
 
 static uint8_t *extend(struct scanner *scanner, size_t length)
 {
@@ -28,6 +34,7 @@ static uint8_t *extend(struct scanner *scanner, size_t length)
 
 void scanner_feed(struct scanner *scanner, const uint8_t *data, size_t length)
 {
+	scanner->credit += CREDIT_PER_BYTE * (uint64_t)length;
 	if (length)
 		memcpy(extend(scanner, length), data, length);
 }
@@ -101,6 +108,12 @@ static uint32_t right_crc(const uint8_t *wire, size_t size)
 	return crc32c(wire, size - MPA_CRC_SIZE);
 }
 
+/* The first four bytes are not enough: those of a buffer filled with 'A' are a Read Request's. */
+static bool plausible_queue(const uint8_t *wire)
+{
+	return wire[MPA_LENGTH_SIZE] & 0x80 || load_be32(wire + QN_AT) < RDMAP_QUEUES;
+}
+
 /* No receiver may do this, as a payload can hold a whole FPDU. For a reader it is a good guess. */
 static enum scan_result find_by_crc(struct scanner *scanner, bool last)
 {
@@ -113,6 +126,9 @@ static enum scan_result find_by_crc(struct scanner *scanner, bool last)
 			continue;
 		if (size > scanner_held(scanner))
 			break;
+		if (size > scanner->credit || !plausible_queue(wire))
+			continue;
+		scanner->credit -= size;
 		if (right_crc(wire, size) == load_le32(wire + size - MPA_CRC_SIZE))
 			return found(scanner, SCAN_FOUND_BY_CRC);
 	}

@@ -19,6 +19,7 @@ struct scanner {
 	bool lost;     /* where the next FPDU starts is not known */
 	bool doubtful; /* nothing vouches for the length that led here */
 	uint64_t offset, next_marker;
+	uint64_t credit;  /* how many bytes may yet be summed for a guess */
 	uint64_t skipped; /* captured bytes passed over while lost */
 
 	uint8_t *buffer; /* its byte at @start is the stream's at @offset */

@@ -31,6 +31,7 @@ struct message {
 	uint64_t first_frame; /* 0 if there is none */
 	struct ddp_header first;
 	uint64_t segments, length;
+	uint32_t highest_mo;
 	struct request request; /* that it answers, if its frame is not 0 */
 };
 
@@ -42,6 +43,8 @@ struct half {
 		IGNORED,
 	} phase;
 	bool closed;
+	bool cut_by_fin;    /* the rest of its last frame was never sent */
+	struct stamp stamp; /* of its latest event */
 	uint8_t startup_bytes[MPA_MAX_STARTUP_FRAME];
 	size_t startup_length, startup_known, startup_missing;
 	struct mpa_startup startup;
@@ -62,10 +65,8 @@ struct connection {
 	uint64_t number;
 	struct report *report;
 	struct history *history;
-	struct stamp stamp; /* of the latest event */
 	bool reset;
-	/* The capture lacks some frame, so rules that relate one frame to another are not checked.
-	 */
+	/* The capture lacks some frame, so rules that relate frames are not checked. */
 	bool incomplete;
 	struct half halves[2]; /* by enum role */
 };

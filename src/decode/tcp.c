@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "decode/tcp.h"
 
+#include <strings.h>
+
 #include "decode/connection.h"
 #include "decode/memory.h"
 #include "decode/reassembly.h"
@@ -16,7 +18,7 @@ struct flow {
 	struct endpoint ends[2]; /* by side */
 	struct reassembly reassembly;
 	size_t memory; /* as counted in the table */
-	bool closed, late;
+	bool from_syn, has_data, like_iwarp, closed;
 	uint8_t key_matched[2];
 	uint8_t initiator; /* its side, once there is a connection */
 	struct connection *connection;
@@ -57,13 +59,21 @@ static void pass_on(struct flow *flow, const struct stream_event *event)
 			 event);
 }
 
+/* Whether the connection's very first bytes are meant as a Request, but have the wrong key. */
+static bool has_wrong_key(const struct flow *flow, const struct stream_event *event)
+{
+	return flow->from_syn && !flow->has_data && !event->answers_unseen && !event->one_sided &&
+	       event->length >= sizeof(request_key) &&
+	       strncasecmp((const char *)event->data, "MPA ID", 6) == 0;
+}
+
 static void watch_for_mpa(struct flow *flow, const struct stream_event *event)
 {
 	size_t used = match_key(&flow->key_matched[event->side], event);
 	struct stream_event part = *event;
 
-	if (!used) {
-		flow->late = flow->late || looks_like_iwarp(event->data, event->length);
+	if (!used && !has_wrong_key(flow, event)) {
+		flow->like_iwarp = flow->like_iwarp || looks_like_iwarp(event->data, event->length);
 		return;
 	}
 	flow->initiator = event->side;
@@ -71,7 +81,7 @@ static void watch_for_mpa(struct flow *flow, const struct stream_event *event)
 		connection_create(flow->table->report, flow->table->history, event->stamp,
 				  &flow->ends[event->side], &flow->ends[!event->side]);
 	part.data = request_key;
-	part.length = sizeof(request_key);
+	part.length = used ? sizeof(request_key) : 0;
 	pass_on(flow, &part);
 	part.data = event->data + used;
 	part.length = event->length - used;
@@ -86,17 +96,20 @@ static void on_event(struct reassembly *reassembly, const struct stream_event *e
 		pass_on(flow, event);
 	else if (event->kind == STREAM_DATA)
 		watch_for_mpa(flow, event);
+	flow->has_data = true;
 	flow->closed = flow->closed || event->kind == STREAM_RESET ||
 		       (reassembly->streams[0].finished && reassembly->streams[1].finished);
 }
 
 static void end_flow(struct tcp_table *table, struct flow *flow)
 {
+	struct undecoded *undecoded = flow->from_syn ? &table->headless : &table->late;
+
 	reassembly_flush(&flow->reassembly);
 	if (flow->connection)
 		connection_destroy(flow->connection);
-	else if (flow->late && !table->late++)
-		memcpy(table->first_late, flow->ends, sizeof(flow->ends));
+	else if (flow->like_iwarp && !undecoded->count++)
+		memcpy(undecoded->first, flow->ends, sizeof(flow->ends));
 	table->memory -= flow->memory;
 	list_remove(&flow->bucket);
 	list_remove(&flow->use);
@@ -148,7 +161,11 @@ static struct flow *start_flow(struct tcp_table *table, struct list *bucket,
 	list_init(&flow->use);
 	list_append(bucket, &flow->bucket);
 	table->connections++;
-	table->without_syn += !(segment->flags & TCP_SYN);
+	flow->from_syn = segment->flags & TCP_SYN;
+	table->without_syn += !flow->from_syn;
+	/* With no SYN to go by, only this tells that a Reply has overtaken its Request. */
+	flow->reassembly.streams[1].awaited =
+		starts_with_reply(segment->payload, segment->captured);
 	return flow;
 }
 

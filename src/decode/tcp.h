@@ -7,6 +7,12 @@
 #include "decode/report.h"
 #include "util/list.h"
 
+/* Connections that look like iWARP, but have no MPA Request. */
+struct undecoded {
+	uint64_t count;
+	struct endpoint first[2];
+};
+
 struct tcp_table {
 	struct report *report;
 	struct history *history;
@@ -16,10 +22,9 @@ struct tcp_table {
 	size_t memory;
 
 	uint64_t connections;
-	uint64_t without_syn; /* began before the capture did */
-	uint64_t late;	      /* look like iWARP, but have no MPA Request */
-	uint64_t forgotten;   /* iWARP connections dropped for want of memory */
-	struct endpoint first_late[2];
+	uint64_t without_syn;		 /* began before the capture did */
+	uint64_t forgotten;		 /* iWARP connections dropped for want of memory */
+	struct undecoded late, headless; /* without a SYN, and with one */
 };
 
 void tcp_table_init(struct tcp_table *table, struct report *report);

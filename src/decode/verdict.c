@@ -3,17 +3,18 @@
 
 #include <inttypes.h>
 
-static void write_late(const struct tcp_table *table, struct text *notes)
+static void write_undecoded(const struct undecoded *flows, const char *cause, const char *advice,
+			    struct text *notes)
 {
 	char ends[2][ENDPOINT_TEXT_MAX];
 
-	endpoint_format(&table->first_late[0], ends[0]);
-	endpoint_format(&table->first_late[1], ends[1]);
+	endpoint_format(&flows->first[0], ends[0]);
+	endpoint_format(&flows->first[1], ends[1]);
 	text_add(notes,
-		 "the capture starts after the MPA handshake of %llu %s (%s%s with %s), or lacks"
-		 " it; FPDUs cannot be decoded without it, so start capturing before connecting\n",
-		 COUNTED(table->late, "connection"), table->late > 1 ? "first " : "", ends[0],
-		 ends[1]);
+		 "the capture %s of %llu %s (%s%s with %s); FPDUs cannot be decoded without it,"
+		 " so %s\n",
+		 cause, COUNTED(flows->count, "connection"), flows->count > 1 ? "first " : "",
+		 ends[0], ends[1], advice);
 }
 
 static void write_no_iwarp(const struct capture *capture, const struct tcp_table *table,
@@ -56,9 +57,20 @@ void verdict_write(const struct capture *capture, const struct tcp_table *table,
 			 " were not followed to"
 			 " the end; split the capture by port\n",
 			 table->forgotten);
-	if (table->late)
-		write_late(table, notes);
-	else if (!report->last_connection)
+	if (report->incomplete)
+		text_add(notes,
+			 "frames of %llu %s are missing or unreadable, so the rules that relate"
+			 " the two directions were not checked from there on\n",
+			 COUNTED(report->incomplete, "connection"));
+	if (table->late.count)
+		write_undecoded(&table->late, "starts after the MPA handshake",
+				"start capturing before connecting", notes);
+	if (table->headless.count)
+		write_undecoded(&table->headless, "has the TCP handshake but not the MPA Request",
+				"capture both directions, with no packet dropped", notes);
+	/* Of a file that cannot be read, nothing can be said. */
+	if (!table->late.count && !table->headless.count && !report->last_connection &&
+	    (capture->packets || !capture->error[0]))
 		write_no_iwarp(capture, table, notes);
 	if (report->last_connection && report->only_connection > report->last_connection)
 		text_add(notes, "there is no connection %" PRIu64 "; the last is %" PRIu64 "\n",

@@ -6,12 +6,14 @@ import os
 import pathlib
 import pty
 import random
+import signal
+import struct
 import subprocess
 import tempfile
 import unittest
 
 import wire
-from decoder import SOFTRNIC, Case, fpdus, pick, records, run
+from decoder import SOFTRNIC, Case, fpdus, pick, records, rules, run
 from wire import I, M, C, R, Talk, pcap, send
 
 TOUR = wire.tour().segments
@@ -61,6 +63,7 @@ class BadInput(Case):
         self.assert_refused(bytes(100), 'not a pcap or pcapng capture')
         self.assert_refused(pcap(TOUR)[:10], 'truncated')
         self.assert_refused(gzip.compress(pcap(TOUR)), 'zcat')
+        self.assert_refused(b'snoop' + bytes(11), 'editcap')
         self.assert_refused(pcap(TOUR, link=105), 'link type, 802.11')
         with tempfile.TemporaryDirectory() as folder:
             self.assert_refused(folder, 'Is a directory')
@@ -78,6 +81,16 @@ class BadInput(Case):
                 self.assert_refused(wire.tour(flags).segments[start:],
                                     'starts after the MPA handshake of 1 connection')
 
+    def test_a_whole_capture_is_not_called_late(self):
+        for segments in TOUR[:3] + TOUR[4:], [s for s in TOUR if s.side == R]:
+            self.assert_refused(segments, 'has the TCP handshake but not the MPA Request')
+        for frame in wire.startup(R), wire.startup(I).upper():
+            self.assertEqual(rules(Talk().raw(I, frame)), ['startup-malformed'])
+
+    def test_interfaces_of_two_kinds(self):
+        done = run(wire.pcapng([]) + struct.pack('<IIHHII', 1, 20, 101, 0, 0, 20))
+        self.assertRegex(done.stderr, r'\A.*different from .*editcap.*\n\Z')
+
     def test_a_late_connection_beside_a_whole_one(self):
         done = run(wire.tour(port=1).segments[5:] + TOUR)
         self.assertIn('1 connection, 15 FPDUs', done.stdout)
@@ -89,6 +102,7 @@ class BadInput(Case):
             self.assertEqual(done.returncode, 0)
             self.assertIn('truncated: it ends inside packet 8', done.stderr)
             self.assertIn('5 FPDUs', done.stdout)
+            self.assertIn('truncated', records(write(TOUR[:8])[:-30])[-1]['notes'])
             self.assertIn(f'{2 * 1044 - 1460} bytes not captured', done.stdout)
 
     def test_damaged(self):
@@ -162,6 +176,19 @@ class BadInput(Case):
             done = run(pcap(TOUR * 100, link, mutate))
             self.assertIn(done.returncode, (0, 1))
             self.assertRegex(done.stderr, r'\A(softrnic decode: .*\n)*\Z')
+
+
+class Live(Case):
+    def test_lines_come_at_once_and_an_interrupt_finishes_the_outputs(self):
+        with tempfile.NamedTemporaryFile('r') as page, subprocess.Popen(
+                [SOFTRNIC, 'decode', '-', '--json', '--html', page.name],
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as decoder:
+            os.write(decoder.stdin.fileno(), pcap(TOUR[:4]))
+            self.assertIn(b'"mpa_request"', decoder.stdout.readline() + decoder.stdout.readline())
+            decoder.terminate()
+            self.assertEqual(decoder.wait(), -signal.SIGTERM)
+            self.assertRegex(decoder.stdout.read(), b'"summary", .*interrupted after packet 4')
+            self.assertTrue(page.read().endswith('</html>\n'))
 
 
 class Progress(Case):

@@ -110,6 +110,8 @@ class Rules(Case):
                      enhanced(A | RTR_READ, A | RTR_READ).say(I, read(1, 0))
                      .say(R, tagged(RESPONSE, 0, 0)),
                      enhanced(A | RTR_WRITE, A | RTR_WRITE).say(R, terminate(0x2005)),
+                     says(tagged(WRITE, 0, 0, last=False), tagged(WRITE, 5, 8, b'a', False),
+                          tagged(WRITE, 5, 9, b'b', False), tagged(WRITE, 0, 0)),
                      Talk().start((C, wire.REJECT)).raw(I, b'anything may follow a rejection'),
                      says(untagged(wire.READ, 1, 1, read(1, 1)[18:28], last=False),
                           untagged(wire.READ, 1, 1, read(1, 1)[28:], mo=10))
@@ -128,6 +130,10 @@ class Rules(Case):
         talk.raw(I, bytes(4) + plain[:512] + b'\0\0\0\2' + plain[512:] + wire.fpdu(send(2))[:-4]
                  + b'\0\0\x14\0' + bytes(4))
         self.assertEqual(pick(fpdus(talk), 'msn', 'markers'), [(1, 2), (2, 1)])
+
+    def test_the_last_segment_has_the_highest_offset(self):
+        self.assertEqual(rules(says(send(1, b'b', mo=1, last=False), send(1, b'a'))),
+                         ['segment-order', 'last-flag'])
 
     def test_a_crc_in_the_wrong_byte_order_is_named(self):
         frame = wire.fpdu(send(1))

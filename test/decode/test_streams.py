@@ -41,6 +41,8 @@ class Reassembly(Case):
 
     def test_no_tcp_handshake(self):
         self.assertEqual(meaning(wire.tour().segments[3:]), meaning(wire.tour()))
+        request, reply, *rest = wire.tour().segments[3:]
+        self.assertEqual(meaning([reply, request, *rest]), meaning(wire.tour()))
 
     def test_acknowledgements_that_make_no_sense(self):
         segments = [dataclasses.replace(s, ack=2**30) if s.data else s
@@ -128,6 +130,28 @@ class Gaps(Case):
         segments = [s for s in wire.tour(M | C).segments if s.side == I]
         self.assertEqual(pick(fpdus(segments), 'crc'), [('good',)] * 10)
         self.assertEqual(rules(segments), [])
+        self.assertIn('the capture holds no MPA Reply', run(segments).stdout)
+        self.assertIn('were not checked', run(segments).stderr)
+
+    def test_a_loss_that_only_an_acknowledgement_shows(self):
+        segments = Talk().start().say(I, send(1)).say(I, send(2)).say(R, send(1)).segments
+        self.assertEqual(records(segments)[-1]['incomplete'], 0)
+        self.assertEqual(records(segments[:-2] + segments[-1:])[-1]['incomplete'], 1)
+
+    def test_what_was_never_sent_is_not_called_lost(self):
+        talk = Talk().start().raw(I, wire.fpdu(send(1, bytes(100)))[:50]).close()
+        self.assertEqual(pick(records(talk)[-1:], 'fpdus', 'missing'), [(0, 0)])
+        self.assertIn('ends 50 bytes into a frame that needs at least 124', run(talk).stdout)
+
+    def test_a_frame_that_is_cut_short_keeps_its_own_packet(self):
+        talk = Talk().start().say(I, send(1)).raw(I, wire.fpdu(send(2))[:22]).say(R, send(1))
+        self.assertEqual(pick(fpdus(talk), 'packet', 'missing'), [(6, None), (8, None), (7, 2)])
+
+    def test_a_payload_that_looks_like_fpdus_does_not_use_up_the_guesses(self):
+        talk = Talk().start()
+        stream = b''.join(talk.frame(I, send(msn, b'A' * 20000)) for msn in (1, 2, 3))
+        talk.seq[I] += 100
+        self.assertEqual(pick(fpdus(talk.raw(I, stream[100:])), 'msn'), [(2,), (3,)])
 
     def test_a_corrupt_length_does_not_spoil_the_rest(self):
         talk = Talk().start()

@@ -3,11 +3,12 @@
 import os
 import pathlib
 import signal
+import socket
 import tempfile
 import unittest
 
 from command import CommandTest
-from decoder import Case, fpdus, need, pick, records, rules, tshark
+from decoder import Case, fpdus, need, pick, records, rules, run, tshark
 
 READ_RESPONSE, WRITE = 2, 0
 
@@ -25,6 +26,7 @@ class Traces(Case, CommandTest):
             self.assertEqual(sum(f['payload_length'] for f in found if f['opcode'] == opcode),
                              pings * size)
         self.assertEqual(rules(self.path), [])
+        self.assertEqual(run(self.path).stderr, '')
         self.assertEqual(tshark(self.path, '-oip.check_checksum:TRUE', '-otcp.check_checksum:TRUE',
                                 '-Y', 'tcp.analysis.flags || tcp.checksum.status != 1 || '
                                       'ip.checksum.status != 1 || _ws.malformed'), '')
@@ -33,11 +35,15 @@ class Traces(Case, CommandTest):
         self.assert_serves(self.serve(), '--count', 3, '--size', 1000001, '--trace', self.path)
         self.assert_sound(3, 1000001)
 
-    def test_markers_over_ipv6(self):
-        if not os.path.exists('/proc/net/if_inet6'):
-            self.skipTest('this kernel has no IPv6')
-        server = self.serve('--bind', '::1', '--markers', '--trace', self.path)
-        self.assert_serves(server, '--count', 2, '--size', 3001, '--markers', host='::1')
+    def test_markers_and_ipv6(self):
+        try:
+            socket.create_server(('::1', 0), family=socket.AF_INET6).close()
+            host = '::1'
+        except OSError as error:
+            print(f'IPv6 is not tested: {error}')
+            host = '127.0.0.1'
+        server = self.serve('--bind', host, '--markers', '--trace', self.path)
+        self.assert_serves(server, '--count', 2, '--size', 3001, '--markers', host=host)
         self.assert_sound(2, 3001)
 
     def test_a_server_and_its_clients_share_a_file(self):
