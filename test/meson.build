@@ -24,6 +24,7 @@ engine_suites = [
   'wire/terminate',
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
+  'verbs/faults', 'verbs/portability',
   'io/allocation', 'io/progress', 'io/system',
   'model/mix',
 ]

@@ -11,6 +11,9 @@
 enum rnic_device_flags {
 	RNIC_DEVICE_RFC7306 = 1 << 0, /* atomics and Immediate Data */
 	RNIC_DEVICE_SEND_WITH_IMM = 1 << 1,
+	RNIC_DEVICE_STRICT = 1 << 2,  /* what would fail on iWARP hardware fails */
+	RNIC_DEVICE_WARNS = 1 << 3,   /* each kind of such thing is logged, once */
+	RNIC_DEVICE_VERBOSE = 1 << 4, /* the "verbose" setting is on */
 };
 
 struct rnic_device_attr {
@@ -30,7 +33,7 @@ struct rnic_device_attr {
 };
 
 enum rnic_log_level {
-	RNIC_LOG_WARNING, /* a Terminate was sent or received, or a trace cannot be written */
+	RNIC_LOG_WARNING, /* a Terminate, an unportable request, an injected fault, a lost trace */
 	RNIC_LOG_NOTICE,  /* a connection failed to start, or was lost */
 	RNIC_LOG_INFO,	  /* a connection started, with its parameters, or closed in order */
 };

@@ -16,6 +16,7 @@ struct rnic_setting_info {
 	const char *default_value;
 	const char *help;
 	bool per_connection; /* rnic_set_id_option() takes it */
+	bool repeatable; /* the value is a list, so the values of repeated flags join by commas */
 };
 
 /* Describes setting number @index, counting from 0. NULL after the last. */

@@ -139,6 +139,18 @@ static void export_setting(const struct rnic_setting_info *setting, const char *
 		exit(cli_fail("cannot set %s: %s", setting->variable, strerror(errno)));
 }
 
+/* Adds @value to those of the earlier flags for the same setting. */
+static void export_list(const struct rnic_setting_info *setting, const char *value, bool first)
+{
+	const char *earlier = first ? NULL : getenv(setting->variable);
+	char *list;
+
+	if (asprintf(&list, "%s%s%s", earlier ? earlier : "", earlier ? "," : "", value) < 0)
+		exit(cli_fail("out of memory"));
+	export_setting(setting, list);
+	free(list);
+}
+
 /* Whether @word is "-L", "--NAME" or "--NAME=...". */
 static bool names(const char *word, char letter, const char *name)
 {
@@ -162,7 +174,8 @@ static const char *take_value(char ***words, const char *name)
 	return **words;
 }
 
-static void take_flag(const struct cli_syntax *syntax, char ***words)
+/* *@given has a bit for each setting that a flag has named. */
+static void take_flag(const struct cli_syntax *syntax, char ***words, uint64_t *given)
 {
 	const struct rnic_setting_info *setting;
 	const char *word = **words;
@@ -184,9 +197,14 @@ static void take_flag(const struct cli_syntax *syntax, char ***words)
 	     i++) {
 		if (!names(word, setting_letter(setting), setting->name))
 			continue;
-		export_setting(setting, setting->argument || has_value
-						? take_value(words, setting->name)
-						: "1");
+		if (setting->repeatable)
+			export_list(setting, take_value(words, setting->name),
+				    !(*given & 1ULL << i));
+		else
+			export_setting(setting, setting->argument || has_value
+							? take_value(words, setting->name)
+							: "1");
+		*given |= 1ULL << i;
 		return;
 	}
 	exit(cli_misuse("unknown flag %s", word));
@@ -196,6 +214,7 @@ char **cli_parse(const struct cli_syntax *syntax, int argc, char **argv)
 {
 	char **operands = argv + 1;
 	bool flags_ended = false;
+	uint64_t given = 0;
 	int count = 0;
 
 	command = argv[0];
@@ -206,7 +225,7 @@ char **cli_parse(const struct cli_syntax *syntax, int argc, char **argv)
 		} else if (strcmp(*word, "--") == 0) {
 			flags_ended = true;
 		} else {
-			take_flag(syntax, &word);
+			take_flag(syntax, &word, &given);
 		}
 	}
 	operands[count] = NULL;

@@ -237,7 +237,8 @@ void io_loop_step_back(struct io_loop *loop)
 	set_leased(loop, false);
 }
 
-static void spin_until(struct io_loop *loop, uint64_t deadline, bool (*done)(void *subject), void *subject)
+static void spin_until(struct io_loop *loop, uint64_t deadline, bool (*done)(void *subject),
+		       void *subject)
 {
 	io_loop_lease(loop);
 	do {
@@ -273,16 +274,24 @@ void io_loop_destroy_cond(struct io_loop *loop, pthread_cond_t *cond)
 		pthread_cond_destroy(cond);
 }
 
-int io_watch_open(struct io_loop *loop, struct io_watch *watch, int fd,
-		  void (*ready)(struct io_watch *watch, uint32_t events))
+int io_loop_start(struct io_loop *loop)
 {
 	int err = loop->inherited ? -ENODEV : 0;
 
 	if (!err && !loop->running)
 		err = io_thread_start(&loop->thread, serve, loop);
+	if (!err)
+		loop->running = true;
+	return err;
+}
+
+int io_watch_open(struct io_loop *loop, struct io_watch *watch, int fd,
+		  void (*ready)(struct io_watch *watch, uint32_t events))
+{
+	int err = io_loop_start(loop);
+
 	if (err)
 		return err;
-	loop->running = true;
 	*watch = (struct io_watch){ .fd = fd, .ready = ready };
 	list_append(&loop->watches, &watch->link);
 	return 0;

@@ -50,7 +50,7 @@ struct io_loop {
 	bool leased;
 	struct io_timer lease;
 	unsigned int spins;	      /* since the lease was given up or renewed */
-	unsigned int visits; /* since the last poll */
+	unsigned int visits;	      /* since the last poll */
 	unsigned int idle_polls;      /* since bytes last moved */
 	unsigned int waiting_writers; /* watches that want EPOLLOUT */
 	struct io_stream *last_mover; /* the stream that sent or received last */
@@ -107,7 +107,10 @@ bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline,
 		  bool (*done)(void *subject), void *subject);
 void io_loop_destroy_cond(struct io_loop *loop, pthread_cond_t *cond);
 
-/* Takes over @fd, unless it fails. Starts the loop's thread on first use. */
+/* Starts the loop's thread, unless it is running. Until then no timer expires. */
+int io_loop_start(struct io_loop *loop);
+
+/* Takes over @fd, unless it fails. Starts the loop's thread. */
 int io_watch_open(struct io_loop *loop, struct io_watch *watch, int fd,
 		  void (*ready)(struct io_watch *watch, uint32_t events));
 int io_watch_want(struct io_loop *loop, struct io_watch *watch, uint32_t events);

@@ -99,6 +99,13 @@ void io_socket_tune(int fd, int family, const struct io_socket_options *options)
 	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, options->peer_timeout_ms != 0);
 }
 
+void io_socket_reset_on_close(int fd)
+{
+	struct linger none = { .l_onoff = 1 };
+
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &none, sizeof(none));
+}
+
 static void unmap(union io_address *address)
 {
 	struct sockaddr_in v4 = { .sin_family = AF_INET, .sin_port = address->v6.sin6_port };

@@ -41,6 +41,7 @@ int io_socket_bind(const union io_address *address, bool ipv6_only);
  * receive. */
 int io_socket_connect(int fd, int family, const union io_address *peer);
 void io_socket_tune(int fd, int family, const struct io_socket_options *options);
+void io_socket_reset_on_close(int fd);
 
 /* These give an IPv4 peer of an IPv6 socket as IPv4. */
 int io_socket_local(int fd, union io_address *address);

@@ -175,6 +175,8 @@ void io_stream_close(struct io_stream *stream, uint64_t linger)
 	stream->owner = NULL;
 	list_append(&stream->loop->orphans, &stream->orphan_link);
 	io_stream_discard(stream);
+	if (io_buffer_length(&stream->out))
+		io_stream_kick(stream);
 	io_stream_shutdown(stream);
 	if (!stream->dead)
 		io_stream_linger(stream, linger);
@@ -207,6 +209,14 @@ void io_stream_abort(struct io_stream *stream)
 	list_append(&loop->dead, &stream->write_link);
 }
 
+void io_stream_reset(struct io_stream *stream)
+{
+	io_socket_reset_on_close(stream->watch.fd);
+	io_tap_end(stream, TRACE_SENT, true);
+	stream->error = -ECONNRESET;
+	io_stream_abort(stream);
+}
+
 static bool orphans_delivered(void *subject)
 {
 	struct io_loop *loop = subject;
@@ -223,7 +233,9 @@ static bool orphans_delivered(void *subject)
 
 void io_drain_orphans(struct io_loop *loop)
 {
-	while (!loop->inherited && !io_loop_wait(loop, &loop->orphan_gone, io_now() + DRAIN_INTERVAL, orphans_delivered, loop))
+	while (!loop->inherited &&
+	       !io_loop_wait(loop, &loop->orphan_gone, io_now() + DRAIN_INTERVAL, orphans_delivered,
+			     loop))
 		continue;
 }
 

@@ -12,6 +12,9 @@ struct io_stream_ops {
 	void (*ended)(void *owner, int err);
 	/* Optional: the stream was kicked and has no backlog, so the owner may write a chunk. */
 	void (*writable)(void *owner);
+	/* Optional: how much of the backlog may go now, as a segment. After 0 it waits for a kick.
+	 */
+	size_t (*allow)(void *owner, size_t length);
 	/* Optional: TCP has taken all that was written. Returns whether the owner has more. */
 	bool (*sent)(void *owner);
 };
@@ -96,6 +99,8 @@ void io_stream_shutdown(struct io_stream *stream);
 void io_stream_close(struct io_stream *stream, uint64_t linger);
 /* The owner lets go, and nothing needs to arrive. */
 void io_stream_abort(struct io_stream *stream);
+/* The same, and the peer sees a reset. */
+void io_stream_reset(struct io_stream *stream);
 
 /* Waits until the peers have acknowledged all that closed streams sent, or their time is up. */
 void io_drain_orphans(struct io_loop *loop);

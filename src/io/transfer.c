@@ -138,17 +138,24 @@ static void finish_receive(struct io_stream *stream, ssize_t result)
 static void prepare_send(struct batch *batch, struct io_stream *stream)
 {
 	struct io_buffer *out = &stream->out;
+	bool own_segment = stream->align;
+	size_t length;
 
 	stream->burst.held_posts = 0;
 	stream->burst.held_bytes = 0;
 	if (!io_buffer_length(out) && stream->owner && stream->ops->writable &&
 	    !stream->fin_wanted && !stream->error)
 		stream->ops->writable(stream->owner);
+	length = io_buffer_length(out);
+	if (length && stream->owner && stream->ops->allow) {
+		length = stream->ops->allow(stream->owner, length);
+		own_segment = true;
+	}
 	/* A commit has marked it again. */
 	if (!stream->dead)
 		list_remove(&stream->write_link);
 
-	if (!io_buffer_length(out)) {
+	if (!length) {
 		stream->wants_room = false;
 		io_stream_update(stream);
 		return;
@@ -157,9 +164,9 @@ static void prepare_send(struct batch *batch, struct io_stream *stream)
 	add(batch, stream,
 	    (struct io_transfer){ .send = true,
 				  .data = out->data + out->start,
-				  .length = io_buffer_length(out),
+				  .length = length,
 				  .flags = MSG_DONTWAIT | MSG_NOSIGNAL |
-					   (stream->align	    ? MSG_EOR
+					   (own_segment		    ? MSG_EOR
 					    : stream->more_to_write ? MSG_MORE
 								    : 0) });
 }

@@ -26,10 +26,6 @@ struct rdmap_inbound_request {
 
 /* stream.c. The first error wins (RFC 5040 7.1 rule 4). */
 void rdmap_fail(struct rdmap_stream *stream, const struct rdmap_error *error);
-void rdmap_refuse(struct rdmap_stream *stream, const struct ddp_segment *segment, uint16_t cause,
-		  const char *detail);
-/* An operation of ours is at fault. Call this just before the stream is ended. */
-void rdmap_blame(struct rdmap_stream *stream, uint64_t position, enum rnic_wc_status status);
 void rdmap_count(struct rnic_traffic *traffic, const struct ddp_header *header, size_t fpdu_size);
 
 /* transmit.c: these make a message the one being sent. The caller then fills in the rest. */

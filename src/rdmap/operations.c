@@ -26,6 +26,13 @@ struct problem {
 	const char *detail; /* NULL if there is none */
 };
 
+static uint32_t rights_needed(const struct rdmap_stream *stream, const struct rdmap_op *op)
+{
+	if (rdmap_ops[op->opcode].kind != RDMAP_OP_REQUEST)
+		return DDP_LOCAL_READ;
+	return DDP_LOCAL_WRITE | (rdmap_op_is_atomic(op) ? 0 : stream->config.sink_rights);
+}
+
 struct ddp_buffer rdmap_op_buffer(const struct rdmap_stream *stream, struct rdmap_op *op)
 {
 	return (struct ddp_buffer){
@@ -33,8 +40,7 @@ struct ddp_buffer rdmap_op_buffer(const struct rdmap_stream *stream, struct rdma
 		.bytes = op->flags & RNIC_SEND_INLINE ? (uint8_t *)op->sges : NULL,
 		.sges = op->sges,
 		.sge_count = op->sge_count,
-		.rights = rdmap_ops[op->opcode].kind == RDMAP_OP_REQUEST ? DDP_LOCAL_WRITE
-									 : DDP_LOCAL_READ,
+		.rights = rights_needed(stream, op),
 		.scope = &stream->config.scope,
 	};
 }

@@ -35,6 +35,8 @@ struct rdmap_config {
 	rdmap_complete_fn *complete;
 	uint32_t send_depth;
 	size_t op_data_size; /* room in each operation for SGEs or inline data */
+	uint32_t
+		sink_rights; /* enum ddp_right: what a Read needs of its sink, beyond local write */
 	bool rfc7306;
 	bool send_with_imm;
 };
@@ -157,6 +159,11 @@ void rdmap_peer_closed(struct rdmap_stream *stream);
 
 /* Ends the stream with a Terminate that returns no headers. */
 void rdmap_abort(struct rdmap_stream *stream, uint16_t cause, const char *detail);
+/* The same with a Terminate that returns the headers of @segment. */
+void rdmap_refuse(struct rdmap_stream *stream, const struct ddp_segment *segment, uint16_t cause,
+		  const char *detail);
+/* An operation of ours is at fault. Call this just before the stream is ended. */
+void rdmap_blame(struct rdmap_stream *stream, uint64_t position, enum rnic_wc_status status);
 
 /* For a stream that has ended: frames the Terminate that it owes, if any, and returns its size. */
 size_t rdmap_frame_terminate(struct rdmap_stream *stream, uint8_t *out);

@@ -4,6 +4,7 @@
 
 #include "verbs/error.h"
 #include "verbs/id.h"
+#include "verbs/portability.h"
 
 /* TCP's MSS grows with the peer's window, and can shrink with the path. */
 #define MULPDU_REFRESH_BYTES 65536
@@ -106,10 +107,13 @@ static void await_receive(struct rnic_id *id, bool new_message)
 	if (!new_message)
 		return;
 	qp->stream.counters.recv_waits++;
-	id_start_timer(id, id->settings.recv_wait, recv_wait_over);
+	if (portability_allows_waiting(qp))
+		id_start_timer(id, id->settings.recv_wait, recv_wait_over);
+	else
+		recv_wait_over(&id->timer);
 }
 
-size_t connection_receive(void *owner, uint8_t *data, size_t length)
+static size_t received(void *owner, uint8_t *data, size_t length)
 {
 	struct rnic_id *id = owner;
 	struct rnic_qp *qp = id->qp;
@@ -117,7 +121,10 @@ size_t connection_receive(void *owner, uint8_t *data, size_t length)
 	uint64_t receives_taken = stream->config.receives->ring.head;
 	uint64_t writes = stream->counters.received.writes;
 	bool was_starved = stream->starved;
-	size_t consumed = rdmap_receive(stream, data, length);
+	size_t consumed;
+
+	loans_hear_peer(qp);
+	consumed = rdmap_receive(stream, data, length);
 
 	stream->impatient = !id->settings.recv_wait;
 	id->stream->more_to_read = consumed < length || rdmap_within_message(stream);
@@ -140,18 +147,27 @@ size_t connection_receive(void *owner, uint8_t *data, size_t length)
 	return consumed;
 }
 
+size_t connection_frame(struct rnic_id *id, size_t budget, uint8_t **start)
+{
+	size_t size;
+
+	*start = io_stream_room(id->stream);
+	if (!*start)
+		return 0;
+	if (id->stream->bytes_sent - id->mulpdu_age >= MULPDU_REFRESH_BYTES)
+		refresh_mulpdu(id);
+	size = rdmap_transmit(&id->qp->stream, *start, budget);
+	io_stream_commit(id->stream, size);
+	id->stream->more_to_write = rdmap_can_transmit(&id->qp->stream);
+	return size;
+}
+
 static void writable(void *owner)
 {
 	struct rnic_id *id = owner;
-	uint8_t *room = io_stream_room(id->stream);
-	size_t budget = io_stream_budget(id->stream);
+	uint8_t *start;
 
-	if (!room)
-		return;
-	if (id->stream->bytes_sent - id->mulpdu_age >= MULPDU_REFRESH_BYTES)
-		refresh_mulpdu(id);
-	io_stream_commit(id->stream, rdmap_transmit(&id->qp->stream, room, budget));
-	id->stream->more_to_write = rdmap_can_transmit(&id->qp->stream);
+	connection_frame(id, io_stream_budget(id->stream), &start);
 	connection_advance(id);
 }
 
@@ -184,8 +200,8 @@ static void ended(void *owner, int err)
 	}
 }
 
-static const struct io_stream_ops full_operation_ops = {
-	.received = connection_receive,
+const struct io_stream_ops connection_ops = {
+	.received = received,
 	.ended = ended,
 	.writable = writable,
 	.sent = sent,
@@ -224,9 +240,11 @@ void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
 	id->mode = *mode;
 	id->acked = stream->acked;
 	id->qp->attr.state = RNIC_QPS_RTS;
-	id->stream->ops = &full_operation_ops;
+	id->stream->ops = &connection_ops;
 	id->stream->align = id->settings.align;
 	refresh_mulpdu(id);
+	fault_arm_connection(id);
+	portability_check_start(id->qp);
 
 	if (!stream->ready) {
 		id_start_timer(id, id->settings.startup_timeout, rtr_timed_out);

@@ -9,10 +9,17 @@
 
 #define DEFAULT_DEPTH 256
 
-struct entry {
-	struct rnic_wc wc;
-	uint32_t *unpolled;
-};
+static uint32_t entries_in(const struct rnic_cq *cq)
+{
+	return ring_count(&cq->ring) + ring_count(&cq->delayed);
+}
+
+static void free_cq(struct rnic_cq *cq)
+{
+	ring_free(&cq->ring);
+	ring_free(&cq->delayed);
+	free(cq);
+}
 
 static void name_cq(struct rnic_cq *cq, struct rnic_event *taken)
 {
@@ -44,11 +51,15 @@ int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, 
 	if (apply_limit(&wanted.depth, DEFAULT_DEPTH, device->limits.max_cqe, "the CQ's depth"))
 		return -EINVAL;
 	made = calloc(1, sizeof(*made));
-	if (!made || !ring_init(&made->ring, wanted.depth, sizeof(struct entry))) {
-		free(made);
+	if (!made)
+		return fail_memory();
+	made->device = device;
+	if (!ring_init(&made->ring, wanted.depth, sizeof(struct cq_entry)) ||
+	    !cq_delay_init(made, wanted.depth)) {
+		free_cq(made);
 		return fail_memory();
 	}
-	made->device = device;
+	io_timer_init(&made->delay, NULL);
 	made->channel = wanted.channel;
 	made->context = wanted.context;
 	io_cond_init(&made->added);
@@ -73,14 +84,14 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 	device_lock(device);
 	if (cq->users)
 		return device_unlock(device, fail(-EBUSY, "a QP still uses the CQ"));
+	cq_delay_end(cq);
 	event_cancel(&cq->notification);
 	event_cancel(&cq->overflow);
 	if (cq->channel)
 		cq->channel->users--;
 	device->objects--;
 	io_loop_destroy_cond(&device->loop, &cq->added);
-	ring_free(&cq->ring);
-	free(cq);
+	free_cq(cq);
 	return device_unlock(device, 0);
 }
 
@@ -93,9 +104,9 @@ int rnic_resize_cq(struct rnic_cq *cq, uint32_t depth)
 	if (apply_limit(&depth, DEFAULT_DEPTH, cq->device->limits.max_cqe, "the CQ's depth"))
 		return -EINVAL;
 	device_lock(cq->device);
-	if (depth < ring_count(&cq->ring))
-		err = fail(-EINVAL, "the CQ holds %u completions", ring_count(&cq->ring));
-	else if (!ring_resize(&cq->ring, depth))
+	if (depth < entries_in(cq))
+		err = fail(-EINVAL, "the CQ holds %u completions", entries_in(cq));
+	else if (!cq_delay_init(cq, max(depth, cq->ring.depth)) || !ring_resize(&cq->ring, depth))
 		err = fail_memory();
 	return device_unlock(cq->device, err);
 }
@@ -125,32 +136,45 @@ static void notify(struct rnic_cq *cq, bool urgent)
 	}
 }
 
-bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, uint32_t *unpolled)
+void cq_publish(struct rnic_cq *cq, const struct cq_entry *entry)
 {
+	*(struct cq_entry *)ring_push(&cq->ring) = *entry;
+	atomic_store_explicit(&cq->has_entries, true, memory_order_relaxed);
+	notify(cq, entry->wc.status || entry->wc.flags & RNIC_WC_SOLICITED);
+}
+
+bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *source)
+{
+	struct cq_entry entry = { *wc, source };
+
 	if (cq->overflowed)
 		return false;
-	if (ring_full(&cq->ring)) {
+	if (entries_in(cq) >= cq->ring.depth) {
+		cq_delay_end(cq);
 		cq->overflowed = true;
 		event_raise(&cq->overflow, &cq->device->async, RNIC_EVENT_CQ_OVERFLOW, -EOVERFLOW);
 		notify(cq, true);
 		return false;
 	}
-	*(struct entry *)ring_push(&cq->ring) = (struct entry){ *wc, unpolled };
-	if (unpolled)
-		++*unpolled;
-	atomic_store_explicit(&cq->has_entries, true, memory_order_relaxed);
-	notify(cq, wc->status || wc->flags & RNIC_WC_SOLICITED);
+	if (source)
+		source->unpolled++;
+	if (cq->delayed.depth && !cq->device->loop.inherited)
+		cq_delay(cq, &entry);
+	else
+		cq_publish(cq, &entry);
 	return true;
 }
 
-void cq_forget(struct rnic_cq *cq, uint32_t *unpolled)
+void cq_forget(struct rnic_cq *cq, struct cq_source *source)
 {
-	for (uint64_t at = cq->ring.head; *unpolled; at++) {
-		struct entry *entry = ring_at(&cq->ring, at);
+	if (source->unpolled)
+		cq_delay_end(cq);
+	for (uint64_t at = cq->ring.head; source->unpolled; at++) {
+		struct cq_entry *entry = ring_at(&cq->ring, at);
 
-		if (entry->unpolled == unpolled) {
-			entry->unpolled = NULL;
-			--*unpolled;
+		if (entry->source == source) {
+			entry->source = NULL;
+			source->unpolled--;
 		}
 	}
 }
@@ -161,12 +185,17 @@ static int take(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 
 	if (cq->overflowed && ring_empty(&cq->ring))
 		return fail(-EOVERFLOW, "the CQ overflowed its %u entries", cq->ring.depth);
-	while (count < max && !ring_empty(&cq->ring)) {
-		const struct entry *entry = ring_pop(&cq->ring);
+	for (; count < max && !ring_empty(&cq->ring); count++) {
+		const struct cq_entry *entry = ring_pop(&cq->ring);
+		struct cq_source *source = entry->source;
 
-		wc[count++] = entry->wc;
-		if (entry->unpolled)
-			--*entry->unpolled;
+		wc[count] = entry->wc;
+		if (!source)
+			continue;
+		source->unpolled--;
+		source->polled++;
+		if (source->judge)
+			source->judge(source, &wc[count]);
 	}
 	atomic_store_explicit(&cq->has_entries, !ring_empty(&cq->ring) || cq->overflowed,
 			      memory_order_relaxed);

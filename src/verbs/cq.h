@@ -13,6 +13,19 @@ enum cq_arming {
 	CQ_ARMED,
 };
 
+/* A send queue. Each of its completions holds a place in it until it is polled. */
+struct cq_source {
+	uint32_t unpolled;
+	uint64_t polled;
+	/* Optional: sees each completion as it is polled, and may change it. */
+	void (*judge)(struct cq_source *source, struct rnic_wc *wc);
+};
+
+struct cq_entry {
+	struct rnic_wc wc;
+	struct cq_source *source; /* or NULL */
+};
+
 struct rnic_cq {
 	struct rnic_device *device;
 	struct rnic_channel *channel;
@@ -25,15 +38,24 @@ struct rnic_cq {
 	uint32_t sleepers;
 	pthread_cond_t added;
 	struct event notification, overflow;
+
+	/* Under the "delay" fault, entries wait here first. Otherwise its depth is 0. */
+	struct ring delayed;
+	struct io_timer delay;
 };
 
-/*
- * Returns false if the queue has overflowed. If @unpolled is not NULL, it counts the entry until
- * that is polled.
- */
-bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, uint32_t *unpolled);
+/* Returns false if the queue has overflowed. @source may be NULL. */
+bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *source);
+/* Makes an entry, for which there is room, visible. */
+void cq_publish(struct rnic_cq *cq, const struct cq_entry *entry);
+/* The entries of @source stay, but are no longer its. */
+void cq_forget(struct rnic_cq *cq, struct cq_source *source);
 
-/* Sets that counter to 0, and lets go of it. */
-void cq_forget(struct rnic_cq *cq, uint32_t *unpolled);
+/* cq_delay.c */
+/* Makes room for @depth entries, if the device has that fault. Fails only for lack of memory. */
+bool cq_delay_init(struct rnic_cq *cq, uint32_t depth);
+void cq_delay(struct rnic_cq *cq, const struct cq_entry *entry);
+/* Publishes every entry that waits. */
+void cq_delay_end(struct rnic_cq *cq);
 
 #endif

@@ -5,26 +5,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ddp/buffer.h"
 #include "io/stream.h"
 #include "mpa/crc32c.h"
 #include "mpa/startup.h"
 #include "verbs/error.h"
 
+static uint32_t flags_of(const struct rnic_settings *settings)
+{
+	return (settings->no_rfc7306 ? 0 : RNIC_DEVICE_RFC7306) |
+	       (settings->no_rfc7306 || settings->strict ? 0 : RNIC_DEVICE_SEND_WITH_IMM) |
+	       (settings->strict ? RNIC_DEVICE_STRICT : 0) |
+	       (settings->no_warnings ? 0 : RNIC_DEVICE_WARNS) |
+	       (settings->verbose ? RNIC_DEVICE_VERBOSE : 0);
+}
+
 static struct rnic_device_attr limits_of(const struct rnic_settings *settings)
 {
 	return (struct rnic_device_attr){
 		.crc_routine = crc32c_routine(),
-		.flags = RNIC_DEVICE_RFC7306 | RNIC_DEVICE_SEND_WITH_IMM,
+		.flags = flags_of(settings),
 		.max_msg_size = UINT32_MAX,
-		.max_qp_wr = 1 << 16,
-		.max_sge = DDP_MAX_SGE,
-		.max_inline_data = 1024,
-		.max_cqe = 1 << 22,
-		.max_ird = 128,
-		.max_ord = 128,
-		/* A sixteenth of the indexes at most, so that a guessed STag still mostly misses.
-		 */
+		.max_qp_wr = settings->max_qp_wr,
+		.max_sge = settings->max_sge,
+		.max_inline_data = settings->max_inline,
+		.max_cqe = settings->max_cqe,
+		.max_ird = settings->max_ird,
+		.max_ord = settings->max_ord,
+		/* A sixteenth of the indexes, so that a guessed STag still mostly misses. */
 		.max_stags = 1 << 20,
 		.max_private_data = MPA_MAX_PRIVATE_DATA -
 				    (settings->connection.mpa_rev >= 2 ? MPA_ENHANCED_SIZE : 0),
@@ -84,6 +91,16 @@ static int open_trace(struct rnic_device *device, const char *path)
 	return 0;
 }
 
+/* A delay or a timeout needs the timers before there is any socket. */
+static int start_for_faults(struct rnic_device *device)
+{
+	int err;
+
+	device_lock(device);
+	err = device_unlock(device, device->faults.plan.count ? io_loop_start(&device->loop) : 0);
+	return err ? fail_errno(err, "cannot start the device's thread") : 0;
+}
+
 static int init_device(struct rnic_device *device, const struct rnic_settings *settings)
 {
 	int err = open_loop(&device->loop, settings->io);
@@ -91,9 +108,11 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	if (err)
 		return err;
 	device->settings = settings->connection;
-	device->verbose = settings->verbose;
+	device->faults.plan = settings->faults;
 	device->limits = limits_of(settings);
 	err = open_trace(device, settings->trace);
+	if (!err)
+		err = start_for_faults(device);
 	if (!err)
 		err = channel_init(&device->async, device, true);
 	if (err) {

@@ -8,6 +8,7 @@
 #include "io/loop.h"
 #include "util/hash.h"
 #include "verbs/channel.h"
+#include "verbs/fault.h"
 #include "verbs/rally.h"
 #include "verbs/settings.h"
 
@@ -30,8 +31,10 @@ struct rnic_device {
 	bool one_sided;
 	struct rally rally;
 
+	uint32_t lapses_reported; /* a bit for each enum lapse */
+	struct faults faults;
+
 	struct trace *trace;
-	bool verbose;
 	rnic_log_fn *log;
 	void *log_context;
 };
@@ -48,9 +51,15 @@ static inline int device_unlock(struct rnic_device *device, int result)
 	return result;
 }
 
+static inline bool device_is_strict(const struct rnic_device *device)
+{
+	return device->limits.flags & RNIC_DEVICE_STRICT;
+}
+
 static inline bool device_logs(const struct rnic_device *device)
 {
-	return (device->log || device->verbose) && !device->loop.inherited;
+	return (device->log || device->limits.flags & RNIC_DEVICE_VERBOSE) &&
+	       !device->loop.inherited;
 }
 
 void device_log(struct rnic_device *device, enum rnic_log_level level, const char *format, ...)

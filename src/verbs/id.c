@@ -51,6 +51,7 @@ struct rnic_id *id_new(struct rnic_device *device, const struct connection_setti
 	event_init(&id->outcome, describe_outcome);
 	event_init(&id->disconnected, describe_disconnected);
 	io_timer_init(&id->timer, NULL);
+	io_timer_init(&id->injection.timer, NULL);
 	list_init(&id->handshakes.ids);
 	list_init(&id->requests.ids);
 	return id;
@@ -157,6 +158,7 @@ static void release_connection(struct rnic_id *id)
 	bool in_full_operation = id->phase >= ID_STARTING;
 
 	id_stop_timer(id);
+	io_timer_stop(&id->device->loop.timers, &id->injection.timer);
 	/* RFC 5044 8: a startup that fails closes at once. */
 	if (id->stream && in_full_operation)
 		io_stream_close(id->stream, id->settings.linger * IO_MS);
@@ -200,7 +202,7 @@ void id_end(struct rnic_id *id, int status, const char *format, ...)
 
 void id_give_up(struct rnic_id *id)
 {
-	if (!id->stream)
+	if (!id->stream && !id->qp)
 		return;
 	if (id->established)
 		id_end(id, 0, "closed by this end");
@@ -212,7 +214,8 @@ static bool has_outcome(void *subject)
 {
 	const struct rnic_id *id = subject;
 
-	return !id_blocks(id) || id->established || id->phase == ID_CLOSED || id->phase == ID_REQUESTED;
+	return !id_blocks(id) || id->established || id->phase == ID_CLOSED ||
+	       id->phase == ID_REQUESTED;
 }
 
 int id_await_outcome(struct rnic_id *id)
@@ -222,7 +225,8 @@ int id_await_outcome(struct rnic_id *id)
 		return 0;
 	event_cancel(&id->request);
 	event_cancel(&id->outcome);
-	return id->established || id->phase == ID_REQUESTED ? 0 : fail(id->status, "%s", id->ending);
+	return id->established || id->phase == ID_REQUESTED ? 0
+							    : fail(id->status, "%s", id->ending);
 }
 
 static int check_channel(const struct rnic_device *device, const struct rnic_channel *channel)

@@ -5,7 +5,7 @@
  *   id.c          making, querying and ending one     address.c     binding and resolving
  *   initiator.c   the Request, and its Reply          responder.c   accept and reject
  *   startup.c     what those two share                listener.c    connections not handed out
- *   connection.c  full operation, and the close
+ * connection.c  full operation, and the close       fault_id.c    injected faults
  */
 #ifndef VERBS_ID_H
 #define VERBS_ID_H
@@ -34,6 +34,16 @@ enum id_phase {
 struct backlog {
 	struct list ids; /* oldest first */
 	uint32_t count;
+};
+
+/* A connection's part in the device's fault plan. */
+struct injection {
+	uint64_t serial;
+	uint32_t armed; /* the faults that are yet to strike it, a bit each */
+	uint64_t startup_bytes;
+	uint64_t messages, received;
+	bool stalled;
+	struct io_timer timer;
 };
 
 struct rnic_id {
@@ -78,6 +88,7 @@ struct rnic_id {
 	bool closed_here; /* this end began the orderly close */
 	uint32_t mulpdu;
 	uint64_t mulpdu_age; /* the bytes sent when it was last worked out */
+	struct injection injection;
 
 	int status;
 	char ending[RNIC_SENTENCE_MAX];
@@ -145,8 +156,16 @@ void listener_hand_out(struct rnic_id *id);
 
 /* connection.c */
 void connection_start(struct rnic_id *id, const struct mpa_mode *mode);
-size_t connection_receive(void *owner, uint8_t *data, size_t length);
+extern const struct io_stream_ops connection_ops;
+/* Gives TCP up to about @budget bytes of FPDUs. They are at *@start; returns their size. */
+size_t connection_frame(struct rnic_id *id, size_t budget, uint8_t **start);
 /* Acts on what has changed in the RDMAP stream. Returns false if the connection has ended. */
 bool connection_advance(struct rnic_id *id);
+
+/* fault_id.c */
+/* Returns true if an injected fault takes the place of the attempt. */
+bool fault_in_connect(struct rnic_id *id);
+/* As it enters full operation. */
+void fault_arm_connection(struct rnic_id *id);
 
 #endif

@@ -109,7 +109,7 @@ static size_t receive_reply(void *owner, uint8_t *data, size_t length)
 	}
 	enter_full_operation(id);
 	/* Some responders send FPDUs at once, despite RFC 5044 7.1.2 rule 4. */
-	return size + connection_receive(id, data + size, length - size);
+	return size + id->stream->ops->received(id, data + size, length - size);
 }
 
 static const struct io_stream_ops startup_ops = {
@@ -192,7 +192,10 @@ static int start(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_
 		(struct mpa_startup){ .ird = MPA_DEPTH_UNSTATED, .ord = MPA_DEPTH_UNSTATED };
 	id->qp = qp;
 	qp->id = id;
-	if (!id->adopted)
+	id->injection.serial = ++id->device->faults.connections;
+	if (fault_in_connect(id))
+		drop_stream(id);
+	else if (!id->adopted)
 		dial(id);
 	return id_await_outcome(id);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Memory regions. */
+#include "verbs/mr.h"
+
 #include <stdlib.h>
 
 #include "io/mapping.h"
@@ -7,14 +9,6 @@
 #include "verbs/qp.h"
 
 #define REGION_RIGHTS (RNIC_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | RNIC_ACCESS_MW_BIND)
-
-struct rnic_mr {
-	struct ddp_tagged_buffer buffer;
-	struct rnic_device *device;
-	struct rnic_pd *pd;
-	uint32_t access;
-	_Atomic uint32_t stag; /* a copy that needs no lock */
-};
 
 static uint64_t base_of(const struct rnic_mr_attr *attr)
 {
@@ -42,6 +36,13 @@ static int check_attr(const struct rnic_mr_attr *attr)
 	return 0;
 }
 
+static void withdraw(struct rnic_mr *mr)
+{
+	loan_check_revocation(mr->device, &mr->latest_loan);
+	mr->latest_loan.stream = 0;
+	stag_withdraw(mr->pd, &mr->buffer);
+}
+
 /* Gives @mr these attributes and a new STag. It changes only once nothing can fail. */
 static int assign(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
 {
@@ -51,11 +52,13 @@ static int assign(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
 
 	if (attr->qp_num && (!qp || qp->pd != attr->pd))
 		return fail(-EINVAL, "the PD has no QP %u", attr->qp_num);
-	err = stag_choose(mr->device, &stag);
+	err = fault_in_registration(mr->device);
+	if (!err)
+		err = stag_choose(mr->device, &stag);
 	if (err)
 		return err;
 	if (mr->pd)
-		stag_withdraw(mr->pd, &mr->buffer);
+		withdraw(mr);
 	mr->pd = attr->pd;
 	mr->access = attr->access;
 	mr->stag = stag;
@@ -138,7 +141,7 @@ int rnic_dereg_mr(struct rnic_mr *mr)
 	io_loop_flush(&device->loop);
 	err = check_no_windows(mr);
 	if (!err) {
-		stag_withdraw(mr->pd, &mr->buffer);
+		withdraw(mr);
 		free(mr);
 	}
 	return device_unlock(device, err);

@@ -4,6 +4,7 @@
 
 #include "verbs/error.h"
 #include "verbs/id.h"
+#include "verbs/portability.h"
 
 #define SEND_FLAGS                                                                       \
 	(RNIC_SEND_FENCE | RNIC_SEND_SIGNALED | RNIC_SEND_SOLICITED | RNIC_SEND_INLINE | \
@@ -56,12 +57,8 @@ static int check_opcode(const struct rnic_qp *qp, const struct rnic_send_wr *wr)
 		return fail_reserved();
 	if (rdmap_ops[wr->opcode].rfc7306 && !config->rfc7306)
 		return fail(-EOPNOTSUPP, "atomics and Immediate Data (RFC 7306) are turned off");
-	if (wr->opcode == RNIC_WR_SEND_WITH_IMM)
-		return config->send_with_imm
-			       ? 0
-			       : fail(-EOPNOTSUPP, "Send with Immediate is turned off");
-	if (rdmap_ops[wr->opcode].has_immediate && config->send_with_imm &&
-	    (uint32_t)wr->imm_data == RNIC_IMM_JOIN)
+	if (rdmap_ops[wr->opcode].has_immediate && wr->opcode != RNIC_WR_SEND_WITH_IMM &&
+	    config->send_with_imm && (uint32_t)wr->imm_data == RNIC_IMM_JOIN)
 		return fail(-EINVAL, "Immediate Data that ends in RNIC_IMM_JOIN is reserved");
 	if (wr->opcode == RNIC_WR_BIND_MW &&
 	    wr->bind.access & ~(uint32_t)(REMOTE_ACCESS | RNIC_ACCESS_ZERO_BASED))
@@ -129,7 +126,8 @@ static void fill_op(struct rdmap_op *op, const struct rnic_send_wr *wr, uint32_t
 static struct rdmap_op *post_one_send(struct rnic_qp *qp, const struct rnic_send_wr *wr, int *err)
 {
 	struct ring *ops = &qp->stream.sq.ring;
-	uint32_t held = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->unpolled;
+	uint32_t held = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->sends.unpolled;
+	bool checking = portability_matters(qp->device);
 	struct rdmap_op *op;
 	uint32_t length;
 
@@ -139,12 +137,16 @@ static struct rdmap_op *post_one_send(struct rnic_qp *qp, const struct rnic_send
 	/* As in hardware, so that a CQ as deep as its send queues cannot overflow. */
 	if (!*err && ring_count(ops) + held >= ops->depth)
 		*err = fail(-ENOMEM, "the send queue is full");
+	if (!*err && checking)
+		*err = portability_check_post(qp, wr);
 	if (*err)
 		return NULL;
 	op = ring_push(ops);
 	fill_op(op, wr, length);
 	if (qp->attr.signal_all)
 		op->flags |= RNIC_SEND_SIGNALED;
+	if (checking)
+		loan_begin(qp, op);
 	return op;
 }
 

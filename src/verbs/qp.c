@@ -24,7 +24,7 @@ static bool complete(struct rdmap_stream *stream, const struct rnic_wc *wc)
 	numbered.qp_num = qp->attr.qp_num;
 	if (wc->opcode & RNIC_WC_RECV)
 		return cq_add(qp->attr.recv_cq, &numbered, NULL);
-	return cq_add(qp->attr.send_cq, &numbered, &qp->unpolled);
+	return cq_add(qp->attr.send_cq, &numbered, &qp->sends);
 }
 
 static void name_qp(struct rnic_qp *qp, struct rnic_event *taken)
@@ -99,6 +99,7 @@ static int make_queues(struct rnic_qp *qp)
 		.send_depth = attr->max_send_wr,
 		.op_data_size =
 			max(attr->max_inline_data, attr->max_send_sge * sizeof(struct ddp_sge)),
+		.sink_rights = device_is_strict(device) ? DDP_REMOTE_WRITE : 0,
 		.rfc7306 = device->limits.flags & RNIC_DEVICE_RFC7306,
 		.send_with_imm = device->limits.flags & RNIC_DEVICE_SEND_WITH_IMM,
 	};
@@ -106,7 +107,7 @@ static int make_queues(struct rnic_qp *qp)
 	if (!attr->srq && !rdmap_recv_queue_init(&qp->own_receives, qp->pd, attr->max_recv_wr,
 						 attr->max_recv_sge))
 		return fail_memory();
-	return rdmap_init(&qp->stream, &config) ? 0 : fail_memory();
+	return rdmap_init(&qp->stream, &config) && loans_init(qp) ? 0 : fail_memory();
 }
 
 static void count_uses(struct rnic_qp *qp, int change)
@@ -124,14 +125,18 @@ static void free_qp(struct rnic_qp *qp)
 	hash_remove(&qp->device->qps, &qp->node);
 	rdmap_free(&qp->stream);
 	ring_free(&qp->own_receives.ring);
+	ring_free(&qp->loans.sealed);
 	free(qp);
 }
 
 static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct rnic_qp **qp)
 {
-	struct rnic_qp *made = calloc(1, sizeof(*made));
-	int err;
+	struct rnic_qp *made;
+	int err = fault_in_qp_creation(pd->device);
 
+	if (err)
+		return err;
+	made = calloc(1, sizeof(*made));
 	if (!made)
 		return fail_memory();
 	made->device = pd->device;
@@ -198,7 +203,8 @@ static void make_idle(struct rnic_qp *qp)
 {
 	disconnect(qp, true);
 	rdmap_reset(&qp->stream);
-	cq_forget(qp->attr.send_cq, &qp->unpolled);
+	cq_forget(qp->attr.send_cq, &qp->sends);
+	loans_reset(qp);
 	event_cancel(&qp->fatal);
 	event_cancel(&qp->last_wqe);
 	qp->attr.state = RNIC_QPS_IDLE;

@@ -5,6 +5,7 @@
 
 #include "rdmap/stream.h"
 #include "verbs/cq.h"
+#include "verbs/loan.h"
 #include "verbs/srq.h"
 
 #define QP_NUM_MASK 0xffffffU
@@ -14,7 +15,8 @@ struct rnic_qp {
 	struct rnic_pd *pd;
 	struct rnic_qp_attr attr; /* the limits in force, the number and the state */
 	struct rnic_id *id;	  /* from connect or accept until the connection ends */
-	uint32_t unpolled;	  /* send completions, each of which still holds its place */
+	struct cq_source sends;
+	struct loans loans;
 	struct rdmap_recv_queue own_receives;
 	struct rdmap_stream stream;
 	struct hash_node node;

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "ddp/buffer.h"
 #include "verbs/error.h"
 
 #define DAY_MS (24 * 60 * 60 * 1000)
@@ -107,12 +108,18 @@ static bool parse_text(const struct setting *setting, const char *text, void *fi
 	return length <= setting->most;
 }
 
+static bool parse_faults(const struct setting *setting, const char *text, void *field)
+{
+	return fault_plan_parse(text, field);
+}
+
 static const struct kind a_switch = { parse_switch, "1 or 0" };
 static const struct kind a_number = { parse_number, "a number from %u to %u" };
 static const struct kind a_wait = { parse_wait, "a number from %u to %u, or 'forever'" };
 static const struct kind a_choice = { parse_choice, NULL };
 static const struct kind an_rtr_list = { parse_rtr, NULL };
 static const struct kind a_text = { parse_text, "from %u to %u characters" };
+static const struct kind a_fault_list = { parse_faults, fault_forms };
 
 #define CONNECTION(field) offsetof(struct connection_settings, field)
 #define DEVICE(field) offsetof(struct rnic_settings, field)
@@ -122,64 +129,94 @@ _Static_assert(DEVICE(connection) == 0, "CONNECTION() offsets serve for both str
 /* clang-format off */
 static const struct setting table[] = {
 	{ { "mpa-rev", "SOFTRNIC_MPA_REV", "1|2", "2",
-	    "the highest MPA revision to speak", true },
+	    "the highest MPA revision to speak", true, false },
 	  &a_number, CONNECTION(mpa_rev), 1, 2 },
 	{ { "markers", "SOFTRNIC_MARKERS", NULL, "0",
-	    "require the peer to send MPA markers", true },
+	    "require the peer to send MPA markers", true, false },
 	  &a_switch, CONNECTION(markers), 0, 0 },
 	{ { "no-crc", "SOFTRNIC_NO_CRC", NULL, "0",
-	    "do without CRCs if the peer agrees", true },
+	    "do without CRCs if the peer agrees", true, false },
 	  &a_switch, CONNECTION(no_crc), 0, 0 },
 	{ { "rtr", "SOFTRNIC_RTR", "send,write,read|none", "send,write,read",
-	    "the ready-to-receive messages to offer", true },
+	    "the ready-to-receive messages to offer", true, false },
 	  &an_rtr_list, CONNECTION(rtr), 0, 0 },
 	{ { "max-ulpdu", "SOFTRNIC_MAX_ULPDU", "N", "64768",
-	    "the largest DDP segment to send, in bytes", true },
+	    "the largest DDP segment to send, in bytes", true, false },
 	  &a_number, CONNECTION(max_ulpdu), 128, 64768 },
 	{ { "align", "SOFTRNIC_ALIGN", NULL, "0",
-	    "start each FPDU in a TCP segment of its own", true },
+	    "start each FPDU in a TCP segment of its own", true, false },
 	  &a_switch, CONNECTION(align), 0, 0 },
 	{ { "acked", "SOFTRNIC_ACKED", NULL, "0",
-	    "complete a Write or Send only once the peer has placed it", true },
+	    "complete a Write or Send only once the peer has placed it", true, false },
 	  &a_switch, CONNECTION(acked), 0, 0 },
 	{ { "recv-wait", "SOFTRNIC_RECV_WAIT", "MS", "2000",
-	    "how long a Send may wait for its receive", true },
+	    "how long a Send may wait for its receive", true, false },
 	  &a_wait, CONNECTION(recv_wait), 0, DAY_MS },
 	{ { "first-fpdu-delay", "SOFTRNIC_FIRST_FPDU_DELAY", "MS", "0",
-	    "the pause between the MPA Reply and our first FPDU", true },
+	    "the pause between the MPA Reply and our first FPDU", true, false },
 	  &a_number, CONNECTION(first_fpdu_delay), 0, DAY_MS },
 	{ { "send-first", "SOFTRNIC_SEND_FIRST", "MS", "forever",
-	    "how long a responder with no RTR waits before it sends first", true },
+	    "how long a responder with no RTR waits before it sends first", true, false },
 	  &a_wait, CONNECTION(send_first), 0, DAY_MS },
 	{ { "startup-timeout", "SOFTRNIC_STARTUP_TIMEOUT", "MS", "10000",
-	    "the limit on each step of connecting", true },
+	    "the limit on each step of connecting", true, false },
 	  &a_wait, CONNECTION(startup_timeout), 1, DAY_MS },
 	{ { "linger", "SOFTRNIC_LINGER", "MS", "5000",
-	    "how long a closing connection may make no progress", true },
+	    "how long a closing connection may make no progress", true, false },
 	  &a_number, CONNECTION(linger), 1, DAY_MS },
 	{ { "peer-timeout", "SOFTRNIC_PEER_TIMEOUT", "MS", "120000",
-	    "how long a peer may be unreachable, or leave data unread", true },
+	    "how long a peer may be unreachable, or leave data unread", true, false },
 	  &a_wait, CONNECTION(peer_timeout), 1000, DAY_MS },
 	{ { "max-pending", "SOFTRNIC_MAX_PENDING", "N", "1024",
-	    "handshakes a listener holds before the oldest gives way", true },
+	    "handshakes a listener holds before the oldest gives way", true, false },
 	  &a_number, CONNECTION(max_pending), 1, 1000000 },
 	{ { "tos", "SOFTRNIC_TOS", "N", "0",
-	    "the IP type of service, or traffic class", true },
+	    "the IP type of service, or traffic class", true, false },
 	  &a_number, CONNECTION(tos), 0, 255 },
 	{ { "ipv6-only", "SOFTRNIC_IPV6_ONLY", NULL, "0",
-	    "keep IPv4 peers off an IPv6 wildcard listener", true },
+	    "keep IPv4 peers off an IPv6 wildcard listener", true, false },
 	  &a_switch, CONNECTION(ipv6_only), 0, 0 },
+	{ { "strict", "SOFTRNIC_STRICT", NULL, "0",
+	    "fail where iWARP hardware would", false, false },
+	  &a_switch, DEVICE(strict), 0, 0 },
+	{ { "no-warnings", "SOFTRNIC_NO_WARNINGS", NULL, "0",
+	    "say nothing of what would fail on iWARP hardware", false, false },
+	  &a_switch, DEVICE(no_warnings), 0, 0 },
+	{ { "no-rfc7306", "SOFTRNIC_NO_RFC7306", NULL, "0",
+	    "offer no atomics and no Immediate Data", false, false },
+	  &a_switch, DEVICE(no_rfc7306), 0, 0 },
+	{ { "max-qp-wr", "SOFTRNIC_MAX_QP_WR", "N", "65536",
+	    "the most requests in one work queue", false, false },
+	  &a_number, DEVICE(max_qp_wr), 1, 65536 },
+	{ { "max-sge", "SOFTRNIC_MAX_SGE", "N", "32",
+	    "the most SGEs in one request", false, false },
+	  &a_number, DEVICE(max_sge), 1, DDP_MAX_SGE },
+	{ { "max-inline", "SOFTRNIC_MAX_INLINE", "N", "1024",
+	    "the most inline data, in bytes", false, false },
+	  &a_number, DEVICE(max_inline), 0, 1024 },
+	{ { "max-cqe", "SOFTRNIC_MAX_CQE", "N", "4194304",
+	    "the most entries in one completion queue", false, false },
+	  &a_number, DEVICE(max_cqe), 1, 4194304 },
+	{ { "max-ird", "SOFTRNIC_MAX_IRD", "N", "128",
+	    "the most inbound Reads and atomics", false, false },
+	  &a_number, DEVICE(max_ird), 1, 128 },
+	{ { "max-ord", "SOFTRNIC_MAX_ORD", "N", "128",
+	    "the most outstanding Reads and atomics", false, false },
+	  &a_number, DEVICE(max_ord), 1, 128 },
+	{ { "fault", "SOFTRNIC_FAULT", "SPEC", "",
+	    "inject faults, such as reset:messages=10; repeatable", false, true },
+	  &a_fault_list, DEVICE(faults), 0, 0 },
 	{ { "qp-address", "SOFTRNIC_QP_ADDRESS", "ADDR", "127.0.0.1",
-	    "under run, where QPs connected without rdma_cm listen", false },
+	    "under run, where QPs connected without rdma_cm listen", false, false },
 	  &a_text, DEVICE(qp_address), 0, PATH_MAX - 1 },
 	{ { "io", "SOFTRNIC_IO", "auto|uring|epoll", "auto",
-	    "the I/O engine; auto is io_uring where it is allowed", false },
+	    "the I/O engine; auto is io_uring where it is allowed", false, false },
 	  &a_choice, DEVICE(io), 0, 0 },
 	{ { "trace", "SOFTRNIC_TRACE", "FILE", "",
-	    "add every connection's bytes to FILE, as pcapng", false },
+	    "add every connection's bytes to FILE, as pcapng", false, false },
 	  &a_text, DEVICE(trace), 0, PATH_MAX - 1 },
 	{ { "verbose", "SOFTRNIC_VERBOSE", NULL, "0",
-	    "say on stderr how each connection starts and ends", false },
+	    "say on stderr how each connection starts and ends", false, false },
 	  &a_switch, DEVICE(verbose), 0, 0 },
 };
 /* clang-format on */
@@ -188,7 +225,7 @@ static const struct setting table[] = {
 static int apply(const struct setting *setting, void *values, const char *called, const char *text)
 {
 	const struct kind *kind = setting->kind;
-	char expected[64];
+	char expected[RNIC_SENTENCE_MAX];
 
 	if (kind->parse(setting, text, (char *)values + setting->offset))
 		return 0;

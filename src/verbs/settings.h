@@ -6,6 +6,8 @@
 #include <limits.h>
 #include <softrnic/settings.h>
 
+#include "verbs/fault_spec.h"
+
 #define SETTING_FOREVER UINT32_MAX
 
 /* In the order of the words of the "io" setting. */
@@ -38,7 +40,12 @@ struct connection_settings {
 struct rnic_settings {
 	struct connection_settings connection;
 	uint32_t io; /* enum io_choice */
+	uint32_t max_qp_wr, max_sge, max_inline, max_cqe, max_ird, max_ord;
+	bool no_rfc7306;
+	bool strict;
+	bool no_warnings;
 	bool verbose;
+	struct fault_plan faults;
 	char trace[PATH_MAX];
 	char qp_address[PATH_MAX];
 };

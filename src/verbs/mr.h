@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#ifndef VERBS_MR_H
+#define VERBS_MR_H
+
+#include "verbs/loan.h"
+#include "verbs/pd.h"
+
+struct rnic_mr {
+	struct ddp_tagged_buffer buffer;
+	struct rnic_device *device;
+	struct rnic_pd *pd;
+	uint32_t access;
+	_Atomic uint32_t stag; /* a copy that needs no lock */
+	struct loan latest_loan;
+};
+
+#endif
