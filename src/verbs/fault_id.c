@@ -70,14 +70,29 @@ static void stall_over(struct io_timer *timer)
 	io_stream_kick(id->stream);
 }
 
-static void stall(struct rnic_id *id, const struct fault *fault)
+/* For @ms, or for ever if that is IO_NEVER; and then calls @then. */
+static void stall(struct rnic_id *id, uint64_t ms, void (*then)(struct io_timer *timer))
 {
 	id->injection.stalled = true;
 	io_stream_pause(id->stream);
-	id->injection.timer.expired = stall_over;
-	if (fault_has(fault, FAULT_MS))
-		io_timer_start(&id->device->loop.timers, &id->injection.timer,
-			       value_of(id, fault, FAULT_MS, 0) * IO_MS);
+	id->injection.timer.expired = then;
+	if (ms != IO_NEVER)
+		io_timer_start(&id->device->loop.timers, &id->injection.timer, ms * IO_MS);
+}
+
+/* A reset destroys what TCP has not delivered, which would differ from run to run. */
+static void reset_once_delivered(struct io_timer *timer)
+{
+	struct rnic_id *id = container_of(timer, struct rnic_id, injection.timer);
+
+	if (io_socket_unacknowledged(id->stream->watch.fd) &&
+	    id->injection.waited_ms++ < id->settings.linger) {
+		stall(id, 1, reset_once_delivered);
+		return;
+	}
+	io_stream_reset(id->stream);
+	id->stream = NULL;
+	id_end(id, -ECONNRESET, "reset by an injected fault");
 }
 
 /* Whether what it counts is exactly at a point where it may strike. */
@@ -103,14 +118,14 @@ static bool strikes_now(struct rnic_id *id, const struct fault *fault)
 /* Lets the faults that stop a connection strike. Returns whether it goes on for now. */
 static bool goes_on(struct rnic_id *id)
 {
-	for_each_armed(fault, id, FAULT_RESET) {
-		if (strikes_now(id, fault)) {
-			io_stream_reset(id->stream);
-			id->stream = NULL;
-			id_end(id, -ECONNRESET, "reset by an injected fault");
-			return false;
-		}
-	}
+	for_each_armed(fault, id, FAULT_RESET)
+		if (!id->injection.stalled && strikes_now(id, fault))
+			stall(id, 0, reset_once_delivered);
+	for_each_armed(fault, id, FAULT_STALL)
+		if (!id->injection.stalled && strikes_now(id, fault))
+			stall(id, value_of(id, fault, FAULT_MS, IO_NEVER), stall_over);
+	if (id->injection.stalled)
+		return false;
 	for_each_armed(fault, id, FAULT_TERMINATE) {
 		if (!fault_has(fault, FAULT_RECEIVED) && id->qp->stream.state == RDMAP_OPEN &&
 		    strikes_now(id, fault)) {
@@ -119,10 +134,7 @@ static bool goes_on(struct rnic_id *id)
 			return connection_advance(id);
 		}
 	}
-	for_each_armed(fault, id, FAULT_STALL)
-		if (!id->injection.stalled && strikes_now(id, fault))
-			stall(id, fault);
-	return !id->injection.stalled;
+	return true;
 }
 
 /* The Reads of "acked" depend on timing, so no zero-length Read or Response counts. */

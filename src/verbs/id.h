@@ -43,6 +43,7 @@ struct injection {
 	uint64_t startup_bytes;
 	uint64_t messages, received;
 	bool stalled;
+	uint32_t waited_ms; /* to reset */
 	struct io_timer timer;
 };
 

@@ -64,7 +64,8 @@ TEST(device_states_its_limits_and_keeps_them)
 	expect_eq(limits.max_msg_size, UINT32_MAX);
 	expect_eq(limits.max_private_data, 508);
 	expect_eq(device_attr(open_device("mpa-rev=1")).max_private_data, 512);
-	expect_eq(limits.flags, RNIC_DEVICE_RFC7306 | RNIC_DEVICE_SEND_WITH_IMM);
+	expect_eq(limits.flags,
+		  RNIC_DEVICE_RFC7306 | RNIC_DEVICE_SEND_WITH_IMM | RNIC_DEVICE_WARNS);
 	for (size_t i = 0; i < ARRAY_SIZE(excess); i++)
 		invalid(rnic_create_qp(end->pd, &excess[i], &qp));
 	invalid(rnic_create_cq(end->device, &(struct rnic_cq_attr){ .depth = limits.max_cqe + 1 },
