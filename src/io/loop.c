@@ -199,10 +199,9 @@ void io_loop_poll(struct io_loop *loop, bool spinning)
 	loop->visits = 0;
 	loop->idle_polls++;
 
-	if (!list_empty(&loop->deferred))
-		io_release_deferred(loop);
-	else
-		look_for_work(loop);
+	/* Both, or a program that posts a burst before each poll would starve its input. */
+	io_release_deferred(loop);
+	look_for_work(loop);
 	io_run_transfers(loop);
 }
 

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "support/work.h"
+#include "support/raw.h"
 
 /* What the target last did before it stopped calling. */
 enum habit {
@@ -55,6 +55,33 @@ TEST(last_post_is_never_stranded)
 		for (int i = 0; initiating() && !(round & 2) && i < burst; i++)
 			expect_wc(end->send_cq, 0, RNIC_WC_SUCCESS);
 	}
+}
+
+/* The poller has the lease, so the input is its to read, though each poll has a batch to send. */
+TEST(bursts_of_posts_do_not_starve_another_connection)
+{
+	struct end *busy = open_end(.qp.max_send_wr = 4096), *other = open_end(.beside = busy);
+	struct raw *raw = raw_peer(other);
+	int late = 0;
+
+	raw_peer(busy);
+	for (uint32_t msn = 1; msn <= 20; msn++) {
+		int polls = 0;
+
+		post_recv(other, msn, 0, 0);
+		for (int i = 0; i < 20; i++)
+			expect_no_wc(busy->send_cq);
+		raw_send(raw, "41 43 00000000 00000000 %08x 00000000", msn);
+		while (!cq_attr(other->recv_cq).count) {
+			late += ++polls == 4;
+			for (int i = 0; i < 32; i++)
+				post(busy, RNIC_WR_RDMA_WRITE, .quiet = true);
+			expect_no_wc(busy->send_cq);
+		}
+		expect_recv(other, msn, 0);
+	}
+	/* A loaded kernel now and then delivers after send() has returned. */
+	expect(late < 10);
 }
 
 /* As ib_write_lat does: each end spins on the last word of its buffer, and never polls. */
