@@ -35,7 +35,8 @@ foreach name : unit_suites + engine_suites
 endforeach
 
 core_tests = executable('core-tests', support, suite_sources,
-  link_args: ['-Wl,--wrap=malloc', '-Wl,--wrap=calloc'], # for io/allocation
+  link_args: ['-Wl,--wrap=getaddrinfo', '-Wl,--wrap=freeaddrinfo', # for verbs/addresses
+              '-Wl,--wrap=malloc', '-Wl,--wrap=calloc'], # for io/allocation
   dependencies: [softrnic_internal_dep, check_dep, cc.find_library('rt', required: false)])
 
 foreach name : unit_suites

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* IPv4, IPv6, names and the wildcard. */
 #include <arpa/inet.h>
+#include <net/ethernet.h>
 #include <net/if.h>
+#include <netdb.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "support/work.h"
+#include "util/bytes.h"
 
 static bool has_ipv6(void)
 {
@@ -140,4 +143,107 @@ TEST(address_without_a_route_is_refused)
 	ok(rnic_create_id(end->device, NULL, NULL, &end->id));
 	expect_eq(rnic_resolve_addr(end->id, "192.0.2.1", 7174), -ENETUNREACH);
 	expect_eq(rnic_bind_addr(end->id, "192.0.2.1", 0), -EADDRNOTAVAIL);
+}
+
+static struct addrinfo entries[3];
+static struct sockaddr_in entry_addresses[ARRAY_SIZE(entries)];
+
+int __real_getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
+		       struct addrinfo **found);
+int __wrap_getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
+		       struct addrinfo **found);
+void __real_freeaddrinfo(struct addrinfo *found);
+void __wrap_freeaddrinfo(struct addrinfo *found);
+
+/* The name "several.test" has the addresses 127.0.0.2, 127.0.0.3 and 127.0.0.4. */
+int __wrap_getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
+		       struct addrinfo **found)
+{
+	if (!host || strcmp(host, "several.test") != 0)
+		return __real_getaddrinfo(host, service, hints, found);
+	for (uint32_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		entry_addresses[i].sin_family = AF_INET;
+		entry_addresses[i].sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1 + i);
+		entries[i].ai_addr = (struct sockaddr *)&entry_addresses[i];
+		entries[i].ai_next = i + 1 < ARRAY_SIZE(entries) ? &entries[i + 1] : NULL;
+	}
+	*found = entries;
+	return 0;
+}
+
+void __wrap_freeaddrinfo(struct addrinfo *found)
+{
+	if (found != entries)
+		__real_freeaddrinfo(found);
+}
+
+/* Where the listener is. The last is not one of the name's. */
+static const char *const listeners[] = { "127.0.0.2", "127.0.0.3", "127.0.0.4", "127.0.0.5" };
+
+TEST_EACH(name_falls_through_to_the_address_that_listens, listeners)
+{
+	struct rnic_id_attr listening, connected;
+	struct end *end, *peer;
+
+	isolate();
+	end = open_end();
+	peer = open_end();
+	ok(rnic_create_id(peer->device, peer->channel, NULL, &peer->listener));
+	ok(rnic_bind_addr(peer->listener, listeners[row], 7174));
+	ok(rnic_listen(peer->listener));
+	connect_to(end, "several.test", 7174);
+	if (row == ARRAY_SIZE(entries)) {
+		expect_event(end->channel, RNIC_EVENT_CONNECT_ERROR, -ECONNREFUSED);
+		expect_no_event(end->channel);
+		return;
+	}
+	accept_request(peer);
+	expect_established(end);
+	listening = id_attr(peer->listener);
+	connected = id_attr(end->id);
+	expect_same(&connected.peer_addr, &listening.local_addr, sizeof(struct sockaddr_in));
+	expect_eq(connected.mpa_revision, 2);
+}
+
+/* Gives the TOS or traffic class of the first packet with data that goes from @port, or to it. */
+static int first_class(int tap, uint16_t port, bool from)
+{
+	for (;;) {
+		uint8_t packet[256] = { 0 };
+		const uint8_t *tcp;
+		ssize_t length;
+		bool v6;
+
+		expect(is_readable(tap, PATIENCE_MS));
+		length = recv(tap, packet, sizeof(packet), 0);
+		v6 = packet[0] >> 4 == 6;
+		tcp = packet + (v6 ? 40 : 20);
+		if (packet[v6 ? 6 : 9] == IPPROTO_TCP && load_be16(tcp + (from ? 0 : 2)) == port &&
+		    length > tcp - packet + (ssize_t)(tcp[12] >> 4) * 4)
+			return load_be16(packet) >> (v6 ? 4 : 0) & 0xff;
+	}
+}
+
+/* The listener is on the wildcard, so its socket is IPv6 whatever the peer is. */
+TEST_ROWS(tos_marks_the_packets_of_each_end, 2)
+{
+	struct end *end, *peer;
+	int tap;
+
+	isolate();
+	if (row && !has_ipv6())
+		skip_test("this machine has no IPv6 loopback address");
+	tap = socket(AF_PACKET, SOCK_DGRAM, htons(row ? ETH_P_IPV6 : ETH_P_IP));
+	if (tap < 0)
+		skip_test("this system does not allow packets to be captured");
+	end = open_end(.options = "tos=40");
+	peer = open_end(.options = "tos=184");
+	ok(rnic_create_id(peer->device, peer->channel, NULL, &peer->listener));
+	ok(rnic_bind_addr(peer->listener, NULL, 7174));
+	ok(rnic_listen(peer->listener));
+	connect_to(end, row ? "::1" : "127.0.0.1", 7174);
+	accept_request(peer);
+	expect_eq(first_class(tap, 7174, false), 40);
+	expect_eq(first_class(tap, 7174, true), 184);
+	close(tap);
 }

@@ -2,6 +2,8 @@
 /* Settings, from variables and from calls, and the device's log. */
 #include <ctype.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "support/work.h"
 
@@ -104,4 +106,25 @@ TEST(logger_hears_of_a_start_and_a_terminate)
 	expect_text(log->latest[RNIC_LOG_INFO], "CRC");
 	expect_text(log->latest[RNIC_LOG_WARNING], "invalid STag");
 	expect(!strchr(log->latest[RNIC_LOG_WARNING], '\n'));
+}
+
+TEST_ROWS(only_verbose_writes_to_stderr, 2)
+{
+	struct end *end = open_end(.options = row ? "verbose=1" : "");
+	int file = memfd_create("stderr", 0), real = dup(STDERR_FILENO);
+	char said[4 * RNIC_SENTENCE_MAX] = "";
+
+	expect_eq(dup2(file, STDERR_FILENO), STDERR_FILENO);
+	connect_ends(end, open_end());
+	ok(rnic_disconnect(end->id));
+	expect_disconnected(end, 0);
+	expect_eq(dup2(real, STDERR_FILENO), STDERR_FILENO);
+	expect_eq(pread(file, said, sizeof(said) - 1, 0) > 0, row);
+	if (row) {
+		expect_text(said, "softrnic: QP 1, peer 127.0.0.1:");
+		expect_text(said, "connected: MPA revision 2, CRC");
+		expect_text(said, "closed in order by this end\n");
+	}
+	close(file);
+	close(real);
 }

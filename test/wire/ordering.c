@@ -3,8 +3,8 @@
 #include "support/raw.h"
 
 #include <inttypes.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/mman.h>
 
 /* More than the socket buffers hold, so that it cannot be sent until the peer reads. */
@@ -264,6 +264,33 @@ TEST(fpdus_fit_the_tcp_mss)
 	raw_receive(raw);
 	expect_eq(raw->length, mss - (6 + mss % 4));
 	expect_eq(id_attr(end->id).mulpdu, raw->length);
+}
+
+static uint32_t data_segments_in(struct raw *raw)
+{
+	struct tcp_info info = { 0 };
+	socklen_t size = sizeof(info);
+
+	expect_eq(getsockopt(raw->fd, IPPROTO_TCP, TCP_INFO, &info, &size), 0);
+	return info.tcpi_data_segs_in;
+}
+
+/* RFC 5044 5.1. The peer's window closes, so that TCP has a backlog which it could merge. */
+TEST_ROWS(align_starts_each_fpdu_in_a_segment_of_its_own, 2)
+{
+	const uint32_t fpdus = 500;
+	struct end *end =
+		open_end(.size = MIB, .options = row ? "max-ulpdu=1014 align=1" : "max-ulpdu=1014");
+	struct raw *raw = raw_peer(end);
+	uint32_t before = data_segments_in(raw);
+
+	post(end, RNIC_WR_RDMA_WRITE, .length = fpdus * 1000);
+	for (uint32_t i = 0; i < fpdus; i++) {
+		raw_receive(raw);
+		expect_eq(raw->length, 1014);
+	}
+	/* A segment that is sent again counts again. */
+	expect_eq(data_segments_in(raw) - before >= fpdus, row);
 }
 
 TEST(disconnect_finishes_what_was_posted)
