@@ -155,7 +155,7 @@ static void parse(struct server *server, int argc, char **argv)
 		  .number = &server->timeout_ms, .least = 1, .most = INT32_MAX },
 		{ "max-clients", 0, "N", "beyond this, the longest silent gives way (default 4096)",
 		  .number = &server->max_clients, .least = 1, .most = 1000000 },
-		{ "max-memory", 0, "N", "the bytes that texts above 64K share (default 256M)",
+		{ "max-memory", 0, "N", "the bytes that texts above 64K share (default 128M)",
 		  .number = &server->max_memory, .least = 64 << 10, .most = 1ULL << 40 },
 		{ 0 },
 	};
@@ -175,7 +175,7 @@ int cli_serve(int argc, char **argv)
 		.port = RPING_PORT,
 		.timeout_ms = 60000,
 		.max_clients = 4096,
-		.max_memory = 256 << 20,
+		.max_memory = 128 << 20,
 	};
 	int status;
 

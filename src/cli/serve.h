@@ -21,9 +21,10 @@ struct server {
 	uint64_t client_count;
 	bool any_ended, any_failed;
 
-	uint64_t memory_lent;
-	struct list borrowers; /* by the start of their latest ping */
-	struct list waiters;   /* for memory, in the order of asking */
+	uint64_t memory_mapped; /* for all texts */
+	uint64_t memory_lent;	/* of that, to the borrowers */
+	struct list borrowers;	/* by the start of their latest ping */
+	struct list waiters;	/* for memory, in the order of asking */
 };
 
 enum client_step {

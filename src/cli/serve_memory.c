@@ -2,8 +2,10 @@
 /*
  * A client names the size of its text, so the memory for texts is rationed. A text that stock
  * rping could send always gets room. Larger ones borrow from --max-memory, and take turns when
- * that runs out.
+ * that runs out. Each client can also make the library hold an unfinished FPDU, so a crowd leaves
+ * less for texts.
  */
+#include <inttypes.h>
 #include <sys/mman.h>
 
 #include "cli/serve.h"
@@ -11,6 +13,10 @@
 #define ALWAYS_GRANTED 65536
 /* How long one ping may keep its memory from clients that are waiting for it. */
 #define TURN_MS 2000
+/* What texts may have on top of --max-memory, and what no crowd takes from them. */
+#define RESERVE (UINT64_C(32) << 20)
+/* A connection, and the longest FPDU. */
+#define CLIENT_COST (UINT64_C(72) << 10)
 
 static bool borrows(uint32_t size)
 {
@@ -26,6 +32,7 @@ void memory_release(struct client *client)
 		munmap(client->text, client->capacity);
 	if (borrows(client->capacity))
 		client->server->memory_lent -= client->capacity;
+	client->server->memory_mapped -= client->capacity;
 	client->text_mr = NULL;
 	client->text = NULL;
 	client->capacity = 0;
@@ -54,6 +61,7 @@ static const char *map_text(struct client *client, uint32_t size)
 		return "there is no memory for its text";
 	client->text = text;
 	client->capacity = size;
+	client->server->memory_mapped += size;
 	if (borrows(size))
 		client->server->memory_lent += size;
 	if (rnic_reg_mr(client->end.pd, text, size, RNIC_ACCESS_LOCAL_WRITE, &client->text_mr))
@@ -95,9 +103,50 @@ static bool reclaim(struct server *server)
 	return true;
 }
 
+static uint64_t room_for_texts(const struct server *server)
+{
+	uint64_t crowd = server->client_count * CLIENT_COST;
+
+	return RESERVE + server->max_memory - min(crowd, server->max_memory);
+}
+
+/* One that is between pings, or else the oldest borrower, or else the longest silent. */
+static struct client *first_to_give_way(struct server *server)
+{
+	struct client *found = NULL;
+
+	if (!list_empty(&server->borrowers))
+		found = list_first(&server->borrowers, struct client, memory_node);
+	list_for_each(node, &server->clients) {
+		struct client *client = container_of(node, struct client, node);
+
+		if (client->text && client->step == CLIENT_AWAIT_SOURCE)
+			return client;
+		if (client->text && !found)
+			found = client;
+	}
+	return found;
+}
+
+static void make_room_for_crowd(struct server *server)
+{
+	while (server->memory_mapped > room_for_texts(server)) {
+		struct client *client = first_to_give_way(server);
+
+		if (client->step == CLIENT_AWAIT_SOURCE)
+			memory_release(client);
+		else
+			client_drop(client,
+				    "its text gave way among %" PRIu64
+				    " clients (see --max-memory)",
+				    server->client_count);
+	}
+}
+
 uint64_t memory_share(struct server *server)
 {
-	while (!list_empty(&server->waiters)) {
+	for (make_room_for_crowd(server); !list_empty(&server->waiters);
+	     make_room_for_crowd(server)) {
 		struct client *next = list_first(&server->waiters, struct client, memory_node);
 
 		if (server->memory_lent + next->source.size <= server->max_memory)

@@ -5,13 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/macros.h"
+
 static void move_to(struct io_pool *pool, struct io_buffer *buffer, uint8_t *data, bool parked)
 {
 	size_t length = io_buffer_length(buffer);
 
-	if (length)
+	if (buffer->data)
 		memcpy(data, buffer->data + buffer->start, length);
 	io_pool_return(pool, buffer);
+	pool->parked += parked;
 	*buffer = (struct io_buffer){ .data = data, .end = length, .parked = parked };
 }
 
@@ -37,6 +40,7 @@ void io_pool_return(struct io_pool *pool, struct io_buffer *buffer)
 	bool pooled = buffer->data && !buffer->parked;
 
 	pool->lent -= pooled;
+	pool->parked -= buffer->parked;
 	if (pooled && pool->count < IO_POOL_KEPT)
 		pool->spare[pool->count++] = buffer->data;
 	else
@@ -55,6 +59,13 @@ void io_pool_park(struct io_pool *pool, struct io_buffer *buffer)
 		if (data)
 			move_to(pool, buffer, data, true);
 	}
+}
+
+size_t io_pool_receive_room(const struct io_pool *pool, const struct io_buffer *buffer)
+{
+	size_t room = IO_CHUNK_SLACK - buffer->end;
+
+	return pool->parked > IO_POOL_KEPT ? room : min(IO_CHUNK_SIZE, IO_CHUNK_SIZE + room);
 }
 
 void io_pool_free(struct io_pool *pool)

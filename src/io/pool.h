@@ -28,6 +28,7 @@ struct io_pool {
 	uint8_t *spare[IO_POOL_KEPT];
 	unsigned int count;
 	size_t lent;
+	size_t parked; /* buffers */
 };
 
 /* Gives @buffer memory if it has none, and moves its bytes to the front. Returns 0 or -ENOMEM. */
@@ -39,6 +40,8 @@ void io_pool_return(struct io_pool *pool, struct io_buffer *buffer);
  * one, so that a crowd of stalled peers holds no more than what is really in transit.
  */
 void io_pool_park(struct io_pool *pool, struct io_buffer *buffer);
+/* How much may be received into a filled @buffer. Once many are parked, it is one record. */
+size_t io_pool_receive_room(const struct io_pool *pool, const struct io_buffer *buffer);
 void io_pool_free(struct io_pool *pool);
 
 static inline size_t io_buffer_length(const struct io_buffer *buffer)

@@ -148,6 +148,9 @@ void io_stream_resume(struct io_stream *stream)
 void io_stream_discard(struct io_stream *stream)
 {
 	stream->discarding = true;
+	/* Resuming drops the staged input, which a silent peer would otherwise keep in memory. */
+	if (io_buffer_length(&stream->in))
+		io_stream_pause(stream);
 	io_stream_resume(stream);
 }
 

@@ -105,10 +105,9 @@ static void prepare_receive(struct batch *batch, struct io_stream *stream)
 		end_input(stream, -ENOMEM);
 	} else {
 		add(batch, stream,
-		    (struct io_transfer){
-			    .data = in->data + in->end,
-			    .length = min(IO_CHUNK_SIZE, IO_CHUNK_SIZE + IO_CHUNK_SLACK - in->end),
-			    .flags = MSG_DONTWAIT });
+		    (struct io_transfer){ .data = in->data + in->end,
+					  .length = io_pool_receive_room(&stream->loop->pool, in),
+					  .flags = MSG_DONTWAIT });
 	}
 }
 

@@ -25,9 +25,9 @@ def digest_in(text):
 class Server:
     """A running 'softrnic serve' on a free port, and its log."""
 
-    def __init__(self, *flags):
+    def __init__(self, *flags, **variables):
         self.errors = tempfile.TemporaryFile("w+")
-        self.process = start("serve", "--port", 0, *flags, stderr=self.errors)
+        self.process = start("serve", "--port", 0, *flags, stderr=self.errors, **variables)
         self.lines = []
         self.ended = False
         self.news = threading.Condition()
@@ -97,9 +97,9 @@ class CommandTest(unittest.TestCase):
     def softrnic(self, *args, status=0, error=None, **variables):
         return self.finish(self.start(*args, **variables), status, error)
 
-    def serve(self, *flags, status=0):
+    def serve(self, *flags, status=0, **variables):
         """When the test ends, the server must stop cleanly."""
-        server = Server(*flags)
+        server = Server(*flags, **variables)
         self.addCleanup(server.errors.close)
         self.addCleanup(lambda: self.assertEqual(server.stop(), status, server.log()))
         return server

@@ -5,11 +5,9 @@ import resource
 import unittest
 
 from command import CommandTest, digest_in
-from peer import READ_RESPONSE, REQUEST, Client
+from peer import READ_RESPONSE, REQUEST, SEND, Client
 
 MIB = 1 << 20
-# Meson sets this, and malloc() would then make resident every byte that it hands out.
-os.environ.pop("MALLOC_PERTURB_", None)
 
 
 class Crowds(CommandTest):
@@ -53,11 +51,21 @@ class Crowds(CommandTest):
         server.expect(f"^{second.name}: .*longest silent of 2 clients")
         self.assertEqual(first.ping(b"and here\0"), b"and here\0")
 
-    def test_two_thousand_stalled_clients(self):
+    def serve_a_crowd(self, *flags):
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        server = self.serve("--no-crc", "--max-memory", "16M", "--timeout", 600000,
-                            "--linger", 200)
+        # Meson has malloc() fill what it hands out, which would make unused bytes resident.
+        return self.serve("--no-crc", "--timeout", 600000, "--linger", 200, *flags,
+                          MALLOC_PERTURB_="0")
+
+    def assert_serves_within(self, server, mib):
+        self.assert_serves(server, "--size", 65000)
+        # A sanitizer's own memory would swamp the figure.
+        if os.environ["SANITIZER"] == "none":
+            self.assertLess(server.resident_mib(), mib)
+
+    def test_two_thousand_stalled_clients(self):
+        server = self.serve_a_crowd("--max-memory", "16M")
         for _ in range(4):
             hog = self.connect(server, crc=False).handshake()
             hog.offer(hog.SOURCE, 4 * MIB)
@@ -70,10 +78,34 @@ class Crowds(CommandTest):
             greedy.offer(greedy.SOURCE, 16 * MIB)
             unfinished = self.connect(server, crc=False).handshake()
             unfinished.sock.sendall(b"\xf0\x00" + bytes(30000))
-        self.assert_serves(server, "--size", 65000)
-        # They have asked for 6 GiB. A sanitizer's own memory would swamp the figure.
-        if os.environ["SANITIZER"] == "none":
-            self.assertLess(server.resident_mib(), 160)
+        # They have asked for 6 GiB.
+        self.assert_serves_within(server, 160)
+
+    def test_two_thousand_clients_that_hold_all_they_can(self):
+        server = self.serve_a_crowd()
+        hog = self.connect(server, crc=False).handshake()
+        hog.offer(hog.SOURCE, 128 * MIB)
+        hog.send_tagged(READ_RESPONSE, *hog.await_read(), bytes(128 * MIB - 1), whole=False)
+        for _ in range(2000):
+            client = self.connect(server, crc=False).handshake()
+            client.give(bytes(65536))
+            client.sock.sendall(b"\xff\xff" + bytes(65000))
+        server.expect(f"^{hog.name}: .*its text gave way")
+        self.assert_serves_within(server, 200)
+
+    def test_two_thousand_clients_that_send_out_of_turn(self):
+        server = self.serve_a_crowd("--recv-wait", "forever")
+        for _ in range(2000):
+            client = self.connect(server, crc=False).handshake()
+            # A large text first, so that TCP opens its window.
+            client.give(bytes(65536))
+            client.take_back(65536)
+            client.offer(client.SOURCE, 64)
+            client.await_read()
+            # The server has one receive, so all behind the second Send has to wait.
+            client.sock.send(client.untagged(SEND, bytes(16)) + client.untagged(SEND, bytes(16))
+                             + bytes(200000))
+        self.assert_serves_within(server, 200)
 
 
 if __name__ == "__main__":
