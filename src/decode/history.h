@@ -7,8 +7,12 @@
 
 #include "rdmap/header.h"
 
+#ifdef FUZZING /* so that a short input fills it */
+#define HISTORY_SIZE 16
+#else
 /* More small FPDUs than a connection's socket buffers hold. */
 #define HISTORY_SIZE (1 << 18)
+#endif
 
 struct past_fpdu {
 	uint64_t frame, packet;

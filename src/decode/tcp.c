@@ -7,8 +7,13 @@
 #include "decode/memory.h"
 #include "decode/reassembly.h"
 
+#ifdef FUZZING /* so that a short input fills the table */
+#define BUCKET_BITS 2
+#define MEMORY_MAX (192 << 10)
+#else
 #define BUCKET_BITS 16
 #define MEMORY_MAX (128 << 20)
+#endif
 
 static const uint8_t request_key[16] = "MPA ID Req Frame";
 

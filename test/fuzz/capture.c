@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The decoder, and its three outputs. The first byte of the input picks the output, and says
+ * whether the rest is a capture file or a talk. A talk leaves out the lengths, sequence numbers
+ * and CRCs that most changes to a file would break.
+ */
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "decode/html.h"
+#include "decode/json.h"
+#include "decode/text.h"
+#include "decode/verdict.h"
+#include "fuzz.h"
+#include "json_syntax.h"
+#include "mpa/framer.h"
+
+enum option {
+	AS_JSON = 1 << 0,
+	AS_HTML = 1 << 1,
+	WITH_FIELDS = 1 << 2,
+	IS_TALK = 1 << 3,
+	WITH_CRC = 1 << 4,
+	WITH_MARKERS = 1 << 5, /* and the next bit, for the other side */
+};
+
+/* A talk's segment is a byte of these, TCP's flags, a length of 2 bytes, and what they call for. */
+enum segment_option {
+	SIDE = 1 << 0,
+	FRAMED = 1 << 1,  /* the bytes are a ULPDU */
+	LONG = 1 << 2,	  /* zeros follow them */
+	SHIFTED = 1 << 3, /* it is early, late or repeated */
+	SNAPPED = 1 << 4,
+	SPLIT = 1 << 5,
+	OTHER_PORT = 1 << 6,
+};
+
+struct job {
+	uint8_t options;
+	struct report report;
+	struct html page;
+	struct capture capture;
+	struct tcp_table table;
+	struct mpa_framer framers[2];
+	uint32_t seq[2];
+};
+
+static void write_record(struct report *report, const struct record *record)
+{
+	struct job *job = container_of(report, struct job, report);
+
+	if (job->options & AS_HTML)
+		html_write_record(&job->page, record);
+	else if (job->options & AS_JSON)
+		json_write_record(job->page.out, record, job->options & WITH_FIELDS);
+	else
+		text_write_record(job->page.out, record, job->options & WITH_FIELDS);
+}
+
+static void add_segment(struct job *job, struct tcp_segment segment)
+{
+	uint8_t *copy = exact_copy(segment.payload, segment.captured);
+
+	segment.payload = copy;
+	segment.stamp.packet = job->capture.tcp_packets = ++job->capture.packets;
+	tcp_table_add(&job->table, &segment);
+	free(copy);
+}
+
+static struct span take_payload(struct job *job, struct input *input, uint8_t options)
+{
+	static uint8_t plain[UINT16_MAX], framed[MPA_MAX_FPDU];
+	struct span bytes = { plain, take_bytes(input, plain, take(input, 2)) };
+
+	if (options & LONG) {
+		size_t zeros = take(input, 2) % (sizeof(plain) - bytes.length + 1);
+
+		memset(plain + bytes.length, 0, zeros);
+		bytes.length += zeros;
+	}
+	if (!(options & FRAMED))
+		return bytes;
+	return (struct span){ framed, mpa_frame(&job->framers[options & SIDE], &bytes, 1, framed) };
+}
+
+static void take_segment(struct job *job, struct input *input)
+{
+	uint8_t options = take(input, 1), flags = take(input, 1), side = options & SIDE;
+	struct span payload = take_payload(job, input, options);
+	struct endpoint ends[] = { { .family = AF_INET,
+				     .port = options & OTHER_PORT ? take(input, 1) : 0 },
+				   { .family = AF_INET, .port = 7174 } };
+	struct tcp_segment segment = {
+		.source = ends[side],
+		.destination = ends[!side],
+		.seq = job->seq[side] + (options & SHIFTED ? (int16_t)take(input, 2) : 0),
+		.ack = job->seq[!side],
+		.flags = flags,
+		.length = payload.length,
+		.payload = payload.data,
+	};
+
+	job->seq[side] += payload.length + !!(flags & (TCP_SYN | TCP_FIN));
+	if (options & SPLIT) {
+		segment.length = segment.captured = take(input, 1) % (payload.length + 1);
+		add_segment(job, segment);
+		segment.seq += segment.length;
+		segment.payload += segment.length;
+		segment.length = payload.length - segment.length;
+	}
+	segment.captured =
+		options & SNAPPED ? take(input, 1) % (segment.length + 1) : segment.length;
+	add_segment(job, segment);
+}
+
+static void read_talk(struct job *job, struct input *input)
+{
+	for (int side = 0; side < 2; side++) {
+		job->framers[side].crc = job->options & WITH_CRC;
+		job->framers[side].markers = job->options & WITH_MARKERS << side;
+		job->seq[side] = -200;
+	}
+	while (input->left)
+		take_segment(job, input);
+}
+
+static void read_file(struct job *job, const struct input *input)
+{
+	int fd = memfd_create("capture", 0);
+	struct tcp_segment segment;
+	enum capture_result result;
+	char path[32];
+
+	require(fd >= 0 && write(fd, input->data, input->left) == (ssize_t)input->left);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (capture_open(&job->capture, path)) {
+		while ((result = capture_next(&job->capture, &segment)) <= CAPTURE_OTHER) {
+			if (result != CAPTURE_SEGMENT)
+				continue;
+			require(segment.captured <= segment.length);
+			segment.payload = exact_copy(segment.payload, segment.captured);
+			tcp_table_add(&job->table, &segment);
+			free((void *)segment.payload);
+		}
+		capture_close(&job->capture);
+	}
+	close(fd);
+}
+
+/* No capture may send control characters to a terminal. */
+static void check_text(const char *text, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		require(text[i] == '\n' || (text[i] >= ' ' && text[i] <= '~'));
+}
+
+static void check_json(const char *text, size_t length)
+{
+	for (const char *end = text + length, *next; text < end; text = next + 1) {
+		next = skip_json(text);
+		require(next && next == memchr(text, '\n', end - text));
+	}
+}
+
+/* No capture may break out of the page's data, which is JSON in a script element. */
+static void check_html(const char *text, size_t length)
+{
+	const char *data = memmem(text, length, "{\"title\": ", 10);
+	const char *rest = data ? skip_json(data) : NULL;
+
+	require(rest && strncmp(rest + strspn(rest, "\n"), "</script>", 9) == 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct job job;
+	struct input input = { data, size };
+	char lines[2048] = "", *output;
+	struct text notes = { lines, sizeof(lines), 0 };
+	size_t length;
+
+	job = (struct job){ .options = take(&input, 1), .report.write = write_record };
+	job.page.out = open_memstream(&output, &length);
+	require(job.page.out);
+	if (job.options & AS_HTML)
+		html_begin(&job.page, "</script>");
+	tcp_table_init(&job.table, &job.report);
+	if (job.options & IS_TALK)
+		read_talk(&job, &input);
+	else
+		read_file(&job, &input);
+	tcp_table_finish(&job.table);
+	require(job.table.memory == 0);
+	verdict_write(&job.capture, &job.table, &notes);
+	require(notes.length < sizeof(lines));
+	check_text(lines, notes.length);
+
+	if (job.options & AS_HTML)
+		html_end(&job.page, &job.report, lines);
+	else
+		(job.options & AS_JSON ? json_write_summary : text_write_summary)(job.page.out,
+										  &job.report);
+	require(fclose(job.page.out) == 0);
+	if (job.options & AS_HTML)
+		check_html(output, length);
+	else
+		(job.options & AS_JSON ? check_json : check_text)(output, length);
+	free(output);
+	return 0;
+}

@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: BSD-2-Clause
+"""Usage: seeds.py TARGET FOLDER [PROGRAM]
+
+Writes a fuzz target's first inputs into FOLDER, and runs PROGRAM on them.
+"""
+import itertools
+import pathlib
+import struct
+import subprocess
+import sys
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parent.parent / 'decode'))
+import wire  # noqa: E402
+from wire import I, R  # noqa: E402
+
+
+def startup():
+    offers = struct.pack('>BBHHH', 5, 7, 16, 16, 128) + struct.pack('>BBHHH', 3, 6, 4, 0, 8)
+    words = None, 0x3fff3fff, wire.A | wire.RTR_READ | 0x100010, wire.A | wire.RTR_SEND | 0x200
+    for side, word, size in itertools.product((I, R), words, (0, 508)):
+        yield offers + wire.startup(side, wire.C | wire.M, bytes(size), word)
+
+
+def receive():
+    """The steps and buffers are numbered as in receive.c and memory.h."""
+    post, post_recv, _, answer, terminate, babble, damage = range(7)
+    some, deliver, _, send, rare = range(8, 13)
+    ours, windowed, window_1, window_2 = 2, 4, 8, 9
+
+    def say(opcode, buffer=0, length=0):
+        return list(struct.pack('>BBBHH', 2, opcode, buffer, 8, length))
+
+    receives = [post_recv, 2, 200, 1, 200, 0] * 6
+    messages = (say(wire.WRITE, 0, 600) + say(wire.IMMEDIATE) + say(wire.SEND | 16, 0, 150) +
+                say(wire.SEND, 0, 150) + say(wire.IMMEDIATE | 32) + say(wire.SEND, 0, 9) +
+                say(wire.READ | 16, 0, 300) + say(wire.ATOMIC) + say(wire.ATOMIC | 32) +
+                say(wire.INVALIDATE, ours, 4) + [some, 99, deliver, send])
+    operations = [byte for opcode in range(7) for byte in (post, opcode, 2, 1, 200, 2)]
+    atomics = [post, 7, 2, post, 8, 2, 0, post, 9, 18, 1]
+    answers = [send, answer, 50, answer, 0, answer, 0, deliver, send]
+    binds = [post, 10, 2, 14, window_1, windowed, 0, 200,
+             post, 10, 2, 15, window_2, windowed, 8, 99]
+    windows = (binds + [send] + say(wire.WRITE, window_1, 8) + say(wire.READ, window_2, 8) +
+               [deliver, send, post, 11, 2, window_2, send])
+    ends = ([], [terminate, 0x11, 1, 0xe0, 0, 0, 46, 52, 0], say(wire.SEND) + [damage, 13, 1],
+            [babble, 18, *wire.send(9)], say(wire.READ, 0, 900) + [deliver, rare, 0])
+    modes = [3, 2], [15, 4], [65, 1], [10, 2], [2, 0]
+    for mode, end in itertools.product(modes, ends):
+        start = mode + [4, 4] + say(wire.WRITE) + [deliver] + receives
+        yield bytes(start + messages + windows + end)
+        yield bytes(start + operations + answers + atomics + answers + [post, 6, 2, 0, send] + end)
+
+
+def talk(options, flags, enhanced):
+    def segment(side, tcp_flags, data=b'', framed=False):
+        return struct.pack('>BBH', side | framed << 1, tcp_flags, len(data)) + data
+
+    bad = wire.tagged(wire.WRITE, 0x22, 0x2c00, b'beyond')
+    said = ((I, wire.tagged(wire.WRITE, 1, 0)), (I, wire.send(1, b'hello ' * 90, last=False)),
+            (I, wire.send(1, b'</script>\x1b[2J', mo=540)), (I, wire.read(1, 8)),
+            (I, wire.atomic(2, 9)), (I, wire.untagged(wire.IMMEDIATE, 0, 2, b'12345678')),
+            (R, wire.tagged(wire.RESPONSE, 0x11, 0x1000, b'response')),
+            (R, wire.untagged(wire.ATOMIC_RESPONSE, 3, 1, struct.pack('>IQ', 9, 41))),
+            (R, wire.untagged(wire.INVALIDATE, 0, 1, b'done', stag=0x11)),
+            (I, bad), (R, wire.terminate(0x1101, bad)))
+    return b''.join(
+        [bytes([options]), segment(I, wire.SYN), segment(R, wire.SYN | wire.ACK)] +
+        [segment(side, wire.ACK, wire.startup(side, flags, b'hi', enhanced)) for side in (I, R)] +
+        [segment(side, wire.ACK, ulpdu, True) for side, ulpdu in said] +
+        [segment(side, wire.FIN | wire.ACK) for side in (I, R)])
+
+
+def capture():
+    short = wire.Talk().start((0, 0)).say(I, wire.send(1, b'x'), wire.read(1, 4))
+    segments = short.close().segments
+    for output in 0, 4, 5, 2:
+        yield talk(output | 0x18, wire.C, wire.A | wire.RTR_WRITE | 0x40004)
+        yield talk(output | 0x78, wire.C | wire.M, None)
+        yield talk(output | 0x08, 0, 0x10001)
+    for output, file in enumerate((
+            wire.pcap(segments), wire.pcapng(segments), wire.pcap(segments, snap=80, order='>'),
+            wire.pcap(segments, 101, lambda segment: segment.ipv6(bytes([6]) + bytes(7))),
+            wire.pcap(wire.tour(wire.C | wire.M).segments))):
+        yield bytes([output]) + file
+
+
+def settings():
+    values = b'1', b'forever', b'4294967296', b'send,read\0none', b'epoll'
+    for index, value in itertools.product(range(48), values):
+        yield bytes([index]) + value
+
+
+def main(target, folder, *program):
+    seeds = {'startup': startup, 'receive': receive, 'capture': capture, 'settings': settings}
+    files = []
+    pathlib.Path(folder).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds[target]()):
+        files.append(pathlib.Path(folder, f'seed-{number}'))
+        files[-1].write_bytes(seed)
+    return subprocess.call([*program, *files]) if program else 0
+
+
+if __name__ == '__main__':
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) > 2 else __doc__)
