@@ -3,3 +3,5 @@ foreach name : ['send', 'write', 'read', 'terminate']
     executable(name, name + '.c', 'pair.c', dependencies: softrnic_dep),
     suite: 'examples')
 endforeach
+
+example_copy = executable('copy', 'copy.c', dependencies: softrnic_dep)
