@@ -17,6 +17,21 @@ config.set_quoted('SOFTRNIC_VERSION', meson.project_version())
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include', 'src')
 
+public_headers = files(
+  'include/softrnic/base.h',
+  'include/softrnic/cm.h',
+  'include/softrnic/cq.h',
+  'include/softrnic/device.h',
+  'include/softrnic/event.h',
+  'include/softrnic/memory.h',
+  'include/softrnic/qp.h',
+  'include/softrnic/settings.h',
+  'include/softrnic/softrnic.h',
+  'include/softrnic/terminate.h',
+  'include/softrnic/work.h',
+)
+install_headers(public_headers, subdir: 'softrnic')
+
 subdir('src')
 
 # Each optional part adds its subcommand to these.
@@ -29,7 +44,15 @@ subdir('conformance')
 
 configure_file(output: 'config.h', configuration: config)
 softrnic_cli = executable('softrnic', cli_sources, dependencies: cli_deps, install: true)
+meson.override_find_program('softrnic', softrnic_cli)
 
+# A parent project wants the library and the commands, and no more unless it asks.
+if meson.is_subproject() and not get_option('tests').enabled()
+  subdir_done()
+endif
+
+subdir('completion')
+subdir('man')
 subdir('examples')
 subdir('docs/course')
 subdir('bench')
@@ -41,6 +64,7 @@ if check_dep.found()
   subdir('test/decode')
   subdir('test/failure')
   subdir('test/fuzz')
+  subdir('test/install')
   subdir('test/preload')
   subdir('test/soak')
   subdir('test/trace')

@@ -5,3 +5,6 @@ foreach name : ['send', 'write', 'read', 'terminate']
 endforeach
 
 example_copy = executable('copy', 'copy.c', dependencies: softrnic_dep)
+
+install_data('copy.c', 'pair.c', 'pair.h', 'read.c', 'send.c', 'terminate.c', 'write.c',
+  install_dir: get_option('datadir') / 'doc/softrnic/examples')

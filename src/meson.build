@@ -76,30 +76,52 @@ library_sources = files(
 )
 subdir('trace')
 
-softrnic_static = static_library('softrnic', library_sources,
+softrnic_internal = static_library('softrnic-internal', library_sources,
   include_directories: private_includes,
   dependencies: library_deps,
   gnu_symbol_visibility: 'hidden',
-  pic: true,
-  install: true)
+  pic: true)
+
+# Every symbol, and the private headers: for the project's own programs.
+softrnic_internal_dep = declare_dependency(
+  link_with: softrnic_internal,
+  include_directories: private_includes,
+  dependencies: library_deps)
 
 softrnic_shared = shared_library('softrnic',
-  link_whole: softrnic_static,
+  link_whole: softrnic_internal,
   dependencies: library_deps,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'softrnic.map',
   link_depends: 'softrnic.map',
   version: meson.project_version(),
+  soversion: '0', # it names the ABI, so it does not follow the version
   install: true)
 
+# An archive hides nothing, so names such as hash_init would clash with a program's own. The static
+# library is therefore one object, in which they are local. The compiler's names start with _.
+prelink_args = cc.get_supported_arguments('-flinker-output=nolto-rel')
+foreach arg : get_option('c_args') + (get_option('b_lto') ? ['-flto'] : [])
+  if arg.startswith('-m') or arg.startswith('-flto') or arg.startswith('--target')
+    prelink_args += arg
+  endif
+endforeach
+prelinked = custom_target('prelinked.o', input: softrnic_internal, output: 'prelinked.o',
+  command: [cc.cmd_array(), prelink_args, '-r', '-nostdlib', '-o', '@OUTPUT@',
+    '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'])
+localized = custom_target('softrnic.o', input: prelinked, output: 'softrnic.o',
+  command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=rnic_*',
+    '--keep-global-symbol=_*', '@INPUT@', '@OUTPUT@'])
+softrnic_static = static_library('softrnic', localized,
+  dependencies: library_deps, link_language: 'c', pic: true, install: true)
+
 # The public API, as a program sees it.
-softrnic_dep = declare_dependency(link_with: softrnic_shared, include_directories: public_includes)
+softrnic_dep = declare_dependency(
+  link_with: get_option('default_library') == 'static' ? softrnic_static : softrnic_shared,
+  include_directories: public_includes)
 meson.override_dependency('softrnic', softrnic_dep)
 
-# The static library and the private headers, for the project's own programs.
-softrnic_internal_dep = declare_dependency(
-  link_with: softrnic_static,
-  include_directories: private_includes,
-  dependencies: library_deps)
-
-install_subdir('../include/softrnic', install_dir: get_option('includedir'))
-import('pkgconfig').generate(softrnic_shared, description: 'An iWARP RNIC in software')
+import('pkgconfig').generate(softrnic_shared,
+  description: 'An iWARP RNIC in software',
+  # Outside /usr, the loader would not find the library by itself.
+  libraries: get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}'],
+  libraries_private: library_deps)

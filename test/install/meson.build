@@ -1,0 +1,13 @@
+python = find_program('python3')
+
+test('example copy', python, args: ['-B', files('test_copy.py'), example_copy, '-v'],
+  suite: 'examples', timeout: 300)
+test('install symbols', python,
+  args: ['-B', files('test_symbols.py'), softrnic_shared, softrnic_static],
+  suite: 'install', timeout: 120)
+
+if is_variable('softrnic_agent') and have_preload and pcap_dep.found() and crypto_dep.found()
+  test('install completion', python,
+    args: ['-B', files('test_completion.py'), meson.project_build_root()],
+    depends: [softrnic_cli, softrnic_agent], suite: 'interop', timeout: 300)
+endif

@@ -1,0 +1,77 @@
+"""Types into a real bash, and presses Tab. Usage: test_completion.py BUILD_DIR"""
+
+import os
+import pty
+import re
+import select
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(sys.argv.pop(1)).resolve()
+SCRIPT = Path(__file__).resolve().parents[2] / "completion/softrnic.bash"
+FRAMEWORK = Path("/usr/share/bash-completion/bash_completion")
+# What is typed before the Tab, and what the Tab adds.
+CASES = {
+    "softrnic dec": "ode ",
+    "softrnic --v": "ersion ",
+    "softrnic ping --cou": "nt ",
+    "softrnic ping 127.0.0.1 --mark": "ers ",
+    "softrnic ping --io ep": "oll ",
+    "softrnic ping --io=ep": "oll ",
+    "softrnic ping -c cap": "",
+    "softrnic serve --rtr wr": "ite ",
+    "softrnic decode cap": "ture.pcap ",
+    "softrnic decode --mark": "",
+    "softrnic decode --html cap": "ture.pcap ",
+    "softrnic conform --pcap-dir fol": "der/",
+    "softrnic run --mark": "ers ",
+    "softrnic run --trace cap": "ture.pcap ",
+    "softrnic run --io=ep": "oll ",
+    "softrnic run softrnic-ag": "ent ",
+    "softrnic run --markers --io epoll --tos=1 softrnic-ag": "ent ",
+    "softrnic run --qp-address ::1 softrnic-ag": "ent ",
+    "softrnic run -- softrnic-agent --b": "ind ",
+    "softrnic run softrnic-agent --mark": "",
+    "softrnic-agent --p": "ort ",
+    "softrnic nonsense --": "",
+}
+
+
+class Completion(unittest.TestCase):
+    def test_lines(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        Path(folder.name, "capture.pcap").touch()
+        Path(folder.name, "folder").mkdir()
+        Path(folder.name, "folly").touch()
+        self.keyboard, terminal = pty.openpty()
+        path = f"{BUILD}:{BUILD}/conformance:/usr/bin:/bin"
+        bash = subprocess.Popen(["bash", "--norc", "-i"], cwd=folder.name, start_new_session=True,
+                                stdin=terminal, stdout=terminal, stderr=terminal,
+                                env={"PATH": path, "TERM": "dumb", "HOME": folder.name})
+        self.addCleanup(bash.wait)
+        self.addCleanup(bash.kill)
+        self.line_after(f". {FRAMEWORK}; . '{SCRIPT}'\n")
+        for typed, added in CASES.items():
+            with self.subTest(typed):
+                self.assertEqual(self.line_after(f"{typed}\t"), typed + added)
+
+    def line_after(self, keys):
+        """Wraps the line, by Ctrl-A and Ctrl-E, in a command that prints it."""
+        os.write(self.keyboard, f"{keys}\x01printf '<%s>%s\\n' '\x05' END\n".encode())
+        shown = ""
+        while not (match := re.search(r"<([^<]*)>END", shown)):
+            self.assertTrue(select.select([self.keyboard], [], [], 120)[0], shown)
+            shown += os.read(self.keyboard, 4096).decode()
+        self.assertNotIn("bash: ", shown.split("no job control")[-1])
+        return match[1]
+
+
+if __name__ == "__main__":
+    if not FRAMEWORK.exists():
+        print("skipped: bash-completion is not installed")
+        sys.exit(77)
+    unittest.main()
