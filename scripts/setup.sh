@@ -4,6 +4,7 @@
 # scripts/packages/ lists Debian packages, one a line. PART.build is what building that part needs,
 # PART.test what its interop tests need, and PART.extra what one script alone needs.
 
+script=$(realpath "$0")
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 heading() { printf '\n== %s\n' "$*"; }
@@ -12,7 +13,7 @@ die() { note "$@"; exit 1; }
 misuse() { note "$@"; echo "Try '$0 --help'." >&2; exit 2; }
 
 # Prints the comment at the top of the running script.
-show_help() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "scripts/${0##*/}"; }
+show_help() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$script"; }
 
 # listed LIST...: prints the packages in these files.
 listed() { sed 's/#.*//' "$@" | tr -s ' \t' '\n' | sed '/^$/d' | sort -u; }
@@ -67,15 +68,61 @@ quietly() {
 	output=$("$@" 2>&1) || { echo "$output" >&2; return 1; }
 }
 
-# build DIR [MESON_OPTION...]
-build() {
-	local dir=$1 again=()
-	shift
+# configure DIR [MESON_ARGUMENT...]
+configure() {
+	local again=()
 
-	heading "Building in $dir"
 	command -v meson >/dev/null || die "meson is not installed"
 	# Configuring again finds what has been installed since.
-	[[ ! -e $dir/meson-private/coredata.dat ]] || again=(--reconfigure)
-	quietly meson setup "${again[@]}" "$@" "$dir" || die "could not configure $dir"
-	quietly meson compile -C "$dir" || die "could not build $dir"
+	[[ ! -e $1/meson-private/coredata.dat ]] || again=(--reconfigure)
+	quietly meson setup "${again[@]}" "$@" || die "could not configure $1"
+}
+
+# compile DIR [TARGET...]
+compile() {
+	heading "Building in $1"
+	quietly meson compile -C "$@" || die "could not build $1"
+}
+
+# build DIR [MESON_ARGUMENT...]
+build() {
+	configure "$@"
+	compile "$1"
+}
+
+# choose_checks 'ALL...' [ARGUMENT...]: for a script whose arguments name its check_* functions.
+choose_checks() {
+	local check
+
+	checks=("${@:2}")
+	((${#checks[@]})) || read -ra checks <<<"$1"
+	for check in "${checks[@]}"; do
+		[[ $check != -h && $check != --help ]] || { show_help; exit; }
+		declare -F "check_$check" >/dev/null || misuse "there is no check '$check'"
+	done
+}
+
+# Runs each with an empty folder in $work. One that fails does not stop the others.
+run_checks() {
+	local check start times=() failed=()
+
+	for check in "${checks[@]}"; do
+		heading "${script#"$PWD"/} $check"
+		start=$SECONDS
+		work=$(mktemp -d -t softrnic-check.XXXXXX)
+		# Bash would ignore -e throughout a subshell whose status is tested.
+		set +e
+		(
+			set -e
+			trap 'rm -rf "$work"' EXIT
+			"check_$check"
+		)
+		# shellcheck disable=SC2181
+		(($? == 0)) || failed+=("$check")
+		set -e
+		times+=("$check $((SECONDS - start)) s,")
+	done
+	echo "Took: ${times[*]} $SECONDS s in all"
+	((${#failed[@]} == 0)) || die "failed: ${failed[*]}"
+	echo "Passed: ${checks[*]}"
 }

@@ -46,7 +46,7 @@ endforeach
 foreach name : engine_suites
   foreach engine : ['uring', 'epoll']
     test('@0@ on @1@'.format(name, engine), core_tests,
-      args: name, env: {'SOFTRNIC_IO': engine}, suite: 'core', timeout: 600,
+      args: name, env: {'SOFTRNIC_IO': engine}, suite: ['core', engine], timeout: 600,
       priority: name == 'verbs/transfer' ? 1 : 0) # the longest, so it starts first
   endforeach
 endforeach
