@@ -22,6 +22,7 @@ struct job {
 	struct report report;
 	struct progress progress;
 	struct html page;
+	char notes[2048];
 };
 
 /* Not until there is something to show, so that a wrong input leaves an old page alone. */
@@ -100,27 +101,27 @@ static enum capture_result read_all(struct job *job, struct capture *capture,
 
 static int decode(struct job *job)
 {
-	char lines[2048] = "";
-	struct text notes = { lines, sizeof(lines), 0 };
+	struct text notes = { job->notes, sizeof(job->notes), 0 };
 	struct capture capture;
 	struct tcp_table table;
 	bool good;
 
 	if (!capture_open(&capture, job->path))
 		return cli_fail("%s: %s", job->name, capture.error);
+	interrupt_watch(capture.fd);
 	good = read_all(job, &capture, &table) != CAPTURE_DAMAGED;
+	interrupt_watch(-1);
 	capture_close(&capture);
 	verdict_write(&capture, &table, &notes);
 	if (job->page.out && !close_page(job, &notes))
 		good = false;
 	if (job->stopped)
 		return CLI_FAILED;
-	if (job->report.connections && job->json)
-		json_write_summary(stdout, &job->report, lines);
-	else if (job->report.connections)
-		text_write_summary(stdout, &job->report);
+	job->report.notes = job->notes;
+	if (job->report.connections)
+		(job->json ? json_write_summary : text_write_summary)(stdout, &job->report);
 	fflush(stdout); /* the notes come last, where they are seen */
-	for (char *rest = lines, *line; *(line = strsep(&rest, "\n")) && rest;)
+	for (char *rest = job->notes, *line; *(line = strsep(&rest, "\n")) && rest;)
 		cli_fail("%s: %s", job->name, line);
 	return good && job->report.connections ? CLI_OK : CLI_FAILED;
 }

@@ -86,17 +86,16 @@ bool capture_open(struct capture *capture, const char *path)
 		set_error(capture, "%s", strerror(errno));
 		return false;
 	}
-	if (!fstat(fileno(file), &status) && S_ISREG(status.st_mode))
+	capture->fd = fileno(file);
+	if (!fstat(capture->fd, &status) && S_ISREG(status.st_mode))
 		capture->size = status.st_size;
 	if (!start_pcap(capture, file)) {
 		fclose(file);
 		return false;
 	}
 	link = pcap_datalink(capture->pcap);
-	if (packet_link_known(link)) {
-		interrupt_watch(fileno(file));
+	if (packet_link_known(link))
 		return true;
-	}
 	set_error(capture,
 		  "cannot read its link type, %s; Ethernet, Linux cooked, loopback and raw IP work",
 		  pcap_datalink_val_to_description_or_dlt(link));
@@ -106,7 +105,6 @@ bool capture_open(struct capture *capture, const char *path)
 
 void capture_close(struct capture *capture)
 {
-	interrupt_watch(-1);
 	pcap_close(capture->pcap);
 	capture->pcap = NULL;
 }

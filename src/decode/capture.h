@@ -7,6 +7,7 @@
 
 struct capture {
 	struct pcap *pcap;
+	int fd;
 	uint64_t size;	   /* of the file; 0 for a pipe */
 	uint64_t position; /* roughly, how much of it is read */
 	uint64_t first_time;

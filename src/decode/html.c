@@ -76,8 +76,10 @@ void html_write_record(struct html *html, const struct record *record)
 
 void html_end(struct html *html, const struct report *report, const char *notes)
 {
-	fputs("],\n\"summary\": ", html->out);
-	json_write_summary(html->out, report, notes);
+	fputs("],\n\"notes\": ", html->out);
+	json_string(html->out, notes);
+	fputs(",\n\"summary\": ", html->out);
+	json_write_summary(html->out, report);
 	fputs("}\n", html->out);
 	fwrite(page_after, 1, sizeof(page_after), html->out);
 }

@@ -155,7 +155,7 @@ void json_write_record(FILE *out, const struct record *record, bool with_fields)
 	fputs("}\n", out);
 }
 
-void json_write_summary(FILE *out, const struct report *report, const char *notes)
+void json_write_summary(FILE *out, const struct report *report)
 {
 	fputs("{\"type\": \"summary\"", out);
 	write_number(out, "version", FORMAT_VERSION);
@@ -168,6 +168,6 @@ void json_write_summary(FILE *out, const struct report *report, const char *note
 	write_number(out, "violations", report->findings[SEVERITY_VIOLATION]);
 	write_number(out, "warnings", report->findings[SEVERITY_WARNING]);
 	write_number(out, "incomplete", report->incomplete);
-	write_text(out, "notes", notes);
+	write_text(out, "notes", report->notes ? report->notes : "");
 	fputs("}\n", out);
 }

@@ -9,9 +9,7 @@
 #include "decode/report.h"
 
 void json_write_record(FILE *out, const struct record *record, bool with_fields);
-
-/* @notes are what the user is told about the capture, one a line. */
-void json_write_summary(FILE *out, const struct report *report, const char *notes);
+void json_write_summary(FILE *out, const struct report *report);
 
 /* A string that is safe in a terminal and inside an HTML script element. */
 void json_string(FILE *out, const char *text);

@@ -11,6 +11,7 @@ struct report {
 	void (*write)(struct report *report, const struct record *record);
 	uint64_t only_connection; /* 0 for all */
 	uint64_t last_connection, last_frame;
+	const char *notes; /* what the user is told about the capture, one a line; or NULL */
 
 	/* Of what was written: */
 	uint64_t connections, fpdus, messages, good_crcs, bad_crcs, missing_bytes;

@@ -120,7 +120,7 @@ function onKey(event) {
 }
 
 function showTotals() {
-  const { connections: count, fpdus, messages, violations, warnings, notes } = data.summary;
+  const { connections: count, fpdus, messages, violations, warnings } = data.summary;
 
   document.title = `${data.title} – softrnic decode`;
   byId('title').textContent = data.title;
@@ -128,8 +128,8 @@ function showTotals() {
     [counted(count, 'connection'), counted(fpdus, 'FPDU'), counted(messages, 'message')].join(' · '),
     violations && element('span', 'pill violation', counted(violations, 'violation')),
     warnings && element('span', 'pill warning', counted(warnings, 'warning'))));
-  byId('notes').textContent = notes.trim();
-  byId('notes').hidden = !notes;
+  byId('notes').textContent = data.notes.trim();
+  byId('notes').hidden = !data.notes;
   byId('finding').disabled = !data.records.some(isNotable);
 }
 
