@@ -32,6 +32,7 @@ library_sources = files(
   'rdmap/transmit.c',
   'io/address.c',
   'io/burst.c',
+  'io/drain.c',
   'io/engine_epoll.c',
   'io/engine_uring.c',
   'io/fork.c',

@@ -23,8 +23,7 @@
 struct rnic_conn_param {
 	const void *private_data;
 	uint32_t private_data_len; /* up to 512, or 508 with revision 2; more gives -EMSGSIZE */
-	/* 0 means 16, or for a responder what the initiator asked for, within the device's limits.
-	 */
+	/* 0 means 16, or for a responder what the initiator asked for, as the device allows. */
 	uint32_t ird; /* the peer's Reads and atomics that this end can hold */
 	uint32_t ord; /* this end's that may be outstanding */
 	uint64_t reserved[4];
@@ -85,6 +84,7 @@ RNIC_API int rnic_destroy_id(struct rnic_id *id);
 
 /* Moves the id and its waiting events to @channel; NULL makes it a blocking id. */
 RNIC_API int rnic_migrate_id(struct rnic_id *id, struct rnic_channel *channel);
+/* For the events that are taken from now on. */
 RNIC_API int rnic_set_id_context(struct rnic_id *id, void *context);
 
 /*
@@ -146,7 +146,16 @@ RNIC_API int rnic_reject(struct rnic_id *id, const struct rnic_conn_param *param
  */
 RNIC_API int rnic_disconnect(struct rnic_id *id);
 
+/*
+ * For an id with no channel: waits @timeout_ms, or -1 for no limit, until its connection has ended,
+ * and returns the status of RNIC_EVENT_DISCONNECTED. -EAGAIN: it goes on. -ENOTCONN: it had none.
+ */
+RNIC_API int rnic_await_disconnect(struct rnic_id *id, int timeout_ms);
+
+/* Gives its addresses, the peer's private data, and what was negotiated. */
 RNIC_API int rnic_query_id(struct rnic_id *id, struct rnic_id_attr *attr);
+/* Its local TCP port, in host order; 0 until that is known. */
+RNIC_API uint16_t rnic_id_port(struct rnic_id *id);
 
 /*
  * Writes a sentence: the negotiated parameters of a live connection, or how and why it ended.

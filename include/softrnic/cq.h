@@ -73,6 +73,7 @@ RNIC_API int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_att
 RNIC_API int rnic_destroy_cq(struct rnic_cq *cq);
 /* Keeps the waiting completions. -EINVAL: they would not fit. */
 RNIC_API int rnic_resize_cq(struct rnic_cq *cq, uint32_t depth);
+/* Gives the depth in force, and how many completions wait. */
 RNIC_API int rnic_query_cq(struct rnic_cq *cq, struct rnic_cq_attr *attr);
 
 /*
@@ -91,6 +92,7 @@ RNIC_API int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int t
  */
 RNIC_API int rnic_req_notify_cq(struct rnic_cq *cq, bool solicited_only);
 
+/* A few words, such as "remote access error". Never NULL. */
 RNIC_API const char *rnic_wc_status_str(enum rnic_wc_status status);
 
 #endif

@@ -53,9 +53,10 @@ RNIC_API int rnic_open_device(const struct rnic_settings *settings, struct rnic_
  */
 RNIC_API int rnic_close_device(struct rnic_device *device);
 
-/* The same wait alone, for a program that is about to exit without destroying its objects. */
+/* The same wait, for open connections too: for a program that exits without destroying them. */
 RNIC_API int rnic_drain_device(struct rnic_device *device);
 
+/* Gives the limits and features in force, which settings can lower. */
 RNIC_API int rnic_query_device(struct rnic_device *device, struct rnic_device_attr *attr);
 
 /*

@@ -23,9 +23,9 @@ enum rnic_event_type {
 	 */
 	RNIC_EVENT_CONNECT_ERROR,
 	/*
-	 * The QP has been flushed. 0: an orderly close. -ECONNABORTED: a Terminate, sent or
-	 * received. -ECONNRESET: a reset, or a close within a message. -ETIMEDOUT: the peer stopped
-	 * answering.
+	 * The QP has been flushed. 0: an orderly close, which is also how a peer that dies between
+	 * messages looks. -ECONNABORTED: a Terminate, sent or received. -ECONNRESET: a reset, or a
+	 * close within a message. -ETIMEDOUT: the peer stopped answering.
 	 */
 	RNIC_EVENT_DISCONNECTED,
 
@@ -53,6 +53,7 @@ struct rnic_event {
 	uint64_t reserved[4];
 };
 
+/* A channel belongs to one device, and takes the events of its objects only. */
 RNIC_API int rnic_create_channel(struct rnic_device *device, struct rnic_channel **channel);
 /* -EBUSY: an id or completion queue uses it. */
 RNIC_API int rnic_destroy_channel(struct rnic_channel *channel);
@@ -72,6 +73,7 @@ RNIC_API int rnic_channel_fd(const struct rnic_channel *channel);
  */
 RNIC_API int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms);
 
+/* A few words, such as "connect request". Never NULL. */
 RNIC_API const char *rnic_event_type_str(enum rnic_event_type type);
 
 #endif

@@ -28,8 +28,7 @@ struct rnic_mr_attr {
 	 * unless the region is RNIC_ACCESS_ZERO_BASED.
 	 */
 	uint64_t base;
-	/* If not 0, only the QP with this number may use the region, and its peer may invalidate
-	 * it. */
+	/* If not 0, only this QP may use the region, and its peer may invalidate it. */
 	uint32_t qp_num;
 	/* The rest is filled in by a query, and ignored otherwise. */
 	uint32_t stag;
@@ -61,17 +60,22 @@ struct rnic_pd_attr {
 	uint64_t reserved[4];
 };
 
+/* A QP, and its peer, can use only the regions and windows of its own protection domain. */
 RNIC_API int rnic_alloc_pd(struct rnic_device *device, struct rnic_pd **pd);
 /* -EBUSY: it still has objects. */
 RNIC_API int rnic_dealloc_pd(struct rnic_pd *pd);
+/* Gives its device, and counts its objects. */
 RNIC_API int rnic_query_pd(struct rnic_pd *pd, struct rnic_pd_attr *attr);
 
 /*
  * Registers memory. Nothing is pinned, so it must stay mapped for as long as requests or peers
- * use it. -EFAULT: it is not mapped, not readable, or not writable though @access asks for that.
+ * use it, and a mapped file must not shrink: the process would get SIGSEGV or SIGBUS. @length may
+ * be 0, and @addr is then ignored.
+ * -EFAULT: it is not mapped, not readable, or not writable though @access asks for that.
  */
 RNIC_API int rnic_reg_mr(struct rnic_pd *pd, void *addr, size_t length, uint32_t access,
 			 struct rnic_mr **mr);
+/* The same, with a base of your choice or for one QP alone. */
 RNIC_API int rnic_reg_mr_ex(const struct rnic_mr_attr *attr, struct rnic_mr **mr);
 
 /*
@@ -86,13 +90,16 @@ RNIC_API int rnic_rereg_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr);
  */
 RNIC_API int rnic_dereg_mr(struct rnic_mr *mr);
 
+/* Gives its attributes, its STag, and whether that is still valid. */
 RNIC_API int rnic_query_mr(struct rnic_mr *mr, struct rnic_mr_attr *attr);
+/* The STag by which SGEs and peers name the region. */
 RNIC_API uint32_t rnic_mr_stag(const struct rnic_mr *mr);
 
 /* A new window is unbound. RNIC_WR_BIND_MW binds it. */
 RNIC_API int rnic_alloc_mw(struct rnic_pd *pd, enum rnic_mw_type type, struct rnic_mw **mw);
 /* Unbinds the window if need be. */
 RNIC_API int rnic_dealloc_mw(struct rnic_mw *mw);
+/* Gives its type, and what it is bound to. */
 RNIC_API int rnic_query_mw(struct rnic_mw *mw, struct rnic_mw_attr *attr);
 /* The window's STag, with the key of the latest bind that has been carried out. */
 RNIC_API uint32_t rnic_mw_stag(const struct rnic_mw *mw);

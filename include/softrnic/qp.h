@@ -52,6 +52,7 @@ struct rnic_qp_counters {
 	uint64_t reserved[7];
 };
 
+/* A new QP is idle. -EINVAL: @attr asks for more than the device's limits. */
 RNIC_API int rnic_create_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr,
 			    struct rnic_qp **qp);
 
@@ -69,6 +70,7 @@ RNIC_API int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state);
 
 /* Gives the limits in force, not the zeros that asked for them. */
 RNIC_API int rnic_query_qp(struct rnic_qp *qp, struct rnic_qp_attr *attr);
+/* Counts from the start of its latest connection. */
 RNIC_API int rnic_query_qp_counters(struct rnic_qp *qp, struct rnic_qp_counters *counters);
 /* Never 0, and below 2^24. */
 RNIC_API uint32_t rnic_qp_num(const struct rnic_qp *qp);
@@ -76,8 +78,7 @@ RNIC_API uint32_t rnic_qp_num(const struct rnic_qp *qp);
 struct rnic_srq_attr {
 	uint32_t max_wr;  /* 0 means 256 */
 	uint32_t max_sge; /* 0 means 1 */
-	/* When a message leaves fewer receives than this: one RNIC_EVENT_SRQ_LIMIT, then it is 0.
-	 */
+	/* Fewer receives left than this give one RNIC_EVENT_SRQ_LIMIT, and make it 0. */
 	uint32_t limit;
 	void *context; /* comes back in the queue's events */
 	/* Filled in by a query, and ignored otherwise. */
@@ -94,6 +95,7 @@ RNIC_API int rnic_destroy_srq(struct rnic_srq *srq);
 RNIC_API int rnic_resize_srq(struct rnic_srq *srq, uint32_t max_wr);
 /* Sets the limit; 0 disarms it. */
 RNIC_API int rnic_arm_srq(struct rnic_srq *srq, uint32_t limit);
+/* Gives the limits in force, and how many receives wait. */
 RNIC_API int rnic_query_srq(struct rnic_srq *srq, struct rnic_srq_attr *attr);
 
 #endif

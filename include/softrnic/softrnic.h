@@ -7,8 +7,11 @@
  * Errors.  A call returns 0 or a count on success, and a negative errno on failure. A failed call
  *          changes nothing, and rnic_last_error() then names the cause. Any call can give -EINVAL
  *          for a wrong argument; any that creates something can give -ENOMEM or -EMFILE.
+ *          Destroying NULL does nothing, and succeeds.
  * Threads. Any thread may make any call at any time, on any object that no other thread is
  *          destroying. No call is async-signal-safe.
+ * Signals. A signal handler interrupts rnic_get_event() alone. Every other wait goes on, so a
+ *          program that must stop at a signal uses timeouts or channels.
  * Structs. Zero a struct, then set the fields you need: zero always means the default. Later
  *          releases give meaning to the `reserved` fields, which must be zero until then.
  * Fork.    A child opens devices of its own. It may destroy the objects that it inherited, which

@@ -101,7 +101,10 @@ struct rnic_recv_wr {
 RNIC_API int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 			    const struct rnic_send_wr **bad_wr);
 
-/* Likewise. A QP that has a shared receive queue takes no receives of its own. */
+/* The same, but posts either the whole list or none of it. */
+RNIC_API int rnic_post_send_all(struct rnic_qp *qp, const struct rnic_send_wr *wr);
+
+/* As for rnic_post_send(). A QP that has a shared receive queue takes no receives of its own. */
 RNIC_API int rnic_post_recv(struct rnic_qp *qp, const struct rnic_recv_wr *wr,
 			    const struct rnic_recv_wr **bad_wr);
 RNIC_API int rnic_post_srq_recv(struct rnic_srq *srq, const struct rnic_recv_wr *wr,

@@ -8,9 +8,6 @@
 #include "io/socket.h"
 #include "io/transfer.h"
 
-/* TCP gives no signal when it is acknowledged, so draining has to look. */
-#define DRAIN_INTERVAL (2 * IO_MS)
-
 #define MOVES_TO_BE_ALONE 32
 
 static void socket_ready(struct io_watch *watch, uint32_t events)
@@ -21,6 +18,11 @@ static void socket_ready(struct io_watch *watch, uint32_t events)
 		io_mark_readable(stream);
 	if (events & ~(uint32_t)EPOLLIN && stream->wants_room)
 		io_mark_writable(stream);
+}
+
+struct io_stream *io_stream_of(struct io_watch *watch)
+{
+	return watch->ready == socket_ready ? container_of(watch, struct io_stream, watch) : NULL;
 }
 
 static uint64_t progress(const struct io_stream *stream)
@@ -145,6 +147,11 @@ void io_stream_resume(struct io_stream *stream)
 	io_mark_readable(stream);
 }
 
+void io_stream_read_now(struct io_stream *stream)
+{
+	io_mark_readable(stream);
+}
+
 void io_stream_discard(struct io_stream *stream)
 {
 	stream->discarding = true;
@@ -218,32 +225,4 @@ void io_stream_reset(struct io_stream *stream)
 	io_tap_end(stream, TRACE_SENT, true);
 	stream->error = -ECONNRESET;
 	io_stream_abort(stream);
-}
-
-static bool orphans_delivered(void *subject)
-{
-	struct io_loop *loop = subject;
-	list_for_each(link, &loop->orphans) {
-		const struct io_stream *stream = container_of(link, struct io_stream, orphan_link);
-
-		/* The FIN counts as a byte, and the peer may take its time to acknowledge that. */
-		if (io_buffer_length(&stream->out) ||
-		    io_socket_unacknowledged(stream->watch.fd) > 1)
-			return false;
-	}
-	return true;
-}
-
-void io_drain_orphans(struct io_loop *loop)
-{
-	while (!loop->inherited &&
-	       !io_loop_wait(loop, &loop->orphan_gone, io_now() + DRAIN_INTERVAL, orphans_delivered,
-			     loop))
-		continue;
-}
-
-void io_drop_orphans(struct io_loop *loop)
-{
-	while (!list_empty(&loop->orphans))
-		io_stream_abort(list_first(&loop->orphans, struct io_stream, orphan_link));
 }

@@ -47,6 +47,7 @@ struct io_stream {
 	struct io_burst burst;
 	size_t turn_bytes; /* sent since it last gave way to other streams */
 	uint64_t bytes_sent, bytes_received;
+	uint64_t drain_mark; /* a drain waits until so many are acknowledged */
 
 	bool paused;
 	bool resumed; /* the owner is to see the staged input again */
@@ -84,6 +85,8 @@ void io_stream_post(struct io_stream *stream, size_t length);
 /* The owner cannot use its input yet. TCP's window then holds the peer back. */
 void io_stream_pause(struct io_stream *stream);
 void io_stream_resume(struct io_stream *stream);
+/* Looks for input without waiting to be told of it. */
+void io_stream_read_now(struct io_stream *stream);
 /* The owner wants no more input, but still wants to hear when it ends. */
 void io_stream_discard(struct io_stream *stream);
 
@@ -104,5 +107,7 @@ void io_stream_reset(struct io_stream *stream);
 
 /* Waits until the peers have acknowledged all that closed streams sent, or their time is up. */
 void io_drain_orphans(struct io_loop *loop);
+/* The same for what open streams have sent so far, for @time at most. */
+void io_drain_open_streams(struct io_loop *loop, uint64_t time);
 
 #endif

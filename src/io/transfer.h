@@ -20,6 +20,10 @@ void io_stream_fail(struct io_stream *stream, int err);
 /* stream.c: after its state has changed, this asks epoll for what it now needs, or ends it. */
 void io_stream_update(struct io_stream *stream);
 void io_set_detached(struct io_loop *loop, bool detached);
+/* NULL if the watch is not a stream's. */
+struct io_stream *io_stream_of(struct io_watch *watch);
+
+/* drain.c */
 void io_drop_orphans(struct io_loop *loop);
 
 /* burst.c */

@@ -116,7 +116,7 @@ int rnic_destroy_channel(struct rnic_channel *channel)
 	struct rnic_device *device;
 
 	if (!channel)
-		return fail_null();
+		return 0;
 	device = channel->device;
 	if (channel == &device->async)
 		return fail(-EINVAL, "the asynchronous channel belongs to its device");

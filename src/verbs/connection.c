@@ -36,7 +36,13 @@ static void end_in_error(struct rnic_id *id)
 
 static void end_in_order(struct rnic_id *id)
 {
-	id_end(id, 0, "closed in order by %s", id->closed_here ? "this end" : "the peer");
+	const char *closer = id->closed_here ? "this end" : "the peer";
+	uint32_t unanswered = id->qp->stream.ops_awaiting_response;
+
+	if (unanswered)
+		id_end(id, 0, "closed by %s, with %u requests unanswered", closer, unanswered);
+	else
+		id_end(id, 0, "closed in order by %s", closer);
 }
 
 static void begin_closing(struct rnic_id *id)
@@ -244,7 +250,7 @@ void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
 	id->stream->align = id->settings.align;
 	refresh_mulpdu(id);
 	fault_arm_connection(id);
-	portability_check_start(id->qp);
+	portability_check_turn(id->qp);
 
 	if (!stream->ready) {
 		id_start_timer(id, id->settings.startup_timeout, rtr_timed_out);
@@ -257,11 +263,28 @@ void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
 	}
 }
 
+void connection_catch_up(struct rnic_device *device, struct rnic_id *id)
+{
+	/* The Read that acknowledges the peer's last message may be just behind it, unread. */
+	if (id && id->phase == ID_OPEN && id->acked && !device->loop.inherited)
+		io_stream_read_now(id->stream);
+	io_loop_flush(&device->loop);
+}
+
 static bool has_closed(void *subject)
 {
 	const struct rnic_id *id = subject;
 
 	return id->phase == ID_CLOSED || !id_blocks(id);
+}
+
+static int await_close(struct rnic_id *id, uint64_t deadline)
+{
+	if (!id_wait(id, deadline, has_closed))
+		return fail(-EAGAIN, "the connection goes on");
+	if (id_blocks(id))
+		event_cancel(&id->disconnected);
+	return id->status ? fail(id->status, "%s", id->ending) : 0;
 }
 
 static int disconnect(struct rnic_id *id)
@@ -277,13 +300,7 @@ static int disconnect(struct rnic_id *id)
 	} else if (id->phase != ID_CLOSING || id->device->loop.inherited) {
 		id_give_up(id);
 	}
-	if (has_closed(id))
-		return 0;
-
-	id_wait(id, IO_NEVER, has_closed);
-	if (id_blocks(id))
-		event_cancel(&id->disconnected);
-	return id->status ? fail(id->status, "%s", id->ending) : 0;
+	return has_closed(id) ? 0 : await_close(id, IO_NEVER);
 }
 
 int rnic_disconnect(struct rnic_id *id)
@@ -292,4 +309,22 @@ int rnic_disconnect(struct rnic_id *id)
 		return fail_null();
 	device_lock(id->device);
 	return device_unlock(id->device, disconnect(id));
+}
+
+int rnic_await_disconnect(struct rnic_id *id, int timeout_ms)
+{
+	int err;
+
+	if (!id)
+		return fail_null();
+	if (id->device->loop.inherited)
+		return fail_inherited();
+	device_lock(id->device);
+	if (!id_blocks(id))
+		err = fail(-EINVAL, "the id has a channel, which tells of its end");
+	else if (!id->established)
+		err = fail(-ENOTCONN, "the id has had no connection");
+	else
+		err = await_close(id, io_deadline(timeout_ms));
+	return device_unlock(id->device, err);
 }

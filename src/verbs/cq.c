@@ -79,7 +79,7 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 	struct rnic_device *device;
 
 	if (!cq)
-		return fail_null();
+		return 0;
 	device = cq->device;
 	device_lock(device);
 	if (cq->users)

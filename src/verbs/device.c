@@ -147,6 +147,7 @@ int rnic_drain_device(struct rnic_device *device)
 	if (!device)
 		return fail_null();
 	device_lock(device);
+	io_drain_open_streams(&device->loop, device->settings.linger * IO_MS);
 	io_drain_orphans(&device->loop);
 	return device_unlock(device, 0);
 }
@@ -154,7 +155,7 @@ int rnic_drain_device(struct rnic_device *device)
 int rnic_close_device(struct rnic_device *device)
 {
 	if (!device)
-		return fail_null();
+		return 0;
 	device_lock(device);
 	if (device->objects)
 		return device_unlock(

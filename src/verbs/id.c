@@ -261,10 +261,10 @@ int rnic_destroy_id(struct rnic_id *id)
 	struct rnic_device *device;
 
 	if (!id)
-		return fail_null();
+		return 0;
 	device = id->device;
 	device_lock(device);
-	io_loop_flush(&device->loop);
+	connection_catch_up(device, id);
 	if (id->phase == ID_LISTENING)
 		listener_close(id);
 	/* A bare close would look like a peer that lacks revision 2, and be tried again. */
@@ -359,6 +359,14 @@ int rnic_query_id(struct rnic_id *id, struct rnic_id_attr *attr)
 	memcpy(&attr->peer_addr, &id->peer, sizeof(id->peer));
 	memcpy(attr->private_data, id->peer_private_data, attr->private_data_len);
 	return device_unlock(id->device, 0);
+}
+
+uint16_t rnic_id_port(struct rnic_id *id)
+{
+	if (!id)
+		return 0;
+	device_lock(id->device);
+	return (uint16_t)device_unlock(id->device, io_address_port(&id->local));
 }
 
 int rnic_describe_id(struct rnic_id *id, char *text, size_t size)

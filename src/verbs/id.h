@@ -162,6 +162,8 @@ extern const struct io_stream_ops connection_ops;
 size_t connection_frame(struct rnic_id *id, size_t budget, uint8_t **start);
 /* Acts on what has changed in the RDMAP stream. Returns false if the connection has ended. */
 bool connection_advance(struct rnic_id *id);
+/* Before an abrupt close of @id, which may be NULL: does the I/O that is only waiting its turn. */
+void connection_catch_up(struct rnic_device *device, struct rnic_id *id);
 
 /* fault_id.c */
 /* Returns true if an injected fault takes the place of the attempt. */

@@ -18,8 +18,11 @@ static void drop_stream(struct rnic_id *id)
 /* Moves on to the name's next address, if it has one. */
 static bool next_candidate(struct rnic_id *id, int err)
 {
+	char peer[64];
+
 	if (id->candidate + 1 >= id->candidate_count) {
-		id_end(id, err, "cannot connect: %s", strerror(-err));
+		io_address_describe(&id->peer, &(struct text){ peer, sizeof(peer), 0 });
+		id_end(id, err, "cannot connect to %s: %s", peer, strerror(-err));
 		return false;
 	}
 	drop_stream(id);

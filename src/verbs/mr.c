@@ -134,7 +134,7 @@ int rnic_dereg_mr(struct rnic_mr *mr)
 	int err;
 
 	if (!mr)
-		return fail_null();
+		return 0;
 	device = mr->device;
 	device_lock(device);
 	/* Batching must not turn a request that would have gone into one that fails. */

@@ -42,7 +42,7 @@ int rnic_dealloc_mw(struct rnic_mw *mw)
 	struct rnic_device *device;
 
 	if (!mw)
-		return fail_null();
+		return 0;
 	device = mw->pd->device;
 	device_lock(device);
 	io_loop_flush(&device->loop);

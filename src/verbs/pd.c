@@ -28,7 +28,7 @@ int rnic_dealloc_pd(struct rnic_pd *pd)
 	struct rnic_device *device;
 
 	if (!pd)
-		return fail_null();
+		return 0;
 	device = pd->device;
 	device_lock(device);
 	if (pd->objects)

@@ -57,17 +57,18 @@ void portability_report(struct rnic_qp *qp, enum lapse lapse, enum rnic_wr_opcod
 }
 
 /* RFC 5044 7.1.2 rule 4. Hardware holds the message for ever, or its peer drops the connection. */
-static void check_turn(struct rnic_qp *qp, uint64_t position, enum rnic_wr_opcode opcode,
-		       uint64_t wr_id)
+void portability_check_turn(struct rnic_qp *qp)
 {
 	struct rdmap_stream *stream = &qp->stream;
+	const struct rdmap_op *op = ring_at(&stream->sq.ring, stream->sq.ring.tail - 1);
 
 	if (stream->state != RDMAP_AWAITING_FIRST || stream->mode.rtr ||
-	    rdmap_ops[opcode].kind == RDMAP_OP_LOCAL)
+	    stream->sq.framed == stream->sq.ring.tail ||
+	    rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL)
 		return;
-	portability_report(qp, LAPSE_SENDS_FIRST, opcode, wr_id);
+	portability_report(qp, LAPSE_SENDS_FIRST, op->opcode, op->wr_id);
 	if (device_is_strict(qp->device)) {
-		rdmap_blame(stream, position, RNIC_WC_LOC_QP_OP_ERR);
+		rdmap_blame(stream, stream->sq.ring.tail - 1, RNIC_WC_LOC_QP_OP_ERR);
 		rdmap_abort(stream, RDMAP_ERR_LOCAL, lapses[LAPSE_SENDS_FIRST].what);
 	}
 }
@@ -94,29 +95,14 @@ static int check_sink(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 	return device_is_strict(qp->device) ? fail(-EINVAL, "a Read takes one SGE") : 0;
 }
 
-int portability_check_post(struct rnic_qp *qp, const struct rnic_send_wr *wr)
+int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 {
-	int err = 0;
-
-	if (wr->opcode == RNIC_WR_SEND_WITH_IMM) {
-		portability_report(qp, LAPSE_SEND_WITH_IMM, wr->opcode, wr->wr_id);
-		if (device_is_strict(qp->device))
-			err = fail(-EOPNOTSUPP, "Send with Immediate is turned off");
-	} else if (rdmap_ops[wr->opcode].completion == RNIC_WC_RDMA_READ) {
-		err = check_sink(qp, wr);
-	}
-	if (!err)
-		check_turn(qp, qp->stream.sq.ring.tail, wr->opcode, wr->wr_id);
-	return err;
-}
-
-void portability_check_start(struct rnic_qp *qp)
-{
-	const struct rdmap_send_queue *sq = &qp->stream.sq;
-	const struct rdmap_op *op = ring_at(&sq->ring, sq->framed);
-
-	if (sq->framed < sq->ring.tail)
-		check_turn(qp, sq->framed, op->opcode, op->wr_id);
+	if (wr->opcode != RNIC_WR_SEND_WITH_IMM)
+		return rdmap_ops[wr->opcode].completion == RNIC_WC_RDMA_READ ? check_sink(qp, wr)
+									     : 0;
+	portability_report(qp, LAPSE_SEND_WITH_IMM, wr->opcode, wr->wr_id);
+	return device_is_strict(qp->device) ? fail(-EOPNOTSUPP, "Send with Immediate is turned off")
+					    : 0;
 }
 
 bool portability_allows_waiting(struct rnic_qp *qp)

@@ -29,9 +29,9 @@ void portability_report(struct rnic_qp *qp, enum lapse lapse, enum rnic_wr_opcod
 			uint64_t wr_id);
 
 /* A well-formed request is about to join the send queue. Returns 0, or the post's error. */
-int portability_check_post(struct rnic_qp *qp, const struct rnic_send_wr *wr);
-/* The QP has just entered full operation. */
-void portability_check_start(struct rnic_qp *qp);
+int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr);
+/* A request has joined the send queue, or the QP has entered full operation. */
+void portability_check_turn(struct rnic_qp *qp);
 /* A message has found no receive. Returns whether it may wait for one. */
 bool portability_allows_waiting(struct rnic_qp *qp);
 

@@ -122,31 +122,36 @@ static void fill_op(struct rdmap_op *op, const struct rnic_send_wr *wr, uint32_t
 		op->sge_count = copy_sges(op->sges, wr->sg_list, wr->num_sge);
 }
 
-/* Returns the operation, or NULL with the error in *@err. */
-static struct rdmap_op *post_one_send(struct rnic_qp *qp, const struct rnic_send_wr *wr, int *err)
+/* @ahead is the number of requests that are to be posted before it. */
+static int check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_t ahead,
+			 uint32_t *length)
 {
-	struct ring *ops = &qp->stream.sq.ring;
-	uint32_t held = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->sends.unpolled;
-	bool checking = portability_matters(qp->device);
-	struct rdmap_op *op;
-	uint32_t length;
-
-	*err = check_opcode(qp, wr);
-	if (!*err)
-		*err = check_data(qp, wr, &length);
+	const struct ring *ops = &qp->stream.sq.ring;
 	/* As in hardware, so that a CQ as deep as its send queues cannot overflow. */
-	if (!*err && ring_count(ops) + held >= ops->depth)
-		*err = fail(-ENOMEM, "the send queue is full");
-	if (!*err && checking)
-		*err = portability_check_post(qp, wr);
-	if (*err)
-		return NULL;
-	op = ring_push(ops);
+	uint32_t held = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->sends.unpolled + ahead;
+	int err = check_opcode(qp, wr);
+
+	if (!err)
+		err = check_data(qp, wr, length);
+	if (!err && ring_count(ops) + held >= ops->depth)
+		err = fail(-ENOMEM, "the send queue is full");
+	if (!err && portability_matters(qp->device))
+		err = portability_check_request(qp, wr);
+	return err;
+}
+
+static const struct rdmap_op *add_request(struct rnic_qp *qp, const struct rnic_send_wr *wr,
+					  uint32_t length)
+{
+	struct rdmap_op *op = ring_push(&qp->stream.sq.ring);
+
 	fill_op(op, wr, length);
 	if (qp->attr.signal_all)
 		op->flags |= RNIC_SEND_SIGNALED;
-	if (checking)
+	if (portability_matters(qp->device)) {
 		loan_begin(qp, op);
+		portability_check_turn(qp);
+	}
 	return op;
 }
 
@@ -161,26 +166,18 @@ static void run_unconnected(struct rnic_qp *qp)
 	qp_enter_error(qp, -ECONNABORTED);
 }
 
-int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
-		   const struct rnic_send_wr **bad_wr)
+/* Leaves *@next at the first request that it did not post. */
+static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 {
 	bool urgent = false;
 	size_t bytes = 0;
+	uint32_t length;
 	int err = 0;
 
-	if (bad_wr)
-		*bad_wr = wr;
-	if (!qp || !wr)
-		return fail_null();
-	if (qp->device->loop.inherited)
-		return fail_inherited();
-	device_lock(qp->device);
-	for (; wr; wr = wr->next) {
-		const struct rdmap_op *op = post_one_send(qp, wr, &err);
+	for (; *next && !(err = check_request(qp, *next, 0, &length)); *next = (*next)->next) {
+		const struct rdmap_op *op = add_request(qp, *next, length);
 
-		if (!op)
-			break;
-		bytes += op->length;
+		bytes += length;
 		if (op->opcode == RNIC_WR_RDMA_WRITE)
 			rally_write_posted(&qp->device->rally);
 		/* The program may hand out a window's STag as soon as the bind is posted. */
@@ -188,8 +185,6 @@ int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 		if (qp->attr.state == RNIC_QPS_ERROR)
 			rdmap_flush(&qp->stream, false);
 	}
-	if (bad_wr)
-		*bad_wr = wr;
 
 	if (qp->attr.state == RNIC_QPS_IDLE)
 		run_unconnected(qp);
@@ -197,7 +192,35 @@ int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 		io_stream_kick(qp->id->stream);
 	else if (qp->id)
 		io_stream_post(qp->id->stream, bytes);
-	return device_unlock(qp->device, err);
+	return err;
+}
+
+int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
+		   const struct rnic_send_wr **bad_wr)
+{
+	if (bad_wr)
+		*bad_wr = wr;
+	if (!qp || !wr)
+		return fail_null();
+	if (qp->device->loop.inherited)
+		return fail_inherited();
+	device_lock(qp->device);
+	return device_unlock(qp->device, post_sends(qp, bad_wr ? bad_wr : &wr));
+}
+
+int rnic_post_send_all(struct rnic_qp *qp, const struct rnic_send_wr *wr)
+{
+	uint32_t ahead = 0, length;
+	int err = 0;
+
+	if (!qp || !wr)
+		return fail_null();
+	if (qp->device->loop.inherited)
+		return fail_inherited();
+	device_lock(qp->device);
+	for (const struct rnic_send_wr *next = wr; next && !err; next = next->next)
+		err = check_request(qp, next, ahead++, &length);
+	return device_unlock(qp->device, err ? err : post_sends(qp, &wr));
 }
 
 static int post_one_recv(struct rdmap_recv_queue *queue, const struct rnic_recv_wr *wr)

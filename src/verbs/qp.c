@@ -187,10 +187,9 @@ void qp_enter_error(struct rnic_qp *qp, int status)
 		event_raise(&qp->last_wqe, &qp->device->async, RNIC_EVENT_QP_LAST_WQE, 0);
 }
 
-/* Closes its connection. What was merely held back for batching is sent first. */
 static void disconnect(struct rnic_qp *qp, bool drop_requests)
 {
-	io_loop_flush(&qp->device->loop);
+	connection_catch_up(qp->device, qp->id);
 	if (drop_requests) {
 		rdmap_reset(&qp->stream);
 		qp->own_receives.ring.head = qp->own_receives.ring.tail;
@@ -215,7 +214,7 @@ int rnic_destroy_qp(struct rnic_qp *qp)
 	struct rnic_device *device;
 
 	if (!qp)
-		return fail_null();
+		return 0;
 	device = qp->device;
 	device_lock(device);
 	make_idle(qp);

@@ -296,7 +296,7 @@ int rnic_create_settings(struct rnic_settings **settings)
 int rnic_destroy_settings(struct rnic_settings *settings)
 {
 	if (!settings)
-		return fail_null();
+		return 0;
 	free(settings);
 	return 0;
 }

@@ -55,7 +55,7 @@ int rnic_destroy_srq(struct rnic_srq *srq)
 	struct rnic_device *device;
 
 	if (!srq)
-		return fail_null();
+		return 0;
 	device = srq->pd->device;
 	device_lock(device);
 	if (srq->users)

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -210,4 +212,26 @@ TEST(connection_closes_while_a_child_lives)
 	end->id = NULL;
 	raw_expect_close(raw);
 	meet();
+}
+
+static int unacknowledged_in_process(void)
+{
+	int total = 0, bytes;
+
+	for (int fd = 3; fd < 256; fd++)
+		if (ioctl(fd, SIOCOUTQ, &bytes) == 0)
+			total += bytes;
+	return total;
+}
+
+/* An exit could reset the connection, and so destroy what TCP still holds. */
+TEST(drain_waits_for_an_open_connection)
+{
+	struct end *end = open_end(.size = MIB);
+	struct end *peer = open_end(.size = MIB, .options = "fault=stall:received=0:ms=100");
+
+	connect_ends(end, peer);
+	perform(end, RNIC_WR_RDMA_WRITE, .length = 512 * KIB);
+	ok(rnic_drain_device(end->device));
+	expect_eq(unacknowledged_in_process(), 0);
 }

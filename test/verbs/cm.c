@@ -224,3 +224,20 @@ TEST(both_ends_disconnect_at_once_with_work_outstanding)
 	expect_wc(end->recv_cq, 2, RNIC_WC_FLUSH_ERR);
 	expect(is_filled(end->memory + 8 * MIB, 8 * MIB, !initiating()));
 }
+
+TEST(blocking_id_awaits_the_end_of_its_connection)
+{
+	struct end *end = open_end(), *peer = open_end();
+	struct rnic_id_attr attr;
+
+	connect_ends(end, peer);
+	expect_eq(rnic_id_port(peer->id), rnic_id_port(peer->listener));
+	expect_eq(rnic_await_disconnect(end->id, 0), -EINVAL);
+	ok(rnic_migrate_id(end->id, NULL));
+	expect_eq(rnic_await_disconnect(end->id, 1), -EAGAIN);
+	attr = id_attr(peer->id);
+	expect_eq(rnic_id_port(end->id), port_of(&attr.peer_addr));
+	post(peer, RNIC_WR_RDMA_WRITE, .length = 8, .remote_stag = 1);
+	expect_eq(rnic_await_disconnect(end->id, -1), -ECONNABORTED);
+	expect_text(rnic_last_error(), "invalid STag");
+}

@@ -191,37 +191,29 @@ TEST(null_handles_are_invalid)
 {
 	void *out = scratch(4 * KIB);
 	const int results[] = {
-		rnic_close_device(NULL),
 		rnic_drain_device(NULL),
 		rnic_query_device(NULL, out),
 		rnic_set_logger(NULL, NULL, NULL),
-		rnic_destroy_settings(NULL),
 		rnic_set_option(NULL, "io", "auto"),
 		rnic_alloc_pd(NULL, out),
-		rnic_dealloc_pd(NULL),
 		rnic_query_pd(NULL, out),
 		rnic_reg_mr(NULL, out, 1, 0, out),
 		rnic_reg_mr_ex(NULL, out),
 		rnic_rereg_mr(NULL, out),
-		rnic_dereg_mr(NULL),
 		rnic_query_mr(NULL, out),
 		rnic_alloc_mw(NULL, RNIC_MW_TYPE_1, out),
-		rnic_dealloc_mw(NULL),
 		rnic_query_mw(NULL, out),
 		rnic_create_cq(NULL, NULL, out),
-		rnic_destroy_cq(NULL),
 		rnic_resize_cq(NULL, 1),
 		rnic_query_cq(NULL, out),
 		rnic_poll_cq(NULL, 1, out),
 		rnic_wait_cq(NULL, 1, out, 0),
 		rnic_req_notify_cq(NULL, false),
 		rnic_create_qp(NULL, out, out),
-		rnic_destroy_qp(NULL),
 		rnic_modify_qp(NULL, RNIC_QPS_ERROR),
 		rnic_query_qp(NULL, out),
 		rnic_query_qp_counters(NULL, out),
 		rnic_create_srq(NULL, NULL, out),
-		rnic_destroy_srq(NULL),
 		rnic_resize_srq(NULL, 1),
 		rnic_arm_srq(NULL, 0),
 		rnic_query_srq(NULL, out),
@@ -231,11 +223,9 @@ TEST(null_handles_are_invalid)
 		rnic_query_terminate(NULL, out),
 		rnic_describe_terminate(NULL, out, 1),
 		rnic_create_channel(NULL, out),
-		rnic_destroy_channel(NULL),
 		rnic_channel_fd(NULL),
 		rnic_get_event(NULL, out, 0),
 		rnic_create_id(NULL, NULL, NULL, out),
-		rnic_destroy_id(NULL),
 		rnic_migrate_id(NULL, NULL),
 		rnic_set_id_context(NULL, NULL),
 		rnic_set_id_option(NULL, "acked", "1"),
@@ -304,4 +294,18 @@ TEST(every_value_has_a_name_of_its_own)
 			expect(strcmp(rnic_event_type_str(i), rnic_event_type_str(j)) != 0);
 	expect(*rnic_wc_status_str(-1) && *rnic_event_type_str(-1));
 	expect_eq(strcmp(rnic_version(), SOFTRNIC_VERSION), 0);
+}
+
+TEST(destroying_nothing_succeeds)
+{
+	ok(rnic_close_device(NULL));
+	ok(rnic_destroy_settings(NULL));
+	ok(rnic_dealloc_pd(NULL));
+	ok(rnic_dereg_mr(NULL));
+	ok(rnic_dealloc_mw(NULL));
+	ok(rnic_destroy_cq(NULL));
+	ok(rnic_destroy_qp(NULL));
+	ok(rnic_destroy_srq(NULL));
+	ok(rnic_destroy_channel(NULL));
+	ok(rnic_destroy_id(NULL));
 }

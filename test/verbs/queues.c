@@ -260,3 +260,21 @@ TEST(shared_receives_use_the_pd_of_their_queue)
 	ok(rnic_destroy_qp(end->qp));
 	end->qp = NULL;
 }
+
+TEST(list_is_posted_whole_or_not_at_all)
+{
+	struct end *end = open_end(.qp.max_send_wr = 2);
+	struct rnic_send_wr wrs[3] = { { .wr_id = 0, .next = &wrs[1] },
+				       { .wr_id = 1, .next = &wrs[2] },
+				       { .wr_id = 2 } };
+
+	expect_eq(rnic_post_send_all(end->qp, &wrs[0]), -ENOMEM);
+	wrs[2].flags = ~0U;
+	expect_eq(rnic_post_send_all(end->qp, &wrs[1]), -EINVAL);
+	wrs[2].flags = 0;
+	ok(rnic_post_send_all(end->qp, &wrs[1]));
+	ok(rnic_modify_qp(end->qp, RNIC_QPS_ERROR));
+	expect_wc(end->send_cq, 1, RNIC_WC_FLUSH_ERR);
+	expect_wc(end->send_cq, 2, RNIC_WC_FLUSH_ERR);
+	expect_no_wc(end->send_cq);
+}
