@@ -117,9 +117,11 @@ static void claim_descriptors(struct server *server)
 static int start_listening(struct server *server)
 {
 	char address[RPING_ADDRESS_MAX];
+	struct rnic_device_attr device;
 	struct rnic_id_attr attr;
 
-	if (!getenv("SOFTRNIC_VERBOSE"))
+	rnic_query_device(server->device, &device);
+	if (!(device.flags & RNIC_DEVICE_VERBOSE))
 		rnic_set_logger(server->device, log_notice, NULL);
 	if (rnic_create_channel(server->device, &server->channel) ||
 	    rnic_create_id(server->device, server->channel, NULL, &server->listener) ||

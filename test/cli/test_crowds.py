@@ -105,7 +105,7 @@ class Crowds(CommandTest):
             # The server has one receive, so all behind the second Send has to wait.
             client.sock.send(client.untagged(SEND, bytes(16)) + client.untagged(SEND, bytes(16))
                              + bytes(200000))
-        self.assert_serves_within(server, 200)
+        self.assert_serves_within(server, 190)
 
 
 if __name__ == "__main__":

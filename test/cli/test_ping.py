@@ -42,6 +42,13 @@ class Ping(CommandTest):
                                        *at_client.split())
                     self.doCleanups()
 
+    def test_a_failed_handshake_is_reported_with_verbose_on_or_off(self):
+        for flag in "--verbose=0", "--verbose=1":
+            server = self.serve(flag, "--mpa-rev", 1)
+            self.assert_serves(server)
+            self.assertIn("the mpa-rev setting turns off", server.log())
+            self.assertEqual("connected: " in server.log(), flag == "--verbose=1")
+
     def test_names_and_ipv6(self):
         self.assert_serves(self.serve(), host="localhost")
         if has_ipv6():
