@@ -10,6 +10,16 @@ SOFTRNIC = os.environ["TEST_SOFTRNIC"]
 AGENT = os.environ.get("TEST_AGENT")
 # A busy machine may be slow to do what it must. No passing case waits this long.
 PATIENT = ("--timeout", "60000")
+# The same for softrnic, where its own timers are not what is tested.
+NO_TIMERS = ("--startup-timeout", "forever", "--send-first", "forever")
+
+
+def briskly(check):
+    """For a check that waits out a timeout: only if it fails is it repeated with long ones."""
+    try:
+        check("--timeout", "700", "--quiet-time", "100")
+    except (AssertionError, FileNotFoundError):
+        check("--timeout", "30000", "--quiet-time", "5000")
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ conform_env = {
 
 test('conform requirements', python, args: files('test_requirements.py'),
   env: conform_env, suite: 'conform')
-test('conform siw', files('siw.sh'), args: [softrnic_cli, softrnic_agent, '--timeout', '8000'],
+test('conform siw', files('siw.sh'), args: [softrnic_cli, softrnic_agent],
   suite: 'interop', timeout: 1200, is_parallel: false)
 
 # The others need softrnic as the device.

@@ -79,7 +79,7 @@ class Pipe:
             frame = self.take(20)
             frame += self.take(int.from_bytes(frame[18:20], "big"))
             self.hooks.startup(frame)
-            self.wants_markers = bool(frame[16] & 0x80)
+            self.wants_markers = bool(frame and frame[16] & 0x80)
             self.sink.sendall(frame)
             # By the time an FPDU comes, both startup frames have passed.
             while self.source.recv(1, socket.MSG_PEEK):

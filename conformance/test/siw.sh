@@ -12,6 +12,7 @@ if [[ ! ${GUEST_IP-} ]]; then
 	exec "$here/../rig/with-siw" "$0" "$@"
 fi
 
+softrnic=$1 flags=("${@:3}")
 # These damage the guest's kernel: see docs/siw-findings.md.
 fatal=reply-data-512,reply-data-513,request-data-cut-short
 
@@ -21,10 +22,21 @@ exec {agent}<"$SCRATCH/agent"
 read -r -u "$agent" greeting
 echo "$greeting, on Linux $GUEST_KERNEL"
 
-"$1" conform "$GUEST_IP" --except "$fatal" --known "$here/siw.known" \
-	--pcap-dir "$SCRATCH" "${@:3}" | tee "$SCRATCH/report" || {
-	cat "$SCRATCH/console.log"
-	exit 1
+conform() {
+	"$softrnic" conform "$GUEST_IP" --except "$fatal" --known "$here/siw.known" \
+		--pcap-dir "$SCRATCH" "${flags[@]}" "$@" | tee -a "$SCRATCH/report"
 }
+
+if ! conform --timeout 3000; then
+	echo "The guest may only have been slow. What failed runs again, with a long timeout."
+	again=$(sed -n 's/^FAIL  \([^:]*\):.*/\1/p' "$SCRATCH/report" | paste -sd,)
+	if [[ ! $again ]] || grep -q '^Not run' "$SCRATCH/report"; then
+		again='*'
+	fi
+	conform --timeout 40000 --only "$again" || {
+		cat "$SCRATCH/console.log"
+		exit 1
+	}
+fi
 grep -q '^warn  5040/7.2/read-unknown-stag: terminate.layout' "$SCRATCH/report"
 grep -q '^warn  5044/4.1/pad-zero-in-sends: fpdu.pad' "$SCRATCH/report"

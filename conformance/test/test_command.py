@@ -1,16 +1,19 @@
 """The tester and the agent as commands: choosing cases, reports, bad input, and a lost device."""
+import json
 import pathlib
 import random
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
 from xml.etree import ElementTree
 
-from harness import AGENT, PATIENT, SOFTRNIC, Run, agent, listed, running
+from harness import AGENT, NO_TIMERS, PATIENT, SOFTRNIC, Run, agent, briskly, listed, running
 from proxy import Defect, Direction, Proxy
 
 PAD = "5044/4.1/pad-zero-in-sends"
@@ -34,7 +37,7 @@ class WithDirectory(unittest.TestCase):
         return "--known", str(self.directory / "known")
 
     def run_against(self, defect, *flags):
-        with agent() as port, Proxy(port, defect) as proxy:
+        with agent(*NO_TIMERS) as port, Proxy(port, defect) as proxy:
             return Run(proxy.port, *flags)
 
 
@@ -69,6 +72,10 @@ class BadInput(WithDirectory):
         for message, *flags in [
             ("HOST",),
             ('"504"', "--list", "--only", "5044,504"),
+            ("leaves no case", "--list", "--only", "5044/3", "--except", "5044"),
+            ("longer than --quiet-time", "127.0.0.1", "--quiet-time", "5000"),
+            ("writes no report", "--list", "--json", "results"),
+            ("--pcap-dir", "127.0.0.1", "--pcap-dir", ""),
             ("--role", "127.0.0.1", "--role", "both"),
             ("--port", "127.0.0.1", "--port", "65536"),
         ]:
@@ -77,13 +84,15 @@ class BadInput(WithDirectory):
 
     def test_files(self):
         with agent() as port:
-            tester = SOFTRNIC, "conform", "127.0.0.1", "--port", str(port)
+            tester = SOFTRNIC, "conform", "127.0.0.1", "--port", str(port), *PATIENT
             for text, message in [("# fine\n5044/*\n", "known:2: expected a case and a check"),
                                   ("5044/9/none fpdu.pad\n", "known:1: no case"),
                                   ("version 2\n", "known:1: this version")]:
                 self.refused(2, message, *tester, *self.known(text))
             self.refused(2, "No such file", *tester, "--known", self.directory / "none")
             self.refused(1, "No such file", *tester, "--json", self.directory / "none/results")
+            self.refused(1, "a file each", *tester, "--json", self.directory / "one",
+                         "--junit", f"{self.directory}/./one")
 
     def test_nothing_listens(self):
         with socket.socket() as held:
@@ -112,7 +121,10 @@ class BadInput(WithDirectory):
 class Reports(WithDirectory):
     def test_failure(self):
         junit = self.directory / "junit.xml"
-        run = self.run_against(BAD_PADDING, *PATIENT, *THREE, "--junit", junit)
+        run = self.run_against(BAD_PADDING, *PATIENT, *THREE, "--junit", junit,
+                               "--pcap-dir", self.directory / "new/captures")
+        self.assertEqual([path.name for path in self.directory.glob("new/captures/*")],
+                         ["5044_4.1_pad-zero-in-sends.pcap"])
         self.assertEqual(run.status, 1)
         self.assertEqual(run.output.splitlines()[-1], "1 passed, 1 failed, 0 warned, 1 skipped")
         for part in "RFC 5044 section 4.1", "expected: 00", "got:      ff", "| sent Send", ".pcap":
@@ -133,12 +145,35 @@ class Reports(WithDirectory):
         run = self.run_against(worse, *PATIENT, *THREE, *self.known("* fpdu.pad\n"))
         self.assertEqual((run.status, run.having("fail")), (1, {PAD}))
 
+    def test_interrupt_leaves_whole_reports(self):
+        begun, signalled = threading.Event(), threading.Event()
+
+        def order(line):
+            if line.startswith(b"post "):
+                begun.set()
+                signalled.wait()
+            return line
+
+        path = self.directory / "results.json"
+        with agent(*NO_TIMERS) as port, Proxy(port, Defect(order=order)) as proxy, \
+                subprocess.Popen([SOFTRNIC, "conform", "127.0.0.1", "--port", str(proxy.port),
+                                  "--json", path, *PATIENT, *THREE]) as tester:
+            self.assertTrue(begun.wait(120))
+            tester.send_signal(signal.SIGINT)
+            signalled.set()
+        results = json.loads(path.read_text())
+        self.assertEqual((tester.returncode, results["passed"], results["not_run"]), (1, 1, 2))
+
 
 class LostDevice(WithDirectory):
     def stops_at_post(self, what, check):
         defect = Defect(order=lambda line: what if line.startswith(b"post ") else line)
-        run = self.run_against(defect, *THREE)
-        self.assertEqual((run.checks(PAD), run.having("pass")), ({check}, {SOUND}), run.output)
+
+        def attempt(*waits):
+            run = self.run_against(defect, *THREE, *waits)
+            self.assertEqual((run.checks(PAD), run.having("pass")), ({check}, {SOUND}), run.output)
+
+        briskly(attempt)
 
     def test_hang_costs_one_case(self):
         self.stops_at_post(b"", "device.hung")
@@ -154,7 +189,7 @@ class LostDevice(WithDirectory):
                 posts.append(line)
             return None if posts else line
 
-        run = self.run_against(Defect(order=order), *THREE, *self.known("* *\n"))
+        run = self.run_against(Defect(order=order), *PATIENT, *THREE, *self.known("* *\n"))
         self.assertEqual((run.status, run.checks(PAD), run.results["not_run"]),
                          (1, {"device.died", "device.lost"}, 2), run.output)
 
@@ -168,10 +203,13 @@ class Garbage(WithDirectory):
             if dice.random() < 0.3:
                 del data[dice.randrange(1, len(data)):]
 
-        run = self.run_against(Defect(sent=Direction(ulpdu=babble)), "--timeout", "1000",
-                               "--only", "5040/4.1,5040/7.2,7306/5.1,7306/8.2")
-        self.assertEqual(run.status, 1)
-        self.assertGreater(len(run.having("fail")), 20, run.output)
+        def attempt(*waits):
+            run = self.run_against(Defect(sent=Direction(ulpdu=babble)), *waits,
+                                   "--only", "5040/4.1,5040/7.2,7306/5.1,7306/8.2")
+            self.assertEqual(run.status, 1)
+            self.assertGreater(len(run.having("fail")), 20, run.output)
+
+        briskly(attempt)
 
 
 class OtherTargets(WithDirectory):

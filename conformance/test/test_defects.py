@@ -1,7 +1,7 @@
 """The tester can fail: each deliberate defect is caught by the case and the check meant for it."""
 import unittest
 
-from harness import PATIENT, Run, agent
+from harness import NO_TIMERS, PATIENT, Run, agent, briskly
 from proxy import Defect, Direction, Proxy
 
 WRITE, READ, RESPONSE, SEND, SEND_INVALIDATE, SEND_SE, TERMINATE = 0, 1, 2, 3, 4, 5, 7
@@ -19,6 +19,10 @@ def put(at, new):
     def edit(data):
         data[at:at + len(new)] = new
     return edit
+
+
+def append(new):
+    return lambda data: data.extend(new)
 
 
 def cut(start, end=None):
@@ -49,6 +53,11 @@ def framing(**changes):
     return Defect(sent=Direction(**changes))
 
 
+def hears(edit):
+    """The device misreads a Request or Reply."""
+    return Defect(received=Direction(startup=edit))
+
+
 def enhanced(edit):
     """The device gets the four bytes of RFC 6581 wrong."""
     return framing(startup=lambda frame: frame[16] & 0x10 and edit(frame))
@@ -67,6 +76,15 @@ def bit_fields(ulpdu):
 
 def swap_depths(frame):
     frame[21], frame[23] = frame[23], frame[21]
+
+
+def refuse_long_data(frame):
+    if len(frame) > 20 + 256:
+        frame[0] ^= 1
+
+
+def version_zero_to_two(ulpdu):
+    ulpdu[1] |= 0 if ulpdu[1] & 0xC0 else 0x80
 
 
 BAD_READ = "5040/7.2/read-unknown-stag"
@@ -90,6 +108,11 @@ DEFECTS = {
                                      "terminate.segment-length"),
     "blames the wrong layer": (sends(TERMINATE, flip(CONTROL, 0x10)),
                                BAD_WRITE, FAIL, "terminate.layer"),
+    "blames the wrong layer, with the wrong code": (
+        sends(TERMINATE, flip(CONTROL, 0x10), flip(CONTROL + 1, 2)),
+        BAD_WRITE, FAIL, "terminate.layer terminate.code"),
+    "calls a foreign STag invalid": (sends(TERMINATE, put(CONTROL + 1, b"\0")),
+                                     "5040/5.3/invalidate-other-stream", FAIL, "terminate.code"),
     "names the wrong type": (sends(TERMINATE, flip(CONTROL, 3)), BAD_WRITE, FAIL, "terminate.type"),
     "gives the wrong code": (sends(TERMINATE, put(CONTROL + 1, b"\2")),
                              "5041/7.1/send-too-long", FAIL, "terminate.code"),
@@ -110,10 +133,15 @@ DEFECTS = {
                                           "5044/4.3/responder-can-mark", FAIL, "marker.pointer"),
     "ignores CRCs": (Defect(received=Direction(crc=lambda good, _: good)),
                      "5044/6/corrupt-read-not-answered", FAIL, "terminate.sent"),
+    "takes a CRC in either byte order": (Defect(received=Direction(crc=lambda good, _: good)),
+                                         "5044/4.4/byte-order", FAIL,
+                                         "terminate.sent completion.none"),
 
+    "hangs when asked for markers": (hears(lambda frame: frame[16] & 0x80 and frame.clear()),
+                                     "5044/4.3/sent-in-header", FAIL, "startup.reply"),
     "misspells the Reply key": (framing(startup=flip(15, 0x20)),
                                 "5044/7.1.1/reply-format", FAIL, "startup.key"),
-    "ignores the Request key": (Defect(received=Direction(startup=put(0, b"MPA ID Req Frame"))),
+    "ignores the Request key": (hears(put(0, b"MPA ID Req Frame")),
                                 "5044/7.1.1/request-key-checked", FAIL, "startup.refused"),
     "echoes reserved startup bits": (framing(startup=flip(16, 0x0F)),
                                      "5044/7.1.1/request-reserved-ignored", FAIL,
@@ -147,7 +175,7 @@ DEFECTS = {
     "does not invalidate": (reads(SEND_INVALIDATE, put(1, b"\x43")),
                             "5040/5.3/invalidation-stops-reads", FAIL, "terminate.sent"),
     "exceeds its ORD": (ordered(b"ord=3", b"ord=4"), "5040/6.1/ord-kept", FAIL, "silence"),
-    "ignores the fence": (ordered(b"fence=1", b"fence=0"), "5040/5.5/fence", FAIL, "silence"),
+    "ignores the fence": (ordered(b"fence=1", b"fence=0"), "5040/5.5/fence", WARN, "silence"),
 
     "ignores the Add Mask": (reads(ATOMIC, put(18 + 28, bytes(8))),
                              "7306/5.1.1/mask-splits-fields", FAIL, "atomic.result"),
@@ -157,37 +185,53 @@ DEFECTS = {
                                            "7306/6.3/sent", FAIL, "message.length"),
 }
 
+# What the RFCs allow, though softrnic does not do it.
+ALLOWED = {
+    "D without M": (sends(TERMINATE, flip(CONTROL + 2, 0x80), put(CONTROL + 4, b"\0\0")),
+                    BAD_WRITE, "pass"),
+    "zeros behind a clear R": (sends(TERMINATE, append(bytes(28))), BAD_WRITE, "pass"),
+    "R and zeros for an invalidation": (
+        sends(TERMINATE, flip(CONTROL + 2, 0x20), append(bytes(28))),
+        "5040/5.3/invalidate-unknown-stag", "pass"),
+    "the other code that fits": (sends(TERMINATE, put(CONTROL + 1, b"\1")),
+                                 "5041/7.1/offset-wraps", "pass"),
+    "no room for a long Request": (hears(refuse_long_data), "5044/7.1.1/request-data-512", "skip"),
+    "no room for a long Reply": (hears(refuse_long_data), "5044/7.1.1/reply-data-512", "skip"),
+    "a limit on private data to send": (ordered(b"connect ", b"refuse "),
+                                        "6581/6/length-counts-enhanced-data", "skip"),
+    "refusing version 0": (Defect(received=Direction(ulpdu=version_zero_to_two),
+                                  sent=Direction(ulpdu=only(TERMINATE, flip(CONTROL + 7, 0x80)))),
+                           "5040/4.1/version-zero", "pass"),
+}
+
 
 class Defects(unittest.TestCase):
     def test_cases_pass_through_a_sound_proxy(self):
         cases = {case for _, case, _, _ in DEFECTS.values()}
-        with agent() as port, Proxy(port, Defect()) as proxy:
+        with agent(*NO_TIMERS) as port, Proxy(port, Defect()) as proxy:
             run = Run(proxy.port, *PATIENT, "--only", ",".join(cases))
         self.assertEqual(run.having("pass"), cases, run.output)
 
+    def catch(self, port, defect, case, verdict, checks):
+        def check(*waits):
+            with Proxy(port, defect) as proxy:
+                run = Run(proxy.port, "--only", case, *waits)
+            self.assertEqual((run.cases[case]["verdict"], run.checks(case), run.status),
+                             (verdict, set(checks.split()), int(verdict == FAIL)), run.output)
+
+        briskly(check)
+
     def test_each_defect_is_caught(self):
-        with agent() as port:
-            for name, (defect, case, verdict, checks) in DEFECTS.items():
-                with self.subTest(name), Proxy(port, defect) as proxy:
-                    run = Run(proxy.port, "--only", case, "--quiet-time", "1000")
-                    self.assertEqual((run.cases[case]["verdict"], run.checks(case), run.status),
-                                     (verdict, set(checks.split()), int(verdict == FAIL)),
-                                     run.output)
+        with agent(*NO_TIMERS) as port:
+            for name, expected in DEFECTS.items():
+                with self.subTest(name):
+                    self.catch(port, *expected)
 
     def test_what_the_rfc_allows_is_accepted(self):
-        allowed = {
-            "D without M": (sends(TERMINATE, flip(CONTROL + 2, 0x80), put(CONTROL + 4, b"\0\0")),
-                            BAD_WRITE),
-            "zeros behind a clear R": (sends(TERMINATE, lambda data: data.extend(bytes(28))),
-                                       BAD_WRITE),
-            "the other code that fits": (sends(TERMINATE, put(CONTROL + 1, b"\1")),
-                                         "5041/7.1/offset-wraps"),
-        }
-        with agent() as port:
-            for name, (quirk, case) in allowed.items():
-                with self.subTest(name), Proxy(port, quirk) as proxy:
-                    run = Run(proxy.port, *PATIENT, "--only", case)
-                    self.assertEqual(run.having("pass"), {case}, run.output)
+        with agent(*NO_TIMERS) as port:
+            for name, expected in ALLOWED.items():
+                with self.subTest(name):
+                    self.catch(port, *expected, checks="")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """softrnic passes every case: most as it comes, and the others with the setting that they need."""
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
-from harness import PATIENT, Run, agent, listed
+from harness import NO_TIMERS, PATIENT, Run, agent, listed
 
 # Each setting, and the cases that are skipped without it.
 NEEDED_BY = {
@@ -12,7 +13,7 @@ NEEDED_BY = {
     ("--mpa-rev", "1"): "unenhanced-initiator",
     ("--rtr", "none"): "client-sends-no-rtr",
 }
-# These wait for one of softrnic's timers, which no setting here changes.
+# These wait for one of softrnic's timers, and so run only with the defaults.
 SLOW = "request-times-out,no-buffer"
 
 
@@ -31,7 +32,10 @@ class Base(unittest.TestCase):
 
 class Default(Base):
     def test_default(self):
-        run = self.run_clean(())
+        with ThreadPoolExecutor() as pool:
+            slow = pool.submit(self.run_clean, (), "--only", SLOW)
+            run = self.run_clean((), "--except", SLOW)
+        self.assertEqual(slow.result().having("pass"), set(listed("--only", SLOW)))
         self.assertEqual(run.having("warn"), set(), run.output)
         self.assertGreaterEqual(len(run.having("pass")), 150)
         # So no case goes unrun: each of these must pass in one of the tests below.
@@ -40,7 +44,7 @@ class Default(Base):
 
 class Settings(Base):
     def run_with(self, setting, *flags):
-        run = self.run_clean(setting, "--except", SLOW, *flags)
+        run = self.run_clean((*setting, *NO_TIMERS), "--except", SLOW, *flags)
         self.assertLessEqual(cases_needing(setting), run.having("pass"), run.output)
         return run
 
@@ -60,7 +64,7 @@ class Settings(Base):
         self.assertEqual(self.run_with(("--rtr", "none")).having("warn"), set())
 
     def test_initiator(self):
-        run = self.run_clean((), "--role", "initiator", "--except", SLOW)
+        run = self.run_clean(NO_TIMERS, "--role", "initiator", "--except", SLOW)
         self.assertEqual(run.having("warn"), set(), run.output)
 
 

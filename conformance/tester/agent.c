@@ -54,6 +54,8 @@ static struct answer exchange(const char *request)
 				 ms > trial_settings.timeout_ms ? ms : trial_settings.timeout_ms);
 	if (!line)
 		return (struct answer){ 0 };
+	if (!strcmp(line, "none"))
+		waited_in_vain((unsigned int)wait);
 	return (struct answer){ !strncmp(line, "ok", 2), !strcmp(line, "none"), line };
 }
 

@@ -10,8 +10,8 @@ enum {
 	CHUNK = 32768
 };
 
-/* The RFC says MAY, but a verbs program that has armed its queue depends on it. */
-static const struct rule event_rule = { "completion.event", "5040/5.3", SHOULD };
+/* The RFC describes this without a MUST. */
+static const struct rule event_rule = { "completion.event", "5040/3.2", SHOULD };
 
 static const char *rights_text(unsigned int rights)
 {

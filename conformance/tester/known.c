@@ -33,7 +33,7 @@ static const char *add_line(char *line, unsigned int number, const struct select
 	if (!strcmp(cases, "version"))
 		return strcmp(check, "1") ? "this version of the format is not known" : NULL;
 	if (!names_a_case(cases, all))
-		return "no case has such a name; see --list";
+		return "no case has such an id; give a whole one, or a glob such as \"5044/4.1/*\"";
 	while (*list)
 		list = &(*list)->next;
 	*list = or_exit(calloc(1, sizeof(**list)));

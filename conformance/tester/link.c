@@ -223,6 +223,8 @@ bool link_wait(struct link *link, size_t len, unsigned int ms)
 
 	while (link->in_len < len && !link->end && ready_by(link->fd, POLLIN, deadline))
 		read_more(link);
+	if (link->in_len < len && !link->end)
+		waited_in_vain(ms);
 	return link->in_len >= len;
 }
 

@@ -307,6 +307,8 @@ struct completion invalidate(struct conn *c, struct region r, enum opcode opcode
 		return expect_delivered(c, buffer, &s);
 	/* RFC 5040 8.1.1 rule 7 lets a device refuse, as other streams could use a region. */
 	done = completion_within(c, RECEIVE_QUEUE, patience());
+	if (!done.found && !link_wait(c->link, 1, 0) && !c->link->end)
+		stop("completion.success", "that the Send is delivered or refused", timed_out());
 	if (!done.ok)
 		skip("the device has no windows, and does not let a peer invalidate a region");
 	expect_memory(buffer, 0, s.data, len);

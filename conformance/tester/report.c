@@ -103,7 +103,7 @@ void report_summary(const struct results *r, const struct known *known)
 			printf("Known deviation on line %u was not seen: %s %s\n", known->line,
 			       known->cases, known->check);
 	if (r->not_run)
-		printf("The device no longer answers: %zu cases were not run.\n", r->not_run);
+		printf("Not run, because %s: %zu of the cases.\n", r->cut_short, r->not_run);
 	printf("%zu passed, %zu failed, %zu warned, %zu skipped\n", r->totals[PASSED],
 	       r->totals[FAILED], r->totals[WARNED], r->totals[SKIPPED]);
 }

@@ -11,7 +11,8 @@ struct results {
 	struct selection cases;
 	char *device; /* NULL without an agent */
 	size_t totals[VERDICTS];
-	size_t not_run; /* of those skipped, because the device was gone */
+	size_t not_run;	       /* of those skipped */
+	const char *cut_short; /* why */
 };
 
 const char *level_text(enum level level);

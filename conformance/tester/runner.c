@@ -2,6 +2,7 @@
 #include "runner.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include "startup.h"
 
 static struct results results;
+static volatile sig_atomic_t interrupted;
 
 static bool complain(const char *about, const char *problem)
 {
@@ -70,6 +72,15 @@ static enum verdict verdict_of(const struct outcome *o)
 	return o->skipped ? SKIPPED : PASSED;
 }
 
+/* With its parents. What goes wrong here shows when a file is made in it. */
+static void make_directory(const char *path)
+{
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		mkdir(text("%.*s", (int)(end - path), path), 0777);
+	}
+}
+
 static void save_evidence(struct outcome *o, const char *directory)
 {
 	char *path = or_exit(strdup(text("%s/%s.pcap", directory, o->id)));
@@ -77,7 +88,8 @@ static void save_evidence(struct outcome *o, const char *directory)
 
 	for (char *slash = path + strlen(directory) + 1; (slash = strchr(slash, '/'));)
 		*slash = '_';
-	err = mkdir(directory, 0777) && errno != EEXIST ? -errno : evidence_save(path);
+	make_directory(directory);
+	err = evidence_save(path);
 	if (err) {
 		complain(path, strerror(-err));
 		free(path);
@@ -142,18 +154,30 @@ static bool run_case(struct outcome *o, struct known *known, const char *pcap_di
 	return alive;
 }
 
+static void interrupt(int signal)
+{
+	interrupted = true;
+}
+
+/* A signal ends the run after the current case, with whole reports. A second ends it at once. */
 static void run_cases(struct known *known, const char *pcap_dir)
 {
-	bool alive = true;
+	const struct sigaction once = { .sa_handler = interrupt,
+					.sa_flags = SA_RESETHAND | SA_RESTART };
 
+	sigaction(SIGINT, &once, NULL);
+	sigaction(SIGTERM, &once, NULL);
 	for (size_t i = 0; i < results.cases.count; i++) {
 		struct outcome *o = &results.cases.outcomes[i];
 
-		if (alive) {
+		if (interrupted && !results.cut_short)
+			results.cut_short = "the run was interrupted";
+		if (!results.cut_short) {
 			report_begin(&results, i);
-			alive = run_case(o, known, pcap_dir);
+			if (!run_case(o, known, pcap_dir))
+				results.cut_short = "the device no longer answers";
 		} else {
-			o->skipped = or_exit(strdup("not run: the device no longer answers"));
+			o->skipped = or_exit(strdup(text("not run: %s", results.cut_short)));
 			o->verdict = SKIPPED;
 			results.not_run++;
 		}
@@ -174,12 +198,22 @@ static bool close_report(const char *path, FILE *file)
 	return !file || (!fclose(file) && !failed) || complain(path, strerror(errno));
 }
 
+static bool same_file(FILE *one, FILE *other)
+{
+	struct stat a, b;
+
+	return one && other && !fstat(fileno(one), &a) && !fstat(fileno(other), &b) &&
+	       S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 /* The reports are opened first, so that a wrong path does not cost a whole run. */
 static bool run_and_report(const struct conform_job *job, struct known *known)
 {
 	FILE *json = NULL, *junit = NULL;
 	bool good = introduce() && open_report(job->json, &json) && open_report(job->junit, &junit);
 
+	if (good && same_file(json, junit))
+		good = complain(job->junit, "--json and --junit need a file each");
 	if (good) {
 		run_cases(known, job->pcap_dir);
 		if (json)
@@ -190,7 +224,7 @@ static bool run_and_report(const struct conform_job *job, struct known *known)
 	}
 	good &= close_report(job->json, json);
 	good &= close_report(job->junit, junit);
-	return good && !results.totals[FAILED];
+	return good && !results.totals[FAILED] && !results.not_run;
 }
 
 int conform_run(const struct conform_job *job)
@@ -203,6 +237,8 @@ int conform_run(const struct conform_job *job)
 	if (unmatched) {
 		complain(text("\"%.*s\"", (int)strcspn(unmatched, ","), unmatched),
 			 "no case matches; see --list");
+	} else if (!results.cases.count) {
+		complain("--except", "it leaves no case");
 	} else if (job->list) {
 		report_list(&results.cases);
 		status = 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "octets.h"
+#include "segment.h"
 
 enum {
 	KEY_LEN = 16,
@@ -214,7 +215,7 @@ static struct conn *new_conn(struct application app)
 	return agent()->conns = c;
 }
 
-static void start_application(struct conn *c, const char *call)
+static struct answer start_application(struct conn *c, const char *call)
 {
 	struct application *app = &c->app;
 	struct answer qp = agent_do("qp q=%u pd=%u cqe=%u", c->q, app->pd, app->receive_cq_size);
@@ -224,6 +225,7 @@ static void start_application(struct conn *c, const char *call)
 	app->receive_cq_size = (unsigned int)answer_number(qp, "cqe");
 	transcribe("verb %s with IRD %u and ORD %u%s%s", call, app->ird, app->ord,
 		   started.ok ? "" : " failed: ", started.ok ? "" : answer_text(started));
+	return started;
 }
 
 struct conn *dial(struct application app)
@@ -259,6 +261,20 @@ bool get_reply(struct conn *c)
 		return false;
 	pause_ms(trial_settings.first_fpdu_delay_ms);
 	return true;
+}
+
+struct conn *request_or_skip(struct frame frame, struct application app, const char *why)
+{
+	struct conn *c = dial(app);
+	bool replied;
+
+	put_frame(c, frame);
+	replied = get_reply(c);
+	if (!replied && (!c->link->end || c->link->in_len))
+		stop("startup.reply", "an MPA Reply, or a close", link_silence(c->link));
+	if (!replied || c->theirs.flags & FLAG_R)
+		skip("%s", why);
+	return c;
 }
 
 struct conn *request(struct frame frame, struct application app)
@@ -325,12 +341,17 @@ struct conn *be_dialled(struct application app)
 {
 	struct link *control = agent()->link;
 	struct conn *c = new_conn(app);
+	struct answer started;
 	unsigned int port;
 
 	c->listener = link_listen(control, &port);
 	agent_do("resolve new=%u port=%u", c->q, port);
 	expect_news(c, CM_ROUTED);
-	start_application(c, "connect");
+	started = start_application(c, "connect");
+	if (!started.ok && app.len)
+		skip("the device does not send %zu bytes of private data", app.len);
+	if (!started.ok)
+		stop("verbs.call", "that the agent can connect", answer_text(started));
 	if (!take_request(c, patience()))
 		stop("startup.request", text("a TCP connection to the tester's port %u", port),
 		     timed_out());
@@ -363,10 +384,16 @@ bool be_dialled_again(struct conn *c)
 
 void expect_reply_refused(struct conn *c)
 {
+	struct segment s;
+
 	if (hear(c, CM_ESTABLISHED, patience()).ok)
 		stop("startup.refused", "that the device closes the connection",
 		     "a new connection for the application");
 	if (!c->news[CM_ENDED].ok)
 		expect("application.event", false, "an error for the application", timed_out());
+	/* RFC 6581 8: an enhanced initiator may say why. No CRC or marker has been agreed. */
+	c->crc = c->markers_in = false;
+	if (c->theirs.flags & FLAG_S && get_segment(c, &s, patience()) && s.opcode != TERMINATE)
+		expect("closed.cleanly", false, "no FPDU but a Terminate", segment_text(&s));
 	expect_closed(c);
 }

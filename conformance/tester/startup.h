@@ -23,6 +23,8 @@ struct conn *dial(struct application app);
 bool get_reply(struct conn *c);
 /* The whole exchange, which must succeed. A device without RFC 6581 may skip the case. */
 struct conn *request(struct frame frame, struct application app);
+/* The same for a Request that the device may refuse. It may not ignore it. */
+struct conn *request_or_skip(struct frame frame, struct application app, const char *why);
 /* The responder must close, and neither accept nor tell its application. */
 void expect_request_refused(struct conn *c);
 

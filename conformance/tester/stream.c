@@ -53,7 +53,7 @@ struct conn *continue_as_responder(struct conn *c)
 	if (c->ours.peer_to_peer)
 		get_rtr(c, c->ours.rtr);
 	if (c->markers_in && !hear(c, CM_ESTABLISHED, patience()).ok && c->news[CM_ENDED].ok)
-		skip("the device refuses to send markers");
+		skip(NO_MARKERS);
 	expect_news(c, CM_ESTABLISHED);
 	/* RFC 5044 7.1.2 rule 4 binds the tester too. */
 	if (!c->ours.peer_to_peer)
@@ -75,12 +75,7 @@ struct conn *open_stream_with(uint8_t flags, struct application app)
 		return begin_as_responder(c, frame);
 	}
 	frame.flags = flags;
-	if (!(flags & FLAG_M))
-		return begin_as_initiator(request(frame, app));
-	c = dial(app);
-	put_frame(c, frame);
-	if (!get_reply(c) || c->theirs.flags & FLAG_R)
-		skip("the device refuses to send markers");
+	c = flags & FLAG_M ? request_or_skip(frame, app, NO_MARKERS) : request(frame, app);
 	return begin_as_initiator(c);
 }
 

@@ -5,6 +5,8 @@
 
 #include "message.h"
 
+#define NO_MARKERS "the device refuses to send markers"
+
 /* A stream with CRC on which both ends may send. The tester has sent one Send on it. */
 struct conn *open_stream(void);
 struct conn *open_stream_for(struct application app);

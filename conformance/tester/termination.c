@@ -8,6 +8,9 @@
 enum {
 	CONTROL_LEN = 4,
 	LENGTH_LEN = 2,
+	LAYER_MASK = 0xf000,
+	TYPE_MASK = 0x0f00,
+	CODE_MASK = 0x00ff,
 	LAYER_RDMAP = 0,
 	LAYER_LLP = 2,
 	REMOTE_PROTECTION = 0x01
@@ -54,14 +57,16 @@ static const char *causes_text(struct causes causes)
 }
 
 /* RFC 5040 figure 9: a Local Catastrophic Error may have any code. */
-static bool among(struct causes causes, uint16_t cause, uint16_t mask)
+static uint16_t difference(enum cause expected, uint16_t got)
 {
-	for (size_t i = 0; i < causes.count; i++) {
-		uint16_t fixed = causes.list[i] == LOCAL_CATASTROPHIC ? mask & 0xff00 : mask;
+	return (expected ^ got) & (expected == LOCAL_CATASTROPHIC ? ~CODE_MASK : UINT16_MAX);
+}
 
-		if (!((causes.list[i] ^ cause) & fixed))
+static bool type_fits(struct causes causes, uint16_t cause)
+{
+	for (size_t i = 0; i < causes.count; i++)
+		if (!(difference(causes.list[i], cause) & (LAYER_MASK | TYPE_MASK)))
 			return true;
-	}
 	return false;
 }
 
@@ -85,9 +90,8 @@ static struct fields read_control(const struct segment *t, struct causes causes)
 	struct fields f = { (uint16_t)unpack(t->data, 2), t->data[2], t->data + CONTROL_LEN,
 			    t->len - CONTROL_LEN };
 	uint16_t swapped = nibbles_swapped(f.cause);
-	bool bit_fields =
-		f.bits ? f.bits <= 7 && f.left
-		       : !among(causes, f.cause, 0xff00) && among(causes, swapped, 0xff00);
+	bool bit_fields = f.bits ? f.bits <= 7 && f.left
+				 : !type_fits(causes, f.cause) && type_fits(causes, swapped);
 
 	/* Read straight, these would be codes that their layer does not have. */
 	bit_fields |= !f.bits && (f.cause >> 8 == 0x21 || f.cause >> 8 == 0x02) &&
@@ -103,14 +107,24 @@ static struct fields read_control(const struct segment *t, struct causes causes)
 	return f;
 }
 
-/* A code means something only within its type, and a type within its layer. */
+/* A wrong layer counts for a little more than a wrong type, and that for more than a code. */
+static unsigned int distance(uint16_t wrong)
+{
+	return 6 * !!(wrong & LAYER_MASK) + 5 * !!(wrong & TYPE_MASK) + 4 * !!(wrong & CODE_MASK);
+}
+
+/* Each of the three fields is held against the nearest of the causes that fit. */
 static void judge_cause(uint16_t cause, struct causes causes)
 {
 	const char *expected = causes_text(causes), *got = cause_text(cause);
+	uint16_t wrong = UINT16_MAX;
 
-	if (judge(&layer_rule, among(causes, cause, 0xf000), expected, got) &&
-	    judge(&type_rule, among(causes, cause, 0xff00), expected, got))
-		judge(&code_rule, among(causes, cause, 0xffff), expected, got);
+	for (size_t i = 0; i < causes.count; i++)
+		if (distance(difference(causes.list[i], cause)) < distance(wrong))
+			wrong = difference(causes.list[i], cause);
+	judge(&layer_rule, !(wrong & LAYER_MASK), expected, got);
+	judge(&type_rule, !(wrong & TYPE_MASK), expected, got);
+	judge(&code_rule, !(wrong & CODE_MASK), expected, got);
 }
 
 /* Takes a field whose bit is set. `expected` is NULL where any value will do. */
@@ -171,11 +185,15 @@ static void judge_returned(struct fields *f, const struct segment *offender, boo
 		f->rest += f->left - READ_HEADER;
 		f->left = READ_HEADER;
 	}
-	if (judge(&rdma_header_rule, offender && offender->opcode == READ_REQUEST,
-		  "R only for a Read Request", "R set"))
+	if (offender && offender->opcode == READ_REQUEST) {
 		judge_field(f, &rdma_header_rule, whole_read ? ulpdu + header : NULL, READ_HEADER);
-	else
+	} else if (f->cause >> 8 == REMOTE_PROTECTION) {
+		/* Figure 10 has R for all of these, and 7.1 rule 2 makes the header zero. */
+		judge_field(f, &rdma_header_rule, trial_alloc(READ_HEADER), READ_HEADER);
+	} else {
+		judge(&rdma_header_rule, false, "R only for a Read Request", "R set");
 		f->left = 0;
+	}
 }
 
 void judge_terminate(const struct segment *t, const struct segment *offender, struct causes causes)

@@ -144,7 +144,7 @@ void outcome_add(struct outcome *outcome, const struct rule *rule, const char *e
 	struct finding **end = &outcome->findings;
 
 	for (; *end; end = &(*end)->next)
-		if (!strcmp((*end)->rule.check, rule->check))
+		if (!strcmp((*end)->rule.check, rule->check) && (*end)->rule.level <= rule->level)
 			return; /* once is enough */
 	*end = or_exit(calloc(1, sizeof(**end)));
 	(*end)->rule = *rule;
@@ -233,6 +233,11 @@ void skip(const char *format, ...)
 unsigned int patience(void)
 {
 	return trial.timed_out ? trial_settings.quiet_ms : trial_settings.timeout_ms;
+}
+
+void waited_in_vain(unsigned int ms)
+{
+	trial.timed_out |= ms >= trial_settings.timeout_ms;
 }
 
 const char *timed_out(void)

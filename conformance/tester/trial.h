@@ -111,6 +111,7 @@ FORMATS(1) _Noreturn void skip(const char *format, ...);
 
 /* How long to wait for what must come. A case pays the full timeout only once. */
 unsigned int patience(void);
+void waited_in_vain(unsigned int ms);
 const char *timed_out(void);
 
 #endif

@@ -33,7 +33,8 @@ int cli_conform(int argc, char **argv)
 	uint64_t port = 7174, timeout = 5000, quiet = 150, delay = 0;
 	const char *role = "responder";
 	const struct cli_flag flags[] = {
-		{ "port", 0, "N", "the port given to the agent", .number = &port, 1, UINT16_MAX },
+		{ "port", 0, "N", "the port given to the agent (default 7174)", .number = &port, 1,
+		  UINT16_MAX },
 		{ "list", 0, NULL, "list the cases, and run none", .on = &job.list },
 		{ "only", 0, "PATTERN",
 		  "RFCs, sections, names or globs, with commas: 5044,5040/7.2,marker",
@@ -42,16 +43,17 @@ int cli_conform(int argc, char **argv)
 		{ "known", 0, "FILE", "deviations that warn and do not fail", .text = &job.known },
 		{ "json", 0, "FILE", "write the results as JSON", .text = &job.json },
 		{ "junit", 0, "FILE", "write the results as JUnit XML", .text = &job.junit },
-		{ "pcap-dir", 0, "DIR", "where to save the traffic of cases that fail or warn",
+		{ "pcap-dir", 0, "DIR",
+		  "where to save the traffic of findings (default conform-pcaps)",
 		  .text = &job.pcap_dir },
 		{ "role", 0, "ROLE",
-		  "the device as responder or initiator, in cases that could use either",
+		  "the device as responder (default) or initiator, where either would do",
 		  .text = &role },
 		{ "no-agent", 0, NULL, "take the port for a plain MPA listener, without asking it",
 		  .on = &settings->no_agent },
-		{ "timeout", 0, "MS", "how long to wait for what must come", .number = &timeout, 1,
-		  HOUR_MS },
-		{ "quiet-time", 0, "MS", "how long to watch for what must not come",
+		{ "timeout", 0, "MS", "how long to wait for what must come (default 5000)",
+		  .number = &timeout, 1, HOUR_MS },
+		{ "quiet-time", 0, "MS", "how long to watch for what must not come (default 150)",
 		  .number = &quiet, 1, HOUR_MS },
 		{ "first-fpdu-delay", 0, "MS", "the pause between the MPA Reply and our first FPDU",
 		  .number = &delay, 0, HOUR_MS },
@@ -65,9 +67,16 @@ int cli_conform(int argc, char **argv)
 	settings->host = cli_parse(&syntax, argc, argv)[0];
 	if (!settings->host && !job.list)
 		return cli_misuse("name the HOST of the device");
+	if (!*job.pcap_dir)
+		return cli_misuse("--pcap-dir needs a name");
+	if (job.list && (job.json || job.junit))
+		return cli_misuse("--list runs no case, so it writes no report");
 	settings->device_initiates = !strcmp(role, "initiator");
 	if (!settings->device_initiates && strcmp(role, "responder") != 0)
 		return cli_misuse("--role must be responder or initiator, not \"%s\"", role);
+	if (quiet >= timeout)
+		return cli_misuse("--timeout must be longer than --quiet-time, which is %u ms",
+				  (unsigned int)quiet);
 	settings->port = (unsigned int)port;
 	settings->timeout_ms = (unsigned int)timeout;
 	settings->quiet_ms = (unsigned int)quiet;

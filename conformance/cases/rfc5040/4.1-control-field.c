@@ -78,12 +78,18 @@ CASE("stag-ignored-in-read", MUST, "The Invalidate STag field of a Read Request 
 	expect_response(c, &read, r);
 }
 
-/* Both versions are valid, but the RFC leaves it to MPA whether such peers interoperate. */
-CASE("version-zero", SHOULD, "A message with the RDMA Consortium's RDMAP version, 0, is valid.")
+/* This section calls both versions valid, but RFC 5044 C.1 forbids mixing them in a stream. */
+CASE("version-zero", MUST,
+     "A Send of the RDMA Consortium's version, 0, is delivered, or refused for its version.")
 {
 	struct conn *c = open_stream();
+	struct region buffer = post_receive(c, 16);
 	struct segment s = send_of(c, 16);
 
 	s.rdmap_version = 0;
-	deliver(c, &s);
+	put(c, &s);
+	if (completion_within(c, RECEIVE_QUEUE, patience()).ok)
+		expect_memory(buffer, 0, s.data, s.len);
+	else
+		expect_terminate(c, &s, BAD_RDMAP_VERSION);
 }

@@ -57,6 +57,7 @@ CASE("no-headers-for-mpa", SHOULD,
 
 	put_with_bad_crc(c, &read);
 	m = get_message(c, TERMINATE);
+	judge_terminate(&m.head, NULL, CAUSES(BAD_CRC));
 	expect_equal("terminate.bits", m.len > 2 ? m.data[2] : 0, 0);
 }
 
@@ -86,5 +87,5 @@ CASE("read-header-updated", MUST,
 	header = read.fpdu.ulpdu + UNTAGGED_HEADER;
 	pack(pack(header + 4, 8, read.read.sink_to + sent), 4, read.read.size - sent);
 	pack(header + 20, 8, read.read.to + sent);
-	judge_terminate(&s, &read, CAUSES(INVALID_STAG, NO_RIGHTS));
+	judge_terminate(&s, &read, CAUSES(INVALID_STAG, NO_RIGHTS, LOCAL_CATASTROPHIC));
 }

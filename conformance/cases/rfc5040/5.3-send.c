@@ -11,13 +11,17 @@ static void expect_invalidated(struct completion done, struct region r)
 	judge_equal(&rule, answer_number(done.answer, "invalidated"), r.stag);
 }
 
-static void refuse_invalidation(struct conn *c, uint32_t stag)
+/* The section names this code for an STag of another stream. Figure 9 has it under two types. */
+#define NOT_OURS CANNOT_INVALIDATE, OPERATION_CANNOT_INVALIDATE
+
+static void refuse_invalidation(struct conn *c, uint32_t stag, struct causes causes)
 {
 	struct segment s = segment_of(c, SEND_INVALIDATE, 8);
 
 	post_receive(c, 8);
 	s.stag = stag;
-	provoke(c, &s, CANNOT_INVALIDATE, OPERATION_CANNOT_INVALIDATE, INVALID_STAG, FOREIGN_STAG);
+	put(c, &s);
+	await_terminate(c, &s, causes);
 	expect_no_success(c, RECEIVE_QUEUE);
 }
 
@@ -150,7 +154,8 @@ CASE("invalidate-unknown-stag", MUST,
 {
 	struct conn *c = open_stream();
 
-	refuse_invalidation(c, unknown_stag(region_of(16, READ_WRITE)));
+	refuse_invalidation(c, unknown_stag(region_of(16, READ_WRITE)),
+			    CAUSES(NOT_OURS, INVALID_STAG));
 }
 
 CASE("invalidate-other-domain", MUST,
@@ -158,7 +163,7 @@ CASE("invalidate-other-domain", MUST,
 {
 	struct conn *c = open_stream();
 
-	refuse_invalidation(c, region_of(16, READ_WRITE | OTHER_PD).stag);
+	refuse_invalidation(c, region_of(16, READ_WRITE | OTHER_PD).stag, CAUSES(NOT_OURS));
 }
 
 CASE("invalidate-other-stream", MUST,
@@ -168,7 +173,7 @@ CASE("invalidate-other-stream", MUST,
 	struct region window = window_of(owner, 16, WRITABLE);
 	struct segment write = write_to(owner, window, 0, 16);
 
-	refuse_invalidation(open_stream(), window.stag);
+	refuse_invalidation(open_stream(), window.stag, CAUSES(NOT_OURS));
 	put(owner, &write);
 	expect_placed(owner, window, &write);
 }

@@ -12,7 +12,7 @@ CASE("last-message", MUST,
 
 	queue(c, &bad);
 	put(c, &read);
-	get_message(c, TERMINATE);
+	expect_terminate(c, &bad, TAGGED_OUT_OF_BOUNDS);
 	try_post(c, (struct work){ .op = "send", .buffer = r });
 	expect_silence(c, "after the Terminate");
 }

@@ -110,7 +110,8 @@ CASE("responses-complete-in-order", MUST,
 	}
 }
 
-CASE("fence", MUST,
+/* The RFC describes a fence, under rule 12, without a MUST. */
+CASE("fence", SHOULD,
      "A fenced Write waits for the Read before it, and so carries what that Read fetched.")
 {
 	struct conn *c = open_stream();

@@ -9,8 +9,7 @@ CASE("connection-ends", MUST,
 	struct conn *c = open_stream();
 	struct segment bad = write_to(c, region_of(8, WRITABLE), 8, 8);
 
-	put(c, &bad);
-	get_message(c, TERMINATE);
+	provoke(c, &bad, TAGGED_OUT_OF_BOUNDS);
 	link_fin(c->link);
 	expect_closed(c);
 }
@@ -24,7 +23,7 @@ CASE("closes-gracefully", SHOULD,
 
 	queue(c, &bad);
 	put_message(c, &more);
-	get_message(c, TERMINATE);
+	expect_terminate(c, &bad, TAGGED_OUT_OF_BOUNDS);
 	link_fin(c->link);
 	expect_closed(c);
 	expect("closed.gracefully", c->link->end != LINK_RESET, "a FIN", "a reset");

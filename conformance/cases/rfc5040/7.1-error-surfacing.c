@@ -10,8 +10,7 @@ CASE("application-told", MUST,
 	struct segment bad = write_to(c, region_of(8, WRITABLE), 8, 8);
 
 	post_receive(c, 8);
-	put(c, &bad);
-	get_message(c, TERMINATE);
+	provoke(c, &bad, TAGGED_OUT_OF_BOUNDS);
 	link_fin(c->link);
 	expect_news(c, CM_ENDED);
 	expect_error(c, RECEIVE_QUEUE);

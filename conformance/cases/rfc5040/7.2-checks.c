@@ -99,6 +99,17 @@ CASE("version-of-read", MUST, "A Read Request of RDMAP version 2 is refused.")
 	provoke(c, &read, BAD_RDMAP_VERSION);
 }
 
+CASE("version-of-response", MUST, "A Read Response of RDMAP version 2 is refused.")
+{
+	struct conn *c = open_stream();
+	struct segment read = device_reads(c, region_of(16, WRITABLE)),
+		       response = response_to(c, &read);
+
+	response.rdmap_version = 2;
+	provoke(c, &response, BAD_RDMAP_VERSION);
+	expect_no_success(c, SEND_QUEUE);
+}
+
 CASE("read-unknown-stag", MUST, "A Read of an STag that was never issued is refused.")
 {
 	struct conn *c = open_stream();

@@ -56,8 +56,7 @@ CASE("error-stays-in-stream", MUST,
 	struct conn *bystander = open_stream(), *c = open_stream();
 	struct segment bad = write_to(c, region_of(8, WRITABLE), 8, 8);
 
-	put(c, &bad);
-	get_message(c, TERMINATE);
+	provoke(c, &bad, TAGGED_OUT_OF_BOUNDS);
 	expect_alive(bystander);
 	device_sends(bystander, 8);
 }

@@ -114,3 +114,13 @@ CASE("empty-write-offset-unchecked", MUST, "The offset of a Write of length zero
 	put(c, &write);
 	expect_alive(c);
 }
+
+CASE("empty-write-control-checked", MUST,
+     "The control field of a Write of length zero is still checked: DDP version 2 is refused.")
+{
+	struct conn *c = open_stream();
+	struct segment write = write_to(c, region_of(8, WRITABLE), 0, 0);
+
+	write.ddp_version = 2;
+	provoke(c, &write, TAGGED_BAD_VERSION);
+}

@@ -3,6 +3,14 @@
 #define SECTION "5044/4.4"
 #include "../case.h"
 
+/* Sends the Send that is queued. A missing Terminate only warns, so look for its delivery too. */
+static void expect_invalid(struct conn *c)
+{
+	flush(c);
+	expect_terminate(c, NULL, BAD_CRC);
+	expect_no_success(c, RECEIVE_QUEUE);
+}
+
 /* Sends a Send of 21 bytes with one bit changed after its CRC was computed. */
 static void flip_bit(size_t bytes_before_crc)
 {
@@ -12,9 +20,7 @@ static void flip_bit(size_t bytes_before_crc)
 	post_receive(c, 64);
 	queue(c, &s);
 	s.fpdu.wire[s.fpdu.wire_len - CRC_LEN - bytes_before_crc] ^= 0x10;
-	flush(c);
-	expect_terminate(c, NULL, BAD_CRC);
-	expect_no_success(c, RECEIVE_QUEUE);
+	expect_invalid(c);
 }
 
 /* A Send of 24 zeros, as in both figures. */
@@ -31,14 +37,11 @@ static void expect_figure(struct conn *c, const char *crc)
 /* The figures begin at the first byte of the stream, so the device must be the responder. */
 static struct conn *stream_as_in_figures(void)
 {
-	struct conn *c = dial(DEFAULTS);
 	struct frame frame = plain_request();
 
+	agent();
 	frame.flags |= FLAG_M;
-	put_frame(c, frame);
-	if (!get_reply(c) || c->theirs.flags & FLAG_R)
-		skip("the device refuses to send markers");
-	return begin_as_initiator(c);
+	return begin_as_initiator(request_or_skip(frame, DEFAULTS, NO_MARKERS));
 }
 
 CASE("figure-5", MUST,
@@ -88,8 +91,7 @@ CASE("covers-marker", MUST, "One changed bit in a marker's reserved half makes t
 	post_receive(c, 500);
 	queue(c, &s);
 	s.fpdu.wire[marker] ^= 1;
-	flush(c);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_invalid(c);
 }
 
 CASE("byte-order", MUST, "The right CRC with its bytes reversed is a wrong CRC.")
@@ -102,6 +104,5 @@ CASE("byte-order", MUST, "The right CRC with its bytes reversed is a wrong CRC."
 	queue(c, &s);
 	crc = s.fpdu.wire + s.fpdu.wire_len - CRC_LEN;
 	pack(crc, CRC_LEN, __builtin_bswap32((uint32_t)unpack(crc, CRC_LEN)));
-	flush(c);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_invalid(c);
 }

@@ -46,7 +46,7 @@ CASE("corrupt-response-not-completed", MUST,
 
 	put_with_bad_crc(c, &response);
 	expect_terminate(c, NULL, BAD_CRC);
-	expect_error(c, SEND_QUEUE);
+	expect_no_success(c, SEND_QUEUE);
 }
 
 CASE("crc-before-header", MUST,

@@ -3,6 +3,9 @@
 #define SECTION "5044/7.1.1"
 #include "../case.h"
 
+/* RFC 5044 7.1.2 rule 9: what exceeds the application's buffer counts as malformed. */
+#define SMALLER_BUFFER "the device has room for less than 512 bytes of private data"
+
 static void refuse_request(struct frame frame)
 {
 	struct conn *c = dial(DEFAULTS);
@@ -156,9 +159,12 @@ CASE("reply-data-sent", MUST,
 	expect_frame_data(request(plain_request(), app), app.data, app.len);
 }
 
-CASE("request-data-512", MUST, "A responder takes 512 bytes of private data.")
+CASE("request-data-512", MUST, "A responder that takes 512 bytes of private data reads them all.")
 {
-	request(filled(plain_request(), 0), DEFAULTS);
+	struct conn *c = request_or_skip(filled(plain_request(), 0), DEFAULTS, SMALLER_BUFFER);
+
+	if (!trial_settings.no_agent)
+		begin_as_initiator(c);
 }
 
 CASE("request-data-513", MUST, "A responder closes on 513 bytes of private data.")
@@ -166,11 +172,14 @@ CASE("request-data-513", MUST, "A responder closes on 513 bytes of private data.
 	refuse_request(filled(plain_request(), 1));
 }
 
-CASE("reply-data-512", MUST, "An initiator takes 512 bytes of private data.")
+CASE("reply-data-512", MUST, "An initiator that takes 512 bytes of private data reads them all.")
 {
 	struct conn *c = be_dialled(DEFAULTS);
 
-	begin_as_responder(c, filled(reply_to(c), 0));
+	put_frame(c, filled(reply_to(c), 0));
+	if (!hear(c, CM_ESTABLISHED, patience()).ok && c->news[CM_ENDED].ok)
+		skip(SMALLER_BUFFER);
+	continue_as_responder(c);
 }
 
 CASE("reply-data-513", MUST, "An initiator closes on 513 bytes of private data.")

@@ -48,7 +48,9 @@ CASE("good-before-crc-error", MUST,
 
 	queue(c, &good);
 	put_with_bad_crc(c, &bad);
-	expect_delivered(c, buffer, &good);
+	/* An optimized receiver may drop the whole TCP segment, and then reports nothing. */
+	if (expect_terminate(c, NULL, BAD_CRC))
+		expect_delivered(c, buffer, &good);
 }
 
 CASE("marker-disagrees", SHOULD,

@@ -43,13 +43,11 @@ CASE("request-states-depths", MUST,
 CASE("responder-ord-within-ird", MUST,
      "The ORD in an accepting Reply is at most the initiator's IRD.")
 {
-	struct conn *c = dial(DEFAULTS);
 	struct frame frame = enhanced_request(0);
+	struct conn *c;
 
 	frame.ird = 1;
-	put_frame(c, frame);
-	if (!get_reply(c) || c->theirs.flags & FLAG_R)
-		skip("the device refuses the Request, as it may");
+	c = request_or_skip(frame, DEFAULTS, "the device refuses the Request, as it may");
 	expect_at_most("startup.ord", c->theirs.ord, 1);
 }
 

@@ -3,11 +3,16 @@
 #define SECTION "6581/9.2"
 #include "../case.h"
 
-/* Linux siw does not survive a handshake that is left half done. */
+/*
+ * Linux siw does not survive a handshake that is left half done, and misses an RTR that comes
+ * before its accept call returns. Only an agent can tell when that is.
+ */
 static void finish_handshake(struct conn *c)
 {
 	if (!c->theirs.rtr)
 		return;
+	if (trial_settings.no_agent)
+		pause_ms(2 * trial_settings.quiet_ms);
 	put_rtr(c, c->theirs.rtr & -c->theirs.rtr);
 	if (!trial_settings.no_agent)
 		expect_news(c, CM_ESTABLISHED);

@@ -13,6 +13,17 @@ CASE("stag-ignored", MUST, "The Invalidate STag field of an Atomic Request is ig
 	expect_atomic(c, &add, r, 5, 6);
 }
 
+CASE("stag-ignored-in-immediate", MUST, "The Invalidate STag field of Immediate Data is ignored.")
+{
+	struct conn *c = open_stream_with_immediates();
+	struct segment s = segment_of(c, IMMEDIATE, 8);
+
+	s.stag = UINT32_MAX;
+	post_receive(c, 8);
+	put(c, &s);
+	expect_success(c, RECEIVE_QUEUE);
+}
+
 CASE("unsupported-is-refused", MUST,
      "A device without atomics answers an Atomic Request with a Terminate, so that peers can probe.")
 {
@@ -22,7 +33,7 @@ CASE("unsupported-is-refused", MUST,
 
 	/* One that has them must refuse too, as the region does not allow them. */
 	if (agent()->atomics)
-		provoke(c, &probe, NO_RIGHTS);
+		provoke(c, &probe, NO_RIGHTS, INVALID_STAG);
 	else
 		provoke(c, &probe, UNEXPECTED_OPCODE);
 }
