@@ -82,7 +82,6 @@ static bool parse_choice(const struct setting *setting, const char *text, void *
 
 static bool parse_rtr(const struct setting *setting, const char *text, void *field)
 {
-	static const uint32_t types[] = { RNIC_RTR_SEND, RNIC_RTR_WRITE, RNIC_RTR_READ };
 	uint32_t rtr = RNIC_RTR_NONE;
 
 	for (bool more = strcasecmp(text, "none") != 0; more;) {
@@ -91,7 +90,7 @@ static bool parse_rtr(const struct setting *setting, const char *text, void *fie
 
 		if (index < 0)
 			return false;
-		rtr |= types[index];
+		rtr |= (uint32_t)RNIC_RTR_SEND << index;
 		more = text[length];
 		text += length + 1;
 	}
