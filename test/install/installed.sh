@@ -17,7 +17,7 @@ work=$(mktemp -d -t softrnic-installed.XXXXXX)
 trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$work"' EXIT
 cd "$work"
 
-fail() { echo "FAILED: $*"; exit 1; }
+fail() { echo "FAILED: $*" >&2; exit 1; }
 
 # pair SERVER... -- CLIENT...: the word PORT stands for a free port.
 pair() {
@@ -28,29 +28,29 @@ pair() {
 		server+=("$1")
 		shift
 	done
-	timeout 120 "${server[@]}" &
+	timeout 120 "${server[@]}" &>server.log &
 	pid=$!
 	until [[ $(ss -Hltn "sport = :$port") ]]; do
-		kill -0 $pid || fail "'${server[*]}' ended without listening"
+		kill -0 $pid || fail "'${server[*]}' ended without listening: $(<server.log)"
 		sleep 0.02
 	done
-	timeout 120 "${@:2}" || fail "'${*:2}' exited with $?"
-	wait $pid || fail "'${server[*]}' exited with $?"
+	timeout 120 "${@:2}" &>client.log || fail "'${*:2}' exited with $?: $(<client.log)"
+	wait $pid || fail "'${server[*]}' exited with $?: $(<server.log)"
 }
 
 stock_rping_runs() {
 	local rping=(softrnic run rping -a 127.0.0.1 -p PORT -C 3 -V)
 
 	[[ $(softrnic run printenv LD_PRELOAD) == "$prefix"/* ]] || fail "run preloads another library"
-	pair "${rping[@]}" -s -- "${rping[@]}" -c -v >rping.log
-	[[ $(grep -c '^ping data: rdma-ping' rping.log) == 3 ]] || fail "rping said: $(<rping.log)"
+	pair "${rping[@]}" -s -- "${rping[@]}" -c -v
+	[[ $(grep -c '^ping data: rdma-ping' client.log) == 3 ]] || fail "rping said: $(<client.log)"
 }
 
 # copies PROGRAM
 copies() {
 	rm -f duplicate
 	pair "$1" offer 127.0.0.1 PORT "$prefix/bin/softrnic" -- \
-		"$1" fetch 127.0.0.1 PORT duplicate >/dev/null
+		"$1" fetch 127.0.0.1 PORT duplicate
 	cmp duplicate "$prefix/bin/softrnic"
 }
 
