@@ -102,7 +102,8 @@ RNIC_API int rnic_bind_sockaddr(struct rnic_id *id, const struct sockaddr *addr)
 
 /*
  * Names the peer. This blocks for a name lookup, and gives no event. If a name has several
- * addresses, rnic_connect() tries them in turn. -ENXIO: the name is unknown. -ENETUNREACH.
+ * addresses, rnic_connect() tries the first four in turn.
+ * -ENXIO: the name is unknown. -ENETUNREACH.
  */
 RNIC_API int rnic_resolve_addr(struct rnic_id *id, const char *host, uint16_t port);
 RNIC_API int rnic_resolve_sockaddr(struct rnic_id *id, const struct sockaddr *addr);

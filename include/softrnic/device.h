@@ -48,8 +48,8 @@ typedef void rnic_log_fn(void *context, enum rnic_log_level level, const char *m
 RNIC_API int rnic_open_device(const struct rnic_settings *settings, struct rnic_device **device);
 
 /*
- * Waits, for the "linger" setting at most, until what closed connections sent has arrived, and
- * frees the device. -EBUSY: it still has objects.
+ * Waits until what closed connections sent has arrived, or has made no progress for the "linger"
+ * setting, and frees the device. -EBUSY: it still has objects.
  */
 RNIC_API int rnic_close_device(struct rnic_device *device);
 

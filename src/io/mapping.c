@@ -20,6 +20,10 @@ struct map_query {
 #define QUERY_READABLE 1
 #define QUERY_WRITABLE 2
 
+/* Likewise Linux 5.14's MADV_POPULATE_READ and MADV_POPULATE_WRITE. */
+#define POPULATE_READ 22
+#define POPULATE_WRITE 23
+
 enum answer {
 	NO,
 	YES,
@@ -66,9 +70,15 @@ static enum answer read_maps(FILE *maps, uintptr_t at, uintptr_t end, bool write
 	return answer;
 }
 
-static bool is_mapped(uintptr_t at, uintptr_t end)
+/* With no /proc, or no descriptor to spare: faults the pages in, as pinning would. */
+static bool probe(uintptr_t at, uintptr_t end, bool write)
 {
+	int advice = write ? POPULATE_WRITE : POPULATE_READ;
+
 	at -= at % (uintptr_t)sysconf(_SC_PAGESIZE);
+	if (!madvise((void *)at, 0, advice))
+		return !madvise((void *)at, end - at, advice);
+	/* An older kernel can only say whether they are mapped. */
 	return !msync((void *)at, end - at, MS_ASYNC) || errno != ENOMEM;
 }
 
@@ -87,5 +97,5 @@ bool io_mapping_allows(const void *memory, size_t length, bool write)
 			answer = read_maps(maps, at, end, write);
 		fclose(maps);
 	}
-	return answer == UNKNOWN ? is_mapped(at, end) : answer == YES;
+	return answer == UNKNOWN ? probe(at, end, write) : answer == YES;
 }

@@ -235,3 +235,19 @@ TEST(drain_waits_for_an_open_connection)
 	ok(rnic_drain_device(end->device));
 	expect_eq(unacknowledged_in_process(), 0);
 }
+
+TEST(rights_are_checked_with_no_descriptor_to_spare)
+{
+	struct end *end = open_end();
+	static const char constant[] = "read-only";
+	struct rlimit before, none;
+	struct rnic_mr *mr;
+
+	expect_eq(getrlimit(RLIMIT_NOFILE, &before), 0);
+	none = (struct rlimit){ 0, before.rlim_max };
+	expect_eq(setrlimit(RLIMIT_NOFILE, &none), 0);
+	expect_eq(rnic_reg_mr(end->pd, (void *)constant, 1, RNIC_ACCESS_LOCAL_WRITE, &mr), -EFAULT);
+	add_region(end, .addr = (void *)constant, .length = 1);
+	add_region(end, .length = 8, .access = RNIC_ACCESS_LOCAL_WRITE);
+	expect_eq(setrlimit(RLIMIT_NOFILE, &before), 0);
+}
