@@ -264,12 +264,28 @@ void direct_take_request(struct rnic_id *id)
 		keep_for_later(qp->direct, id);
 }
 
+/* The one portability check that the library cannot make, in the form of the others. */
+static int check_portability(const struct qp *qp)
+{
+	static bool warned;
+
+	if ((nic.limits.flags & RNIC_DEVICE_WARNS) && !warned)
+		nic_warn(
+			"not portable: QP %u, ibv_modify_qp to RTR: it names its peer by QP number, "
+			"and iWARP hardware connects only through rdma_cm. "
+			"Use rdma_connect and rdma_accept.",
+			qp->ibv.qp_num);
+	warned = true;
+	return nic.limits.flags & RNIC_DEVICE_STRICT ? -EINVAL : 0;
+}
+
 int direct_expect_peer(struct qp *qp)
 {
 	const struct ibv_ah_attr *path = &qp->attr.ah_attr;
 	struct direct *direct = qp->direct;
 
-	if (!direct || !direct_port_of(qp->attr.dest_qp_num) || qp->attr.dest_qp_num >> 24)
+	if (check_portability(qp) || !direct || !direct_port_of(qp->attr.dest_qp_num) ||
+	    qp->attr.dest_qp_num >> 24)
 		return -EINVAL;
 	/* A LID alone means this host. */
 	if (path->is_global &&

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -70,17 +69,6 @@ static void log_message(void *context, enum rnic_log_level level, const char *me
 {
 	if (level == RNIC_LOG_WARNING || verbose)
 		nic_warn("%s", message);
-}
-
-static bool switched_on(const char *variable)
-{
-	static const char *const words[] = { "1", "on", "yes", "true" };
-	const char *value = secure_getenv(variable);
-
-	for (size_t i = 0; value && i < ARRAY_SIZE(words); i++)
-		if (strcasecmp(value, words[i]) == 0)
-			return true;
-	return false;
 }
 
 static int64_t now_ms(void)
@@ -193,9 +181,9 @@ static int open_device(void)
 		return err;
 	}
 	pthread_once(&once, watch_forks);
-	verbose = switched_on("SOFTRNIC_VERBOSE");
-	rnic_set_logger(nic.device, log_message, NULL);
 	rnic_query_device(nic.device, &nic.limits);
+	verbose = nic.limits.flags & RNIC_DEVICE_VERBOSE;
+	rnic_set_logger(nic.device, log_message, NULL);
 	err = rnic_create_channel(nic.device, &nic.events);
 	if (!err)
 		err = start_thread(serve, &server);

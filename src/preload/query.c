@@ -42,7 +42,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 				    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW |
 				    IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS,
 		.max_sge = limits->max_sge,
-		.max_sge_rd = limits->max_sge,
+		.max_sge_rd = limits->flags & RNIC_DEVICE_STRICT ? 1 : limits->max_sge,
 		.max_cq = PLENTY,
 		.max_cqe = limits->max_cqe,
 		.max_mr = limits->max_stags,

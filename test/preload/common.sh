@@ -39,8 +39,13 @@ expect() {
 	((found == ${3:-found} && found > 0)) || fail "$1 has $found lines that match '$2'"
 }
 
+# From here on, expect_silence lets pass the portability warnings that match the pattern.
+forgive() {
+	forgiven+="|not portable: .*$1"
+}
+
 expect_silence() {
-	! grep -a 'softrnic:' -- *.log || fail "softrnic complained"
+	! grep -a 'softrnic:' -- *.log | grep -vE "^\$${forgiven-}" || fail "softrnic complained"
 }
 
 listening() {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdlib.h>
 
 struct end a, b;
 
@@ -208,6 +209,8 @@ int main(void)
 		tcase_set_timeout(cases[i], 30);
 		suite_add_tcase(suite, cases[i]);
 	}
+	/* Most of these tests do without rdma_cm. */
+	setenv("SOFTRNIC_NO_WARNINGS", "1", 1);
 	srunner_run_all(runner, CK_ENV);
 	failed = srunner_ntests_failed(runner);
 	srunner_free(runner);

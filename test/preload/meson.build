@@ -24,6 +24,10 @@ probes = [
 test('run command', bash, args: [files('command.sh'), build_dir, preload_dir], depends: probes,
   suite: 'preload')
 
+faulty = executable('faulty', 'faulty.c', dependencies: [ibverbs_dep, rdmacm_dep])
+test('run portability', bash, args: [files('portability.sh'), build_dir],
+  depends: [faulty, preload_library, softrnic_cli], suite: 'preload', timeout: 120)
+
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_cm.c', 'test_direct.c', 'test_objects.c', 'test_process.c', 'test_work.c',
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads')])
@@ -61,11 +65,13 @@ programs = [
   'libfabric verbs msg',
   'libfabric verbs;ofi_rxm rdm',
   'dtest',
+  'dtest -D',
   'dapltest',
   'mpi',
   'pyverbs',
   'rdma_core_tests',
   'dlopen',
+  'strict',
 ]
 foreach verb : ['send', 'write', 'read', 'atomic']
   programs += ['perftest ' + verb, 'perftest @0@ -R'.format(verb)]

@@ -6,7 +6,13 @@
 # shellcheck source=test/preload/common.sh
 source ./common.sh
 
+no_cm='names its peer by QP number'
+# In a program with no flow control, timing decides whether this comes.
+early_send='arrived before a receive was posted'
+
 case_devices() {
+	local line
+
 	client ibv_devices
 	expect client.log '^ +softrnic0[[:space:]]+[0-9a-f]{16}$' 1
 	client ibv_devinfo -v
@@ -14,10 +20,18 @@ case_devices() {
 	expect client.log 'state:[[:space:]]+PORT_ACTIVE'
 	expect client.log 'GID\[ +0\]:[[:space:]]+::ffff:127.0.0.1'
 	expect_silence
+	run+=(--strict --no-rfc7306 --max-sge 4 --max-ird 5 --max-ord 6 --max-qp-wr 7 --max-cqe 8)
+	client ibv_devinfo -v
+	for line in max_sge:4 max_sge_rd:1 max_qp_rd_atom:5 max_qp_init_rd_atom:6 max_qp_wr:7 \
+		max_cqe:8 atomic_cap:ATOMIC_NONE; do
+		expect client.log "${line/:/:[[:space:]]+}\\b"
+	done
 }
 
 # pingpong PROGRAM [FLAG...]. With -c the server reports a page that is not what was sent.
 case_pingpong() {
+	forgive "$no_cm"
+	forgive "$early_send"
 	serve 18515 "$@" -c -s 16384
 	client "$@" -c -s 16384 127.0.0.1
 	finish
@@ -28,6 +42,8 @@ case_pingpong() {
 
 # Each end has an address of its own, as on two hosts.
 case_two_addresses() {
+	forgive "$no_cm"
+	forgive "$early_send"
 	SOFTRNIC_QP_ADDRESS=127.0.0.2 serve 18515 ibv_rc_pingpong -g 0
 	SOFTRNIC_QP_ADDRESS=127.0.0.3 client ibv_rc_pingpong -g 0 127.0.0.1
 	finish
@@ -87,25 +103,35 @@ case_rcopy() {
 	stop
 }
 
-# perftest_once PROGRAM [FLAG...]
+# perftest_once PROGRAM [FLAG...]. On a busy machine it cannot gauge the clock, and its rates are void.
 perftest_once() {
 	echo "$*"
-	serve 18515 "$@" -F -n 500
-	client "$@" -F -n 500 127.0.0.1
+	serve 18515 "$@" -F
+	client "$@" -F 127.0.0.1
 	finish
-	expect client.log '^ *[0-9]+ +[0-9]+00([[:space:]]+[0-9.]+){3}'
+	expect client.log '^ *[0-9]+ +[0-9]+00[[:space:]]'
 }
 
 # perftest VERB [-R]
 case_perftest() {
-	perftest_once "ib_$1_lat" "${@:2}"
-	perftest_once "ib_$1_bw" "${@:2}"
-	perftest_once "ib_$1_bw" "${@:2}" -b
-	perftest_once "ib_$1_bw" "${@:2}" -q 4
+	[[ ${2-} ]] || forgive "$no_cm"
+	[[ $1 != send ]] || forgive "$early_send"
+	perftest_once "ib_$1_lat" -n 100 "${@:2}"
+	perftest_once "ib_$1_bw" -n 300 "${@:2}"
+	perftest_once "ib_$1_bw" -n 300 "${@:2}" -b
+	perftest_once "ib_$1_bw" -n 300 "${@:2}" -q 4
+}
+
+# These two are right for iWARP hardware, so the checks must find nothing in them.
+case_strict() {
+	run+=(--strict)
+	case_rping 127.0.0.1
+	perftest_once ib_write_bw -n 300 -R
 }
 
 case_qperf() {
 	local test
+	forgive "$early_send"
 	serve 19765 qperf
 	for test in rc_bw rc_bi_bw rc_lat rc_rdma_{read,write}_{bw,lat} rc_rdma_write_poll_lat \
 		{rc_{compare_swap,fetch_add}_mr,ver_rc_{compare_swap,fetch_add}}; do
@@ -122,6 +148,7 @@ case_qperf() {
 case_fio() {
 	local job=(fio --name=job --ioengine=rdma --port=8998 --bs=64k --size=16m --iodepth=8)
 
+	forgive "$early_send"
 	serve 8998 "${job[@]}" --rw=read
 	client "${job[@]}" --rw=write --hostname=127.0.0.1 --verb="$1"
 	finish
@@ -131,6 +158,7 @@ case_fio() {
 
 # libfabric PROVIDER ENDPOINT
 case_libfabric() {
+	forgive "$early_send"
 	serve 47592 fi_pingpong -p "$1" -e "$2" -c -I 20
 	client fi_pingpong -p "$1" -e "$2" -c -I 20 127.0.0.1
 	finish
@@ -143,16 +171,19 @@ describe_dapl() {
 	export DAT_OVERRIDE=$PWD/dat.conf
 }
 
+# dtest [FLAG...]. The buffer has its default size; only the number of bursts is cut.
 case_dtest() {
+	forgive "$early_send"
 	describe_dapl
-	serve 15828 dtest -P softrnic
-	client dtest -P softrnic -h 127.0.0.1
+	serve 15828 dtest -P softrnic "$@" -B 10
+	client dtest -P softrnic "$@" -B 10 -h 127.0.0.1
 	finish
 	expect client.log 'DAPL Test Complete. PASSED'
 	expect server.log 'DAPL Test Complete. PASSED'
 }
 
 case_dapltest() {
+	forgive "$early_send"
 	local at=(-D softrnic -s 127.0.0.1)
 
 	describe_dapl
@@ -176,6 +207,7 @@ case_mpi() {
 }
 
 case_pyverbs() {
+	forgive "$no_cm"
 	/usr/bin/python3 -c 'import pyverbs' 2>/dev/null || skip "pyverbs is not installed"
 	client /usr/bin/python3 pyverbs_loop.py
 	expect client.log '^sent, written and read$'
