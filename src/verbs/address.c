@@ -2,6 +2,7 @@
 /* Giving an id its addresses, or a socket. */
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "verbs/error.h"
 #include "verbs/id.h"
@@ -50,14 +51,19 @@ static int bind_first(struct rnic_id *id, const union io_address *addresses, int
 {
 	const union io_address *address = addresses;
 	int fd = io_socket_bind(address, id->settings.ipv6_only);
+	int err;
 
 	while ((fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL) && address + 1 < addresses + count)
 		fd = io_socket_bind(++address, id->settings.ipv6_only);
 	if (fd < 0)
 		return fail_address(fd, "bind to", address);
+	err = io_socket_local(fd, &id->local);
+	if (err) {
+		close(fd);
+		return fail_address(err, "bind to", address);
+	}
 	id->fd = fd;
-	id->bound = id->local = *address;
-	io_socket_local(fd, &id->local);
+	id->bound = *address;
 	return 0;
 }
 
