@@ -87,6 +87,9 @@ def capture():
 
 def settings():
     values = b'1', b'forever', b'4294967296', b'send,read\0none', b'epoll'
+    values += (b'reset:messages=1-9:nth=2,stall:received=3:ms=5,bad-crc:bytes=9,seed=7',
+               b'terminate:bytes=4:cause=1/2/05,bad-marker:messages=1,tiny-writes:size=3',
+               b'reject,timeout:ms=1,fail-mr:nth=1,fail-qp,delay:ms=1-2')
     for index, value in itertools.product(range(48), values):
         yield bytes([index]) + value
 
