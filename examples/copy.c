@@ -110,16 +110,6 @@ static void *map_file(const char *path, size_t *size)
 	return memory;
 }
 
-static uint16_t local_port(struct rnic_id *listener)
-{
-	struct rnic_id_attr attr;
-
-	check(rnic_query_id(listener, &attr), "cannot query the listener");
-	if (attr.local_addr.ss_family == AF_INET6)
-		return ntohs(((struct sockaddr_in6 *)&attr.local_addr)->sin6_port);
-	return ntohs(((struct sockaddr_in *)&attr.local_addr)->sin_port);
-}
-
 static void offer_file(const char *host, uint16_t port, const char *path)
 {
 	struct rnic_id *listener;
@@ -137,7 +127,7 @@ static void offer_file(const char *host, uint16_t port, const char *path)
 	check(rnic_create_id(device, NULL, NULL, &listener), "cannot make an id");
 	check(rnic_bind_addr(listener, host, port), "cannot listen");
 	check(rnic_listen(listener), "cannot listen");
-	printf("offering %zu bytes on port %u\n", size, local_port(listener));
+	printf("offering %zu bytes on port %u\n", size, rnic_id_port(listener));
 	fflush(stdout);
 	check(rnic_get_request(listener, &id, -1), "no client");
 	rnic_destroy_id(listener);

@@ -2,7 +2,6 @@
 #include "pair.h"
 
 #include <endian.h>
-#include <netinet/in.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,8 +53,7 @@ static void open_end(struct end *end)
 static void close_end(struct end *end)
 {
 	check(rnic_destroy_id(end->id));
-	if (end->listener)
-		check(rnic_destroy_id(end->listener));
+	check(rnic_destroy_id(end->listener));
 	check(rnic_destroy_qp(end->qp));
 	check(rnic_dereg_mr(end->mr));
 	check(rnic_destroy_cq(end->cq));
@@ -71,13 +69,10 @@ struct rnic_sge register_buffer(struct end *end, void *buffer, uint32_t size, ui
 
 static void listen_on_free_port(struct end *end)
 {
-	struct rnic_id_attr attr;
-
 	check(rnic_create_id(end->device, NULL, NULL, &end->listener));
 	check(rnic_bind_addr(end->listener, HOST, 0));
 	check(rnic_listen(end->listener));
-	check(rnic_query_id(end->listener, &attr));
-	end->port = ntohs(((struct sockaddr_in *)&attr.local_addr)->sin_port);
+	end->port = rnic_id_port(end->listener);
 }
 
 void accept_client(struct end *end, const struct rnic_sge *offer)

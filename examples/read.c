@@ -14,10 +14,8 @@ static void server(struct end *end)
 		register_buffer(end, notice, sizeof(notice), RNIC_ACCESS_REMOTE_READ);
 
 	say("offering \"%s\" as STag 0x%08" PRIx32 ", and posting no answer", notice, offer.stag);
-	/* No Send will come. The receive is flushed when the client leaves, and that wakes us. */
-	check(rnic_post_recv(end->qp, &(struct rnic_recv_wr){ 0 }, NULL));
 	accept_client(end, &offer);
-	expect(next_completion(end).status == RNIC_WC_FLUSH_ERR, "the client to leave");
+	check(rnic_await_disconnect(end->id, -1));
 }
 
 static void client(struct end *end)
