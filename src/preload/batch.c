@@ -17,6 +17,7 @@ struct batch {
 	uint32_t count;
 	int error;
 	struct ibv_send_wr *requests;
+	struct rnic_send_wr *translated;
 	struct ibv_sge *sges;
 	char *inline_data;
 	struct ibv_send_wr discarded; /* takes the requests that do not fit */
@@ -42,11 +43,10 @@ static void finish(struct ibv_qp_ex *qp)
 static int complete(struct ibv_qp_ex *qp)
 {
 	struct batch *batch = batch_of(qp);
-	struct ibv_send_wr *bad;
 	int err = batch->error;
 
 	if (!err && batch->count)
-		err = ibv_post_send(&qp->qp_base, batch->requests, &bad);
+		err = -post_all_or_none(to_qp(&qp->qp_base), batch->requests, batch->translated);
 	finish(qp);
 	return err;
 }
@@ -253,9 +253,10 @@ int batch_create(struct qp *qp, uint64_t send_ops)
 		return -ENOMEM;
 	batch->cap = *cap;
 	batch->requests = calloc(cap->max_send_wr, sizeof(*batch->requests));
+	batch->translated = calloc(cap->max_send_wr, sizeof(*batch->translated));
 	batch->sges = calloc(cap->max_send_wr, cap->max_send_sge * sizeof(*batch->sges));
 	batch->inline_data = calloc(cap->max_send_wr, max(cap->max_inline_data, 1U));
-	if (!batch->requests || !batch->sges || !batch->inline_data) {
+	if (!batch->requests || !batch->translated || !batch->sges || !batch->inline_data) {
 		batch_destroy(batch);
 		return -ENOMEM;
 	}
@@ -269,6 +270,7 @@ void batch_destroy(struct batch *batch)
 	if (!batch)
 		return;
 	free(batch->requests);
+	free(batch->translated);
 	free(batch->sges);
 	free(batch->inline_data);
 	free(batch);

@@ -62,6 +62,9 @@ int flush_verbs_qp(struct qp *qp);
 /* Whether its connection is closing or closed, even if that is hidden from the program. */
 bool verbs_qp_has_ended(struct qp *qp);
 
+/* @room takes the translation of each request in the list. */
+int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_send_wr *room);
+
 /* The ibv_wr_*() interface, for the IBV_QP_EX_WITH_* operations in @send_ops. */
 int batch_create(struct qp *qp, uint64_t send_ops);
 void batch_destroy(struct batch *batch);

@@ -151,6 +151,19 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send
 	return errno_or_zero(err);
 }
 
+int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_send_wr *room)
+{
+	for (struct rnic_send_wr *to = room; wr; wr = wr->next, to++) {
+		int err = translate_send(to, wr);
+
+		if (err)
+			return err;
+		to->next = wr->next ? to + 1 : NULL;
+	}
+	atomic_store_explicit(&qp->has_sent, true, memory_order_relaxed);
+	return explained(rnic_post_send_all(qp->rnic, room));
+}
+
 /* As post_send_run(), to @qp or else to @srq. */
 static int post_recv_run(struct rnic_qp *qp, struct rnic_srq *srq, struct ibv_recv_wr **wr)
 {

@@ -32,12 +32,14 @@ verbs_program = executable('verbs-program',
   'fixture.c', 'test_cm.c', 'test_direct.c', 'test_objects.c', 'test_process.c', 'test_work.c',
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads')])
 foreach part : ['objects', 'work', 'direct', 'cm', 'process']
-  test('run ' + part, softrnic_cli,
-    args: ['run', verbs_program],
-    env: {'CK_RUN_CASE': part},
-    depends: preload_library,
-    suite: 'preload',
-    timeout: 120)
+  foreach engine : ['uring', 'epoll']
+    test('run @0@ on @1@'.format(part, engine), softrnic_cli,
+      args: ['run', '--io', engine, verbs_program],
+      env: {'CK_RUN_CASE': part},
+      depends: preload_library,
+      suite: ['preload', engine],
+      timeout: 120)
+  endforeach
 endforeach
 
 programs = [

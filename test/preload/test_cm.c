@@ -84,7 +84,10 @@ START_TEST(parameters_cross_and_a_disconnect_flushes)
 	struct rdma_conn_param param = { most, sizeof(most), .responder_resources = 3,
 					 .initiator_depth = 5 };
 	struct rdma_cm_event *event;
+	struct ibv_qp_attr attr;
 
+	ok(rdma_set_option(active, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &(uint8_t){ 21 },
+			   1));
 	ok(rdma_listen(listener, 1));
 	ok(rdma_connect(active, &param));
 	event = take(passive_channel, RDMA_CM_EVENT_CONNECT_REQUEST);
@@ -103,7 +106,8 @@ START_TEST(parameters_cross_and_a_disconnect_flushes)
 	ok(rdma_ack_cm_event(event));
 	ok(expect(passive_channel, RDMA_CM_EVENT_ESTABLISHED));
 	ck_assert_uint_eq(rdma_get_dst_port(passive), rdma_get_src_port(active));
-	ck_assert_int_eq(state_of(a.qp), IBV_QPS_RTS);
+	ok(ibv_query_qp(a.qp, &attr, IBV_QP_STATE, &(struct ibv_qp_init_attr){ 0 }));
+	ck_assert(attr.qp_state == IBV_QPS_RTS && attr.timeout == 21);
 
 	ok(rdma_destroy_id(listener));
 	exchange();

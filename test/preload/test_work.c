@@ -118,6 +118,21 @@ START_TEST(a_bad_or_aborted_batch_posts_nothing)
 	exchange();
 }
 
+START_TEST(a_batch_that_does_not_fit_posts_nothing)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(a.qp);
+
+	/* This holds its place until it is polled. */
+	post(&a, request(IBV_WR_RDMA_WRITE, 8));
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_start(qp);
+	for (int i = 0; i < DEPTH; i++)
+		ibv_wr_rdma_read(qp, b.mr->rkey, b.sge.addr);
+	ck_assert_int_eq(ibv_wr_complete(qp), ENOMEM);
+	expect_wc(&a, IBV_WC_SUCCESS);
+	succeed(request(IBV_WR_RDMA_WRITE, 8), IBV_WC_RDMA_WRITE);
+}
+
 static struct ibv_mw_bind_info first_word(void)
 {
 	return (struct ibv_mw_bind_info){ b.mr, b.sge.addr, 8, IBV_ACCESS_REMOTE_READ };
@@ -217,6 +232,7 @@ TCase *work_tests(void)
 	tcase_add_test(tests, a_list_stops_at_its_bad_request);
 	tcase_add_test(tests, the_extended_interfaces_work);
 	tcase_add_test(tests, a_bad_or_aborted_batch_posts_nothing);
+	tcase_add_test(tests, a_batch_that_does_not_fit_posts_nothing);
 	tcase_add_test(tests, a_type_1_window_has_bounds);
 	tcase_add_test(tests, a_peer_invalidates_a_type_2_window);
 	tcase_add_loop_test(tests, a_region_starts_at_its_iova, 0, 2);
