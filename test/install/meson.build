@@ -10,4 +10,10 @@ if is_variable('softrnic_agent') and have_preload and pcap_dep.found() and crypt
   test('install completion', python,
     args: ['-B', files('test_completion.py'), meson.project_build_root()],
     depends: [softrnic_cli, softrnic_agent], suite: 'interop', timeout: 300)
+  # It links plain programs with the library.
+  if get_option('b_sanitize') == 'none'
+    test('install abi check', python,
+      args: ['-B', files('test_abi.py'), meson.project_build_root()],
+      depends: [softrnic_shared, softrnic_cli, softrnic_agent], suite: 'interop', timeout: 300)
+  endif
 endif
