@@ -3,7 +3,7 @@ import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import NO_TIMERS, PATIENT, Run, agent, listed
+from harness import NO_TIMERS, PATIENT, Run, agent, briskly, listed
 
 # Each setting, and the cases that are skipped without it.
 NEEDED_BY = {
@@ -62,6 +62,16 @@ class Settings(Base):
 
     def test_client_server(self):
         self.assertEqual(self.run_with(("--rtr", "none")).having("warn"), set())
+
+    def test_responder_may_close_and_not_send_first(self):
+        def check(*waits):
+            self.run_clean(("--strict", *NO_TIMERS), "--only", "responder-waits-for-fpdu", *waits)
+
+        briskly(check)
+
+    def test_without_rfc_7306(self):
+        run = self.run_clean(("--no-rfc7306", *NO_TIMERS), "--only", "7306")
+        self.assertEqual(run.having("pass", "warn"), {"7306/4.1/unsupported-is-refused"})
 
     def test_initiator(self):
         run = self.run_clean(NO_TIMERS, "--role", "initiator", "--except", SLOW)

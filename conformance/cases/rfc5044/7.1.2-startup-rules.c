@@ -113,10 +113,12 @@ CASE("responder-waits-for-fpdu", MUST,
 {
 	struct conn *c = request(plain_request(), DEFAULTS);
 	struct region r = filled_region(8, LOCAL_ONLY);
-	/* A device may keep the rule by refusing the request. */
+	/* A device may keep the rule by refusing the request, or by closing over it. */
 	bool posted = try_post(c, (struct work){ .op = "send", .buffer = r });
 
 	expect_silence(c, "before the initiator's first FPDU");
+	if (posted && c->link->end)
+		return;
 	begin_as_initiator(c);
 	if (posted)
 		get_message(c, SEND);

@@ -128,11 +128,13 @@ CASE("responder-waits-for-rtr", MUST,
 	/* Not a Read, whose Response could come before or after the Send. */
 	struct conn *c = request_rtr(RTR_SEND | RTR_WRITE);
 	struct region r = filled_region(8, LOCAL_ONLY);
-	/* A device may keep the rule by refusing the request. */
+	/* A device may keep the rule by refusing the request, or by closing over it. */
 	bool posted = try_post(c, (struct work){ .op = "send", .buffer = r });
 	bool early = link_wait(c->link, 1, trial_settings.quiet_ms);
 
 	expect("silence", !early, "nothing before the RTR", hex_text(c->link->in, c->link->in_len));
+	if (posted && c->link->end)
+		return;
 	if (early)
 		get_message(c, SEND);
 	finish_handshake(c);
