@@ -44,8 +44,9 @@ read -r <ready
 kill -TERM $!
 gives 143 wait $!
 
-gives 0 env LD_PRELOAD=libm.so.6 "$softrnic" run "$softrnic" run printenv LD_PRELOAD
-prints "libm.so.6:$library"
+other=$build/test/preload/librunpath-probe.so
+gives 0 env "LD_PRELOAD=$other" "$softrnic" run "$softrnic" run printenv LD_PRELOAD
+prints "$other:$library"
 gives 0 env ASAN_OPTIONS=detect_leaks=0 "$softrnic" run printenv ASAN_OPTIONS
 prints detect_leaks=0:verify_asan_link_order=0
 

@@ -9,6 +9,7 @@ limit=${PROGRAM_TIMEOUT:-100}
 # Meson sets these. The first would find libraries that must be found by other means, and the second
 # crashes rping, which reads freed memory on its way out.
 unset LD_LIBRARY_PATH MALLOC_PERTURB_
+export TSAN_OPTIONS=atexit_sleep_ms=0:${TSAN_OPTIONS-}
 
 # A sanitized library needs its runtime in programs that were built without it.
 asan=$(ldd "$library" | awk '/libasan/ { print $3 }')

@@ -30,12 +30,14 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
 
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_cm.c', 'test_direct.c', 'test_objects.c', 'test_process.c', 'test_work.c',
+  c_args: get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads')])
 foreach part : ['objects', 'work', 'direct', 'cm', 'process']
   foreach engine : ['uring', 'epoll']
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,
       args: ['run', '--io', engine, verbs_program],
-      env: {'CK_RUN_CASE': part},
+      env: {'CK_RUN_CASE': part,
+            'TSAN_OPTIONS': 'halt_on_error=1:atexit_sleep_ms=0:report_signal_unsafe=0'},
       depends: preload_library,
       suite: ['preload', engine],
       timeout: 120)

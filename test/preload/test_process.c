@@ -75,7 +75,9 @@ START_TEST(a_child_does_not_disturb_its_parent)
 		if (_i == 0)
 			execlp("true", "true", NULL);
 		close_ends();
+#ifndef THREAD_SANITIZER /* It allows no new thread in the child of a process that has several. */
 		connect_ends();
+#endif
 		exit(0);
 	}
 	reap(child);
@@ -115,6 +117,7 @@ static void meet(struct end *end, int fd)
 	uint32_t peer;
 
 	open_end(end, open_context());
+	end->word = end == &b;
 	create_qp(end);
 	tell(fd, &end->qp->qp_num, sizeof(peer));
 	hear(fd, &peer, sizeof(peer));
@@ -131,9 +134,10 @@ START_TEST(a_sleeping_program_is_served)
 	child = check_fork();
 	if (child == 0) {
 		meet(&b, pair[1]);
-		b.word = 1;
 		tell(pair[1], &b.sge, sizeof(b.sge));
 		hear(pair[1], &a.word, sizeof(a.word));
+		/* A call, so that ThreadSanitizer too sees that the Write came before. */
+		state_of(b.qp);
 		exit(b.word != a.word);
 	}
 	meet(&a, pair[0]);
