@@ -5,6 +5,7 @@ test('example copy', python, args: ['-B', files('test_copy.py'), example_copy, '
 test('install symbols', python,
   args: ['-B', files('test_symbols.py'), softrnic_shared, softrnic_static],
   suite: 'install', timeout: 120)
+test('settings page', python, args: ['-B', files('test_settings_page.py')], suite: 'install')
 
 if is_variable('softrnic_agent') and have_preload and pcap_dep.found() and crypto_dep.found()
   test('install completion', python,
