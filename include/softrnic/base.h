@@ -13,7 +13,7 @@
 #define RNIC_API __attribute__((visibility("default")))
 #endif
 
-/* Room for any sentence that the library writes. */
+/* Room for any error or description. A logger's message may be longer. */
 #define RNIC_SENTENCE_MAX 640
 
 struct rnic_channel;

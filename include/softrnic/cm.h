@@ -6,7 +6,8 @@
  *   Responder:  create_id, bind_addr, listen, get_request, accept or reject, ...
  *
  * With a channel, these calls return at once and the outcome is an event. Without one, connect,
- * accept and disconnect block, and return that event's status. Every step has a timeout.
+ * await_request, accept and disconnect block, and return that event's status. Every step has a
+ * timeout.
  */
 #ifndef SOFTRNIC_CM_H
 #define SOFTRNIC_CM_H
@@ -77,8 +78,8 @@ RNIC_API int rnic_create_id(struct rnic_device *device, struct rnic_channel *cha
 			    struct rnic_id **id);
 
 /*
- * Closes its connection, if it has one, and flushes the QP. A listener takes with it the requests
- * that have not been handed out; the others live on.
+ * Closes its connection, if it has one, and flushes the QP; a request is rejected. A listener takes
+ * with it the requests that have not been handed out; the others live on.
  */
 RNIC_API int rnic_destroy_id(struct rnic_id *id);
 
@@ -88,8 +89,8 @@ RNIC_API int rnic_migrate_id(struct rnic_id *id, struct rnic_channel *channel);
 RNIC_API int rnic_set_id_context(struct rnic_id *id, void *context);
 
 /*
- * Overrides a per-connection setting for this id, before it connects or accepts. A listener
- * passes its settings on. Errors as for rnic_set_option().
+ * Overrides a per-connection setting for this id. A listener passes its settings on.
+ * -EISCONN: it is connecting or connected. Other errors as for rnic_set_option().
  */
 RNIC_API int rnic_set_id_option(struct rnic_id *id, const char *name, const char *value);
 
@@ -112,6 +113,7 @@ RNIC_API int rnic_resolve_sockaddr(struct rnic_id *id, const struct sockaddr *ad
  * RFC 5044 7.1.3: in place of an address, gives the id a connected TCP socket, from which the
  * program has read all of its own data. On success the id owns @fd. One end then calls
  * rnic_connect(), which cannot fall back to revision 1 here, and the other rnic_await_request().
+ * -EPROTONOSUPPORT: it is not TCP. Or an error of getpeername(2).
  */
 RNIC_API int rnic_adopt_socket(struct rnic_id *id, int fd);
 /* The outcome is RNIC_EVENT_CONNECT_REQUEST for this same id, or RNIC_EVENT_CONNECT_ERROR. */
@@ -143,7 +145,8 @@ RNIC_API int rnic_reject(struct rnic_id *id, const struct rnic_conn_param *param
 
 /*
  * Finishes what has been posted, closes in order, and flushes the receives. The peer need not
- * call it. On an id that is still connecting it gives up, and on a closed one it does nothing.
+ * call it. It gives up an attempt to connect, rejects a request, and does nothing to a closed id.
+ * -ENOTCONN: the id is idle, or a listener.
  */
 RNIC_API int rnic_disconnect(struct rnic_id *id);
 

@@ -7,7 +7,7 @@
 
 /*
  * A request that fails ends its connection, and all others are flushed. A Write or Send completes
- * once TCP has it, so it gets a remote status only under the "acked" setting.
+ * once TCP has all of it, so it is sure to get a remote status only under the "acked" setting.
  */
 enum rnic_wc_status {
 	RNIC_WC_SUCCESS,
@@ -77,8 +77,9 @@ RNIC_API int rnic_resize_cq(struct rnic_cq *cq, uint32_t depth);
 RNIC_API int rnic_query_cq(struct rnic_cq *cq, struct rnic_cq_attr *attr);
 
 /*
- * Takes up to @max completions and returns their number. Never blocks. If there are none, the
- * calling thread does the device's work, so spinning here gives the lowest latency.
+ * Takes up to @max completions and returns their number. If there are none, the calling thread does
+ * the device's work, so spinning here gives the lowest latency. It never waits for a completion,
+ * but after a Write that answers a peer's it may stay some microseconds to place the next.
  * -EOVERFLOW: the queue overflowed (RNIC_EVENT_CQ_OVERFLOW), and all that it held has been taken.
  */
 RNIC_API int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc);

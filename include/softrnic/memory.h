@@ -45,8 +45,8 @@ struct rnic_mw_attr {
 	struct rnic_pd *pd;
 	enum rnic_mw_type type;
 	uint32_t stag;
-	bool bound; /* the rest is 0 unless this is true */
-	uint32_t access;
+	bool bound;	 /* the rest is 0 unless this is true */
+	uint32_t access; /* RNIC_ACCESS_REMOTE_* */
 	uint32_t qp_num;
 	uint32_t mr_stag;
 	uint64_t base;
@@ -90,7 +90,10 @@ RNIC_API int rnic_rereg_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr);
  */
 RNIC_API int rnic_dereg_mr(struct rnic_mr *mr);
 
-/* Gives its attributes, its STag, and whether that is still valid. */
+/*
+ * Gives its attributes, its STag, and whether that is still valid. The base is the one in force,
+ * so clear it before registering another address with the result.
+ */
 RNIC_API int rnic_query_mr(struct rnic_mr *mr, struct rnic_mr_attr *attr);
 /* The STag by which SGEs and peers name the region. */
 RNIC_API uint32_t rnic_mr_stag(const struct rnic_mr *mr);

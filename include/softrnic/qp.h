@@ -14,8 +14,8 @@ enum rnic_qp_state {
 
 struct rnic_qp_attr {
 	struct rnic_cq *send_cq;
-	struct rnic_cq *recv_cq; /* NULL means send_cq */
-	struct rnic_srq *srq;
+	struct rnic_cq *recv_cq;  /* NULL means send_cq */
+	struct rnic_srq *srq;	  /* with one, max_recv_wr and max_recv_sge are ignored */
 	void *context;		  /* comes back in the QP's events */
 	uint32_t max_send_wr;	  /* 0 means 64 */
 	uint32_t max_recv_wr;	  /* 0 means 64 */

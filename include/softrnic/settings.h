@@ -9,6 +9,7 @@
 
 #include <softrnic/base.h>
 
+/* Only the library makes these, so later releases may add fields at the end. */
 struct rnic_setting_info {
 	const char *name;
 	const char *variable;

@@ -4,9 +4,9 @@
  *
  * These rules hold for every call, unless its comment says otherwise.
  *
- * Errors.  A call returns 0 or a count on success, and a negative errno on failure. A failed call
- *          changes nothing, and rnic_last_error() then names the cause. Any call can give -EINVAL
- *          for a wrong argument; any that creates something can give -ENOMEM or -EMFILE.
+ * Errors.  A call of type int returns 0 or a count, or else a negative errno. A failed call
+ *          changes nothing, and rnic_last_error() then names the cause. Any can give -EINVAL for
+ *          a wrong argument; any that creates something can give -ENOMEM or -EMFILE.
  *          Destroying NULL does nothing, and succeeds.
  * Threads. Any thread may make any call at any time, on any object that no other thread is
  *          destroying. No call is async-signal-safe.
@@ -14,8 +14,9 @@
  *          program that must stop at a signal uses timeouts or channels.
  * Structs. Zero a struct, then set the fields you need: zero always means the default. Later
  *          releases give meaning to the `reserved` fields, which must be zero until then.
+ * Enums.   Later releases may report events, statuses, states and flags that are not listed here.
  * Fork.    A child opens devices of its own. It may destroy the objects that it inherited, which
- *          does not disturb the parent, but cannot use them.
+ *          does not disturb the parent. Connecting, sending or waiting on them gives -ENODEV.
  */
 #ifndef SOFTRNIC_SOFTRNIC_H
 #define SOFTRNIC_SOFTRNIC_H
