@@ -55,8 +55,7 @@ static void check(int result, const char *what)
 		die(what, rnic_last_error());
 }
 
-/* The region is zero-based, so requests name its bytes by offset and no address goes on the wire.
- */
+/* The region is zero-based: requests name its bytes by offset, so no address goes on the wire. */
 static void open_rnic(void *memory, size_t size, uint32_t access)
 {
 	check(rnic_open_device(NULL, &device), "cannot open a device");

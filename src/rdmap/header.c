@@ -64,11 +64,14 @@ void rdmap_atomic_request_encode(const struct rdmap_atomic_request *request, uin
 struct rdmap_atomic_request rdmap_atomic_request_parse(const uint8_t *data)
 {
 	return (struct rdmap_atomic_request){
-		/* RFC 7306 5.2.1: the 28 bits before the code are ignored. */
-		.code = data[3] & 0x0f,		 .id = load_be32(data + 4),
-		.stag = load_be32(data + 8),	 .to = load_be64(data + 12),
-		.data = load_be64(data + 20),	 .mask = load_be64(data + 28),
-		.compare = load_be64(data + 36), .compare_mask = load_be64(data + 44),
+		.code = data[3] & 0x0f, /* RFC 7306 5.2.1: the 28 bits before it are ignored */
+		.id = load_be32(data + 4),
+		.stag = load_be32(data + 8),
+		.to = load_be64(data + 12),
+		.data = load_be64(data + 20),
+		.mask = load_be64(data + 28),
+		.compare = load_be64(data + 36),
+		.compare_mask = load_be64(data + 44),
 	};
 }
 

@@ -43,7 +43,7 @@ void rdmap_op_message_framed(struct rdmap_stream *stream);
 /* requester.c */
 bool rdmap_may_request(const struct rdmap_stream *stream);
 void rdmap_request_op(struct rdmap_stream *stream, const struct rdmap_op *op);
-void rdmap_request_nothing(struct rdmap_stream *stream);
+void rdmap_request_empty_read(struct rdmap_stream *stream);
 void rdmap_receive_read_response(struct rdmap_stream *stream, const struct ddp_segment *segment);
 void rdmap_receive_atomic_response(struct rdmap_stream *stream, const struct ddp_segment *segment);
 

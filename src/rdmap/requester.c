@@ -72,7 +72,7 @@ void rdmap_request_op(struct rdmap_stream *stream, const struct rdmap_op *op)
 	await_response(stream, true);
 }
 
-void rdmap_request_nothing(struct rdmap_stream *stream)
+void rdmap_request_empty_read(struct rdmap_stream *stream)
 {
 	begin_read(stream, NULL);
 	await_response(stream, false);

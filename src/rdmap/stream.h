@@ -35,8 +35,8 @@ struct rdmap_config {
 	rdmap_complete_fn *complete;
 	uint32_t send_depth;
 	size_t op_data_size; /* room in each operation for SGEs or inline data */
-	uint32_t
-		sink_rights; /* enum ddp_right: what a Read needs of its sink, beyond local write */
+	/* enum ddp_right: what a Read needs of its sink, beyond local write. */
+	uint32_t sink_rights;
 	bool rfc7306;
 	bool send_with_imm;
 };

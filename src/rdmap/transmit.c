@@ -35,7 +35,7 @@ uint8_t *rdmap_begin_header(struct rdmap_stream *stream, enum rdmap_origin origi
 static void begin_rtr(struct rdmap_stream *stream)
 {
 	if (stream->tx.rtr == MPA_RTR_READ)
-		rdmap_request_nothing(stream);
+		rdmap_request_empty_read(stream);
 	else if (stream->tx.rtr == MPA_RTR_SEND)
 		rdmap_begin(stream, RDMAP_FROM_STREAM, RDMAP_SEND);
 	else
@@ -65,7 +65,7 @@ static bool begin_next(struct rdmap_stream *stream)
 	if (stream->tx.rtr && rdmap_may_send(stream)) {
 		begin_rtr(stream);
 	} else if (rdmap_may_send(stream) && ack_due(stream)) {
-		rdmap_request_nothing(stream);
+		rdmap_request_empty_read(stream);
 	} else if (!(response && stream->tx.response_turn) && rdmap_op_ready(stream)) {
 		stream->tx.response_turn = true;
 		rdmap_op_start(stream);

@@ -29,6 +29,13 @@ void channel_free(struct rnic_channel *channel)
 	io_loop_destroy_cond(&channel->device->loop, &channel->raised);
 }
 
+int channel_check_device(const struct rnic_channel *channel, const struct rnic_device *device)
+{
+	if (channel && channel->device != device)
+		return fail(-EINVAL, "the channel belongs to another device");
+	return 0;
+}
+
 /* A child shares the descriptor with its parent, so it leaves it alone. */
 static bool has_signal(const struct rnic_channel *channel)
 {

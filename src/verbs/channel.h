@@ -28,6 +28,8 @@ struct event {
 
 int channel_init(struct rnic_channel *channel, struct rnic_device *device, bool pollable);
 void channel_free(struct rnic_channel *channel);
+/* @channel may be NULL. */
+int channel_check_device(const struct rnic_channel *channel, const struct rnic_device *device);
 bool channel_take(struct rnic_channel *channel, struct rnic_event *taken);
 
 void event_init(struct event *event, void (*describe)(struct event *, struct rnic_event *));

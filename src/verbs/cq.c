@@ -46,9 +46,8 @@ int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, 
 		return fail_null();
 	if (uses_reserved(&wanted))
 		return fail_reserved();
-	if (wanted.channel && wanted.channel->device != device)
-		return fail(-EINVAL, "the channel belongs to another device");
-	if (apply_limit(&wanted.depth, DEFAULT_DEPTH, device->limits.max_cqe, "the CQ's depth"))
+	if (channel_check_device(wanted.channel, device) ||
+	    apply_limit(&wanted.depth, DEFAULT_DEPTH, device->limits.max_cqe, "the CQ's depth"))
 		return -EINVAL;
 	made = calloc(1, sizeof(*made));
 	if (!made)

@@ -229,13 +229,6 @@ int id_await_outcome(struct rnic_id *id)
 							    : fail(id->status, "%s", id->ending);
 }
 
-static int check_channel(const struct rnic_device *device, const struct rnic_channel *channel)
-{
-	if (channel && channel->device != device)
-		return fail(-EINVAL, "the channel belongs to another device");
-	return 0;
-}
-
 int rnic_create_id(struct rnic_device *device, struct rnic_channel *channel, void *context,
 		   struct rnic_id **id)
 {
@@ -243,7 +236,7 @@ int rnic_create_id(struct rnic_device *device, struct rnic_channel *channel, voi
 
 	if (!device || !id)
 		return fail_null();
-	if (check_channel(device, channel))
+	if (channel_check_device(channel, device))
 		return -EINVAL;
 	made = id_new(device, &device->settings);
 	if (!made)
@@ -280,7 +273,7 @@ int rnic_migrate_id(struct rnic_id *id, struct rnic_channel *channel)
 {
 	if (!id)
 		return fail_null();
-	if (check_channel(id->device, channel))
+	if (channel_check_device(channel, id->device))
 		return -EINVAL;
 	device_lock(id->device);
 	id_set_channel(id, channel);

@@ -5,7 +5,7 @@
  *   id.c          making, querying and ending one     address.c     binding and resolving
  *   initiator.c   the Request, and its Reply          responder.c   accept and reject
  *   startup.c     what those two share                listener.c    connections not handed out
- * connection.c  full operation, and the close       fault_id.c    injected faults
+ *   connection.c  full operation, and the close       fault_id.c    injected faults
  */
 #ifndef VERBS_ID_H
 #define VERBS_ID_H

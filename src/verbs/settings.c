@@ -294,8 +294,6 @@ int rnic_create_settings(struct rnic_settings **settings)
 
 int rnic_destroy_settings(struct rnic_settings *settings)
 {
-	if (!settings)
-		return 0;
 	free(settings);
 	return 0;
 }
