@@ -146,13 +146,14 @@ void cm_handle_event(struct handler *handler, const struct rnic_event *event)
 }
 
 /* 255 asks for the most: an initiator gets the device's limit, a responder what was requested. */
-static int translate_depth(const struct cm_id *id, uint8_t asked, uint32_t limit, uint32_t *depth)
+static int translate_depth(const struct cm_id *id, const char *name, uint8_t asked, uint32_t limit,
+			   uint32_t *depth)
 {
 	if (asked == RDMA_MAX_RESP_RES)
 		*depth = id->state == CM_REQUESTED ? 0 : depth_limit(limit);
 	else
 		*depth = asked ? asked : RNIC_DEPTH_NONE;
-	return asked == RDMA_MAX_RESP_RES || asked <= limit ? 0 : -EINVAL;
+	return asked == RDMA_MAX_RESP_RES ? 0 : check_depth(name, asked, limit);
 }
 
 static int keep_param(struct cm_id *id, const struct rdma_conn_param *param)
@@ -164,10 +165,11 @@ static int keep_param(struct cm_id *id, const struct rdma_conn_param *param)
 		id->param.private_data_len = param->private_data_len;
 		memcpy(id->private_data, param->private_data, param->private_data_len);
 	}
-	err = translate_depth(id, param->responder_resources, nic.limits.max_ird, &id->param.ird);
+	err = translate_depth(id, "responder_resources", param->responder_resources,
+			      nic.limits.max_ird, &id->param.ird);
 	return err ? err
-		   : translate_depth(id, param->initiator_depth, nic.limits.max_ord,
-				     &id->param.ord);
+		   : translate_depth(id, "initiator_depth", param->initiator_depth,
+				     nic.limits.max_ord, &id->param.ord);
 }
 
 /* The QP is looked up only now, because uDAPL moves it from one id to another. */

@@ -65,6 +65,15 @@ int explained(int result)
 	return result;
 }
 
+int check_depth(const char *name, uint8_t depth, uint32_t limit)
+{
+	if (depth <= limit)
+		return 0;
+	if (verbose)
+		nic_warn("%s is %u, but the device's limit is %u", name, depth, limit);
+	return -EINVAL;
+}
+
 static void log_message(void *context, enum rnic_log_level level, const char *message)
 {
 	if (level == RNIC_LOG_WARNING || verbose)

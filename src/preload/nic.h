@@ -51,6 +51,8 @@ void nic_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Passes on a result of the library's, and under the "verbose" setting says why it failed. */
 int explained(int result);
+/* Returns 0, or -EINVAL if the read depth called @name is above @limit. Explains as above. */
+int check_depth(const char *name, uint8_t depth, uint32_t limit);
 
 /* The return conventions of libibverbs and librdmacm. Each takes 0 or a negative errno. */
 

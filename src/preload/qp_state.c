@@ -83,8 +83,10 @@ static int check_fields(const struct ibv_qp_attr *attr, int mask)
 		return -EOPNOTSUPP;
 	if (((mask & IBV_QP_PORT) && attr->port_num != PORT_NUM) ||
 	    ((mask & IBV_QP_PKEY_INDEX) && attr->pkey_index) ||
-	    ((mask & IBV_QP_MAX_QP_RD_ATOMIC) && attr->max_rd_atomic > nic.limits.max_ord) ||
-	    ((mask & IBV_QP_MAX_DEST_RD_ATOMIC) && attr->max_dest_rd_atomic > nic.limits.max_ird))
+	    ((mask & IBV_QP_MAX_QP_RD_ATOMIC) &&
+	     check_depth("max_rd_atomic", attr->max_rd_atomic, nic.limits.max_ord)) ||
+	    ((mask & IBV_QP_MAX_DEST_RD_ATOMIC) &&
+	     check_depth("max_dest_rd_atomic", attr->max_dest_rd_atomic, nic.limits.max_ird)))
 		return -EINVAL;
 	return 0;
 }

@@ -295,11 +295,23 @@ static void warn_if_harmless(struct rnic_id *id, enum fault_kind kind, bool bite
 			   id->qp->attr.qp_num, lack);
 }
 
+/* One that was meant for this connection would have struck, had this end been the initiator. */
+static void warn_if_misplaced(struct rnic_id *id, enum fault_kind kind)
+{
+	if (fault_find(plan_of(id), kind, id->injection.serial))
+		device_log(
+			id->device, RNIC_LOG_WARNING,
+			"%s can do nothing on QP %u, which accepts; give it to the end that connects",
+			fault_name(kind), id->qp->attr.qp_num);
+}
+
 void fault_arm_connection(struct rnic_id *id)
 {
 	const struct fault_plan *plan = plan_of(id);
 	struct injection *injection = &id->injection;
 
+	warn_if_misplaced(id, FAULT_REJECT);
+	warn_if_misplaced(id, FAULT_TIMEOUT);
 	for (uint32_t i = 0; i < plan->count; i++)
 		if (plan->faults[i].kind <= FAULT_LAST_IN_STREAM &&
 		    fault_is_for(plan, &plan->faults[i], injection->serial))

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #define WORD UINT64_C(0x0123456789abcdef)
+#define READ_DEPTH 2
 #define RIGHTS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 
 #define must(success) ((success) ? (void)0 : give_up(#success, strerror(errno)))
@@ -82,7 +83,8 @@ static void connect_by_cm(void)
 	must(!rdma_resolve_route(client.id, 1000));
 	await_event(RDMA_CM_EVENT_ROUTE_RESOLVED);
 	equip(&client);
-	must(!rdma_connect(client.id, NULL));
+	must(!rdma_connect(client.id, &(struct rdma_conn_param){ .initiator_depth = READ_DEPTH,
+								 .responder_resources = 1 }));
 	server.id = await_event(RDMA_CM_EVENT_CONNECT_REQUEST);
 	equip(&server);
 	must(!rdma_accept(server.id, NULL));
@@ -98,7 +100,8 @@ static void aim(struct ibv_qp *qp, const struct ibv_qp *peer)
 	attr.qp_state = IBV_QPS_RTR;
 	must(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_DEST_QPN));
 	attr.qp_state = IBV_QPS_RTS;
-	must(!ibv_modify_qp(qp, &attr, IBV_QP_STATE));
+	attr.max_rd_atomic = READ_DEPTH;
+	must(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_MAX_QP_RD_ATOMIC));
 }
 
 static void post_receive(struct end *end)

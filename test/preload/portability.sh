@@ -72,6 +72,12 @@ for fault in no-cm sink-rights; do
 	says_nothing
 done
 
+echo a lowered read depth, which -v names
+faulty 1 'no-cm mended' --max-ord 1 -v
+expect err.log "^softrnic: initiator_depth is 2, but the device's limit is 1$"
+faulty 1 no-cm --max-ord 1 -v
+expect err.log "^softrnic: max_rd_atomic is 2, but the device's limit is 1$"
+
 echo injected faults, as a verbs program sees them
 faulty 1 'no-cm mended' --fault reject
 expect out.log '^event: RDMA_CM_EVENT_REJECTED$'
@@ -79,3 +85,8 @@ faulty 1 'no-cm mended' --fault timeout:ms=1
 expect out.log '^event: RDMA_CM_EVENT_UNREACHABLE$'
 faulty 1 'no-cm mended' --fault fail-qp
 expect out.log 'rdma_create_qp.*Cannot allocate memory'
+# The program's second connection is the one that it accepts.
+for fault in reject timeout; do
+	faulty 0 'no-cm mended' --fault $fault:nth=2
+	expect err.log "^softrnic: $fault can do nothing on QP 2, which accepts" 1
+done
