@@ -194,7 +194,7 @@ static enum ibv_wc_opcode opcode_of(const struct rnic_wc *wc)
 }
 
 /* Returns whether the program is to see the completion. */
-static bool translate_wc(const struct rnic_wc *from, struct ibv_wc *to)
+static bool translate_wc(struct cq *cq, const struct rnic_wc *from, struct ibv_wc *to)
 {
 	*to = (struct ibv_wc){
 		.wr_id = from->wr_id,
@@ -210,7 +210,8 @@ static bool translate_wc(const struct rnic_wc *from, struct ibv_wc *to)
 		to->wc_flags = IBV_WC_WITH_INV;
 		to->invalidated_rkey = from->invalidated_stag;
 	}
-	return from->status == RNIC_WC_SUCCESS || direct_review_failure(to);
+	return (from->status == RNIC_WC_SUCCESS && !atomic_load(&cq->has_lost_qp)) ||
+	       direct_review_completion(to);
 }
 
 /* Returns fewer than @wanted only if the queue is empty: programs rely on that after arming. */
@@ -226,7 +227,7 @@ static int poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *wc)
 		if (got < 0)
 			return count ? count : got;
 		for (int i = 0; i < got; i++)
-			count += translate_wc(&taken[i], &wc[count]);
+			count += translate_wc(to_cq(cq), &taken[i], &wc[count]);
 		if (got < asked)
 			break;
 	}

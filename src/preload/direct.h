@@ -7,7 +7,7 @@
  * that pick one of its QPs. A QP admits its peer from RTR on, and dials at RTS unless the peer has
  * dialled first. The private data of the MPA Request names both QPs.
  *
- * Every function needs the lock, except direct_review_failure().
+ * Every function needs the lock, except direct_review_completion().
  */
 #ifndef PRELOAD_DIRECT_H
 #define PRELOAD_DIRECT_H
@@ -64,7 +64,7 @@ void direct_refuse(struct rnic_id *id);
 bool direct_hides_loss(struct qp *qp);
 bool direct_withholds_event(struct qp *qp, const struct rnic_event *event);
 /* May change the status of a failed completion. Returns whether the program is to see it. */
-bool direct_review_failure(struct ibv_wc *wc);
+bool direct_review_completion(struct ibv_wc *wc);
 /* The QP has entered the error state: gives the program what was held back. */
 void direct_flush(struct qp *qp);
 

@@ -67,11 +67,14 @@ static void explain_loss(struct qp *qp)
 
 static bool review(struct qp *qp, struct ibv_wc *wc)
 {
+	/* Hardware purges the completions of a QP that is destroyed, and programs rely on it. */
+	if (!qp || wc->status == IBV_WC_SUCCESS)
+		return qp;
 	/*
-	 * The QP has since been destroyed or reset. Hardware would have purged a flush, and on
-	 * InfiniBand there might never have been one.
+	 * The QP has since been reset. Hardware would have purged a flush, and on InfiniBand there
+	 * might never have been one.
 	 */
-	if (!qp || !verbs_qp_has_ended(qp))
+	if (!verbs_qp_has_ended(qp))
 		return wc->status != IBV_WC_WR_FLUSH_ERR;
 	if (!direct_hides_loss(qp))
 		return true;
@@ -86,7 +89,7 @@ static bool review(struct qp *qp, struct ibv_wc *wc)
 	return true;
 }
 
-bool direct_review_failure(struct ibv_wc *wc)
+bool direct_review_completion(struct ibv_wc *wc)
 {
 	bool shown;
 

@@ -19,7 +19,8 @@ struct cq {
 		struct ibv_cq_ex ex;
 	};
 	struct rnic_cq *rnic;
-	struct ibv_wc current; /* between ibv_start_poll() and ibv_end_poll() */
+	struct ibv_wc current;	 /* between ibv_start_poll() and ibv_end_poll() */
+	atomic_bool has_lost_qp; /* so a completion may have outlived its QP */
 	struct object object;
 };
 

@@ -89,6 +89,8 @@ static int destroy_qp(struct object *object)
 
 	list_remove(&qp->link);
 	count_uses(qp, -1);
+	atomic_store(&to_cq(qp->ibv.send_cq)->has_lost_qp, true);
+	atomic_store(&to_cq(qp->ibv.recv_cq)->has_lost_qp, true);
 	release(qp);
 	object_retire(object);
 	free(qp);

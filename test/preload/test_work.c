@@ -221,6 +221,22 @@ START_TEST(a_channel_tells_of_completions)
 	ibv_ack_cq_events(cq, 1);
 }
 
+/* Their wr_ids may point to what went with the QP. libfabric's rxm crashes on such a receive. */
+START_TEST(a_destroyed_qp_leaves_no_completion)
+{
+	struct ibv_wc wc;
+
+	post_recv(&b, 1);
+	post_recv(&b, 2);
+	succeed(request(IBV_WR_SEND, 8), IBV_WC_SEND);
+	ok(ibv_destroy_qp(b.qp));
+	create_qp(&b);
+	ok(move_to(b.qp, IBV_QPS_ERR));
+	post_recv(&b, 3);
+	ck_assert_int_eq(ibv_poll_cq(b.cq, 1, &wc), 1);
+	ck_assert_uint_eq(wc.wr_id, 3);
+}
+
 TCase *work_tests(void)
 {
 	TCase *tests = tcase_create("work");
@@ -238,5 +254,6 @@ TCase *work_tests(void)
 	tcase_add_loop_test(tests, a_region_starts_at_its_iova, 0, 2);
 	tcase_add_test(tests, a_region_can_be_changed);
 	tcase_add_test(tests, a_channel_tells_of_completions);
+	tcase_add_test(tests, a_destroyed_qp_leaves_no_completion);
 	return tests;
 }
