@@ -35,7 +35,7 @@ static const struct fault *next_armed(const struct rnic_id *id, enum fault_kind 
 }
 
 #define for_each_armed(fault, id, kind) \
-	for (const struct fault *fault = NULL; ((fault) = next_armed(id, kind, fault));)
+	for (const struct fault *(fault) = NULL; ((fault) = next_armed(id, kind, fault));)
 
 /* The bytes of FPDUs that TCP has taken. */
 static uint64_t bytes_out(const struct rnic_id *id)

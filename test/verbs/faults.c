@@ -278,8 +278,8 @@ static const char *const bad_specs[] = {
 	"delay",
 	"tiny-writes:size=0",
 	"seed=x",
-	"reject,reject,reject,reject,reject,reject,reject,reject,reject,reject,reject,reject,reject,"
-	"reject,reject,reject,reject",
+	("reject,reject,reject,reject,reject,reject,reject,reject,reject,reject,reject,reject,"
+	 "reject,reject,reject,reject,reject"),
 };
 
 TEST_EACH(bad_spec_shows_the_forms, bad_specs)
