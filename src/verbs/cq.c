@@ -214,15 +214,12 @@ static void before_leaving(struct rnic_cq *cq, const struct rnic_wc *last)
 		io_loop_step_back(&device->loop);
 }
 
-int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
+static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 {
-	struct io_loop *loop;
+	struct io_loop *loop = &cq->device->loop;
 	bool give_way;
 	int count;
 
-	if (!cq || !wc || max < 0)
-		return fail(-EINVAL, "polling needs a CQ, and room for completions");
-	loop = &cq->device->loop;
 	if (!io_loop_trylock(loop)) {
 		/* Another thread is doing the work, and may need this core to finish it. */
 		if (!atomic_load_explicit(&cq->has_entries, memory_order_relaxed)) {
@@ -242,6 +239,22 @@ int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	io_loop_unlock(loop);
 	if (give_way)
 		sched_yield();
+	return count;
+}
+
+int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
+{
+	int count;
+
+	if (!cq || !wc || max < 0)
+		return fail(-EINVAL, "polling needs a CQ, and room for completions");
+	count = poll_once(cq, max, wc);
+	/*
+	 * While this thread gave way, a last message may have come, and the disconnect behind it.
+	 * A program that is told of an empty queue and then of the disconnect drops that message.
+	 */
+	if (!count && max && atomic_load_explicit(&cq->has_entries, memory_order_relaxed))
+		count = poll_once(cq, max, wc);
 	return count;
 }
 

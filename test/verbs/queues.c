@@ -278,3 +278,32 @@ TEST(list_is_posted_whole_or_not_at_all)
 	expect_wc(end->send_cq, 2, RNIC_WC_FLUSH_ERR);
 	expect_no_wc(end->send_cq);
 }
+
+static _Thread_local struct end *completes_meanwhile;
+
+int __real_sched_yield(void);
+int __wrap_sched_yield(void);
+
+int __wrap_sched_yield(void)
+{
+	struct end *end = completes_meanwhile;
+
+	completes_meanwhile = NULL;
+	if (end)
+		post_recv(end, 7, 0, 8);
+	return __real_sched_yield();
+}
+
+TEST(poll_that_gives_way_returns_what_came_meanwhile)
+{
+	struct end *end = open_end();
+	struct rnic_wc wc;
+	int count = 0;
+
+	/* Until it has had a connection, a device never gives way. */
+	connect_ends(end, open_end());
+	ok(rnic_modify_qp(end->qp, RNIC_QPS_ERROR));
+	for (completes_meanwhile = end; completes_meanwhile;)
+		count = rnic_poll_cq(end->recv_cq, 1, &wc);
+	expect_eq(count, 1);
+}
