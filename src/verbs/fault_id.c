@@ -295,6 +295,14 @@ static void warn_if_harmless(struct rnic_id *id, enum fault_kind kind, bool bite
 			   id->qp->attr.qp_num, lack);
 }
 
+/* Refusals and crossed dials depend on timing, so a QP's next attempt keeps the number. */
+static void number_attempt(struct rnic_id *id)
+{
+	if (!id->qp->attempt_serial)
+		id->qp->attempt_serial = ++id->device->faults.connections;
+	id->injection.serial = id->qp->attempt_serial;
+}
+
 /* One that was meant for this connection would have struck, had this end been the initiator. */
 static void warn_if_misplaced(struct rnic_id *id, enum fault_kind kind)
 {
@@ -310,6 +318,8 @@ void fault_arm_connection(struct rnic_id *id)
 	const struct fault_plan *plan = plan_of(id);
 	struct injection *injection = &id->injection;
 
+	number_attempt(id);
+	id->qp->attempt_serial = 0;
 	warn_if_misplaced(id, FAULT_REJECT);
 	warn_if_misplaced(id, FAULT_TIMEOUT);
 	for (uint32_t i = 0; i < plan->count; i++)
@@ -332,9 +342,13 @@ static void connect_timed_out(struct io_timer *timer)
 
 bool fault_in_connect(struct rnic_id *id)
 {
-	const struct fault *reject = fault_find(plan_of(id), FAULT_REJECT, id->injection.serial);
-	const struct fault *timeout = fault_find(plan_of(id), FAULT_TIMEOUT, id->injection.serial);
+	const struct fault *reject, *timeout;
 
+	number_attempt(id);
+	reject = fault_find(plan_of(id), FAULT_REJECT, id->injection.serial);
+	timeout = fault_find(plan_of(id), FAULT_TIMEOUT, id->injection.serial);
+	if (reject || timeout)
+		id->qp->attempt_serial = 0;
 	if (id->candidate_count)
 		id->peer = id->candidates[0];
 	if (reject) {

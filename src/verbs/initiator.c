@@ -195,7 +195,6 @@ static int start(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_
 		(struct mpa_startup){ .ird = MPA_DEPTH_UNSTATED, .ord = MPA_DEPTH_UNSTATED };
 	id->qp = qp;
 	qp->id = id;
-	id->injection.serial = ++id->device->faults.connections;
 	if (fault_in_connect(id))
 		drop_stream(id);
 	else if (!id->adopted)

@@ -117,7 +117,6 @@ static int accept_request(struct rnic_id *id, struct rnic_qp *qp,
 
 	id->qp = qp;
 	qp->id = id;
-	id->injection.serial = ++id->device->faults.connections;
 	startup_send(id, reply);
 	connection_start(id, &mode);
 	return id_await_outcome(id);

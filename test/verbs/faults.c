@@ -193,6 +193,23 @@ TEST(connect_is_rejected_then_times_out_then_works)
 	expect_established(end);
 }
 
+/* How often a program must try depends on timing, and must not move a fault. */
+TEST(attempt_that_comes_to_nothing_keeps_its_number)
+{
+	struct end *end = open_end(.options = "fault=reset:messages=0:nth=1");
+	struct end *peer = open_end();
+
+	start_connecting(end, start_listening(peer));
+	take_request(peer);
+	ok(rnic_destroy_id(peer->id));
+	peer->id = NULL;
+	expect_event(end->channel, RNIC_EVENT_REJECTED, -ECONNREFUSED);
+	ok(rnic_connect(end->id, end->qp, NULL));
+	accept_request(peer);
+	expect_established(end);
+	expect_disconnected(end, -ECONNRESET);
+}
+
 TEST(connect_that_is_timing_out_can_be_given_up)
 {
 	struct end *end = open_end(.options = "fault=timeout startup-timeout=forever");
