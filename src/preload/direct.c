@@ -128,8 +128,12 @@ static void on_event(struct handler *handler, const struct rnic_event *event)
 	bool dialled = direct->dialling;
 
 	direct->dialling = false;
-	if (event->type == RNIC_EVENT_ESTABLISHED || event->type == RNIC_EVENT_DISCONNECTED)
+	if (event->type == RNIC_EVENT_ESTABLISHED)
 		return;
+	if (event->type == RNIC_EVENT_DISCONNECTED) {
+		direct_note_loss(qp, true);
+		return;
+	}
 	if (event->type == RNIC_EVENT_REJECTED && was_crossed(event->id)) {
 		drop_id(direct);
 		review_early_requests(direct);
@@ -142,6 +146,7 @@ static void on_event(struct handler *handler, const struct rnic_event *event)
 			return;
 	}
 	rnic_modify_qp(qp->rnic, RNIC_QPS_ERROR);
+	direct_note_loss(qp, false);
 }
 
 static int connect_id(struct qp *qp, struct rnic_id *id)
@@ -312,9 +317,6 @@ void direct_reset(struct qp *qp)
 		return;
 	drop_id(direct);
 	direct->has_peer = false;
-	free(direct->held_receives);
-	direct->held_receives = NULL;
-	direct->held_count = direct->held_room = 0;
-	direct->held_last_wqe = false;
+	direct_forget_loss(direct);
 	atomic_store(&qp->has_sent, false);
 }

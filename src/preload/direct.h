@@ -17,6 +17,13 @@
 /* Requests that must wait: for the next RTR, or for the answer to our own. */
 #define EARLY_REQUESTS 4
 
+/* The wr_ids of flushed requests, oldest first. */
+struct held {
+	uint64_t *wr_ids;
+	size_t first, end, room;
+	bool released;
+};
+
 struct direct {
 	struct handler handler; /* of its connection */
 	struct qp *qp;
@@ -29,9 +36,9 @@ struct direct {
 	bool dialling;
 
 	/* What a lost connection has given, and the program is not yet to see. */
-	uint64_t *held_receives;
-	size_t held_count, held_room;
+	struct held held_sends, held_receives;
 	bool held_last_wqe;
+	struct timer retries;
 };
 
 static inline bool direct_has_peer(const struct qp *qp)
@@ -57,9 +64,13 @@ void direct_take_request(struct rnic_id *id);
 void direct_refuse(struct rnic_id *id);
 
 /*
- * direct_loss.c. An InfiniBand QP does not notice that its peer has gone until it sends, so a
- * connection that ends without a Terminate stays hidden until then.
+ * direct_loss.c. An InfiniBand QP does not notice that its peer has gone until it has sent in
+ * vain, so a connection that ends without a Terminate stays hidden until then.
  */
+
+/* For handlers: the connection has ended, or could not be made. */
+void direct_note_loss(struct qp *qp, bool was_established);
+void direct_forget_loss(struct direct *direct);
 
 bool direct_hides_loss(struct qp *qp);
 bool direct_withholds_event(struct qp *qp, const struct rnic_event *event);

@@ -93,10 +93,12 @@ int direct_assign_number(struct qp *qp, uint32_t *qp_num)
 	struct listener *before;
 	int err = 0;
 
-	if (!qp->direct)
+	if (!qp->direct) {
 		qp->direct = calloc(1, sizeof(*qp->direct));
-	if (!qp->direct)
-		return -ENOMEM;
+		if (!qp->direct)
+			return -ENOMEM;
+		list_init(&qp->direct->retries.link);
+	}
 	if (!newest || newest->issued == NUMBERS)
 		err = open_listener();
 	if (err)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* QPs connected by ibv_modify_qp(), which must behave as they do on InfiniBand. */
+#include <time.h>
+
 #include "fixture.h"
 
 START_TEST(the_peer_may_be_late_and_stay_in_rtr)
@@ -178,6 +180,44 @@ START_TEST(a_peer_leaves_unnoticed_until_the_next_send)
 	ck_assert_int_eq(state_of(a.qp), IBV_QPS_ERR);
 }
 
+/* As ibv_srq_pingpong ends: a send to spare must not fail before the other QPs have finished. */
+START_TEST(sends_to_a_lost_peer_fail_in_order_once_their_retries_are_over)
+{
+	struct ibv_qp_attr retries = { .timeout = 17, .retry_cnt = 7 };
+	struct ibv_send_wr wr = request(IBV_WR_SEND, 8);
+	struct timespec start, end;
+
+	join_ends();
+	ok(ibv_modify_qp(a.qp, &retries, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT));
+	exchange();
+	post_recv(&a, 9);
+	ok(ibv_req_notify_cq(a.cq, 0));
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	ok(ibv_destroy_qp(b.qp));
+	await_fd(a.channel->fd);
+	wr.wr_id = 1;
+	post(&a, wr);
+	if (_i) {
+		/* The first is held back, and the second is still in the queue. */
+		ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
+		wr.wr_id = 2;
+		post(&a, wr);
+		ok(move_to(a.qp, IBV_QPS_ERR));
+		ck_assert_uint_eq(expect_wc(&a, IBV_WC_WR_FLUSH_ERR).wr_id, 1);
+	} else {
+		wr.wr_id = 2;
+		post(&a, wr);
+		ck_assert_uint_eq(expect_wc(&a, IBV_WC_RETRY_EXC_ERR).wr_id, 1);
+		clock_gettime(CLOCK_MONOTONIC, &end);
+		ck_assert_double_ge(end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9,
+				    0.99);
+	}
+	ok(move_to(a.qp, IBV_QPS_ERR));
+	ck_assert_uint_eq(expect_wc(&a, IBV_WC_WR_FLUSH_ERR).wr_id, 2);
+	ck_assert_uint_eq(expect_wc(&a, IBV_WC_WR_FLUSH_ERR).wr_id, 9);
+	ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
+}
+
 START_TEST(a_shared_queue_reports_its_limit_and_last_request)
 {
 	struct ibv_srq_init_attr shared = { .attr = { .max_wr = 4, .max_sge = 1 } };
@@ -216,6 +256,8 @@ TCase *direct_tests(void)
 	tcase_add_test(tests, a_send_completes_only_once_it_is_received);
 	tcase_add_test(tests, a_write_reports_its_remote_error);
 	tcase_add_loop_test(tests, a_peer_leaves_unnoticed_until_the_next_send, 0, 2);
+	tcase_add_loop_test(tests, sends_to_a_lost_peer_fail_in_order_once_their_retries_are_over,
+			    0, 2);
 	tcase_add_test(tests, a_shared_queue_reports_its_limit_and_last_request);
 	return tests;
 }
