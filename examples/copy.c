@@ -195,7 +195,8 @@ static void fetch_file(const char *host, uint16_t port, const char *path)
 	struct offer offer;
 	FILE *file;
 
-	open_rnic(buffers, sizeof(buffers), RNIC_ACCESS_LOCAL_WRITE);
+	/* On iWARP the sink of a Read needs remote write access: the Response is tagged. */
+	open_rnic(buffers, sizeof(buffers), RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE);
 	offer = connect_for_offer(host, port);
 	size = (uint64_t)ntohl(offer.size_high) << 32 | ntohl(offer.size_low);
 	file = fopen(path, "wb");

@@ -1,7 +1,7 @@
 foreach name : ['send', 'write', 'read', 'terminate']
   test('example ' + name,
     executable(name, name + '.c', 'pair.c', dependencies: softrnic_dep),
-    suite: 'examples')
+    env: {'SOFTRNIC_STRICT': '1'}, suite: 'examples')
 endforeach
 
 example_copy = executable('copy', 'copy.c', dependencies: softrnic_dep)

@@ -21,7 +21,9 @@ static void server(struct end *end)
 static void client(struct end *end)
 {
 	static char copy[sizeof(NOTICE)];
-	struct rnic_sge sge = register_buffer(end, copy, sizeof(copy), RNIC_ACCESS_LOCAL_WRITE);
+	/* On iWARP the sink of a Read needs remote write access: the Response is tagged. */
+	struct rnic_sge sge = register_buffer(end, copy, sizeof(copy),
+					      RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE);
 	struct remote_buffer source = connect_to_server(end);
 	struct rnic_send_wr read = {
 		.opcode = RNIC_WR_RDMA_READ,

@@ -64,7 +64,9 @@ static const char *map_text(struct client *client, uint32_t size)
 	client->server->memory_mapped += size;
 	if (borrows(size))
 		client->server->memory_lent += size;
-	if (rnic_reg_mr(client->end.pd, text, size, RNIC_ACCESS_LOCAL_WRITE, &client->text_mr))
+	/* It is the sink of a Read, which on iWARP hardware the peer's Response writes. */
+	if (rnic_reg_mr(client->end.pd, text, size,
+			RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE, &client->text_mr))
 		return rnic_last_error();
 	return NULL;
 }

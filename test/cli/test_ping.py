@@ -35,7 +35,7 @@ class Ping(CommandTest):
     def test_settings_at_one_end_and_at_both(self):
         for flags in ("--mpa-rev 1", "--markers", "--markers --align --no-crc", "--rtr none",
                       "--rtr send", "--rtr write", "--rtr read", "--max-ulpdu 128", "--acked",
-                      "--recv-wait 0", "--first-fpdu-delay 20", "-v"):
+                      "--recv-wait 0", "--first-fpdu-delay 20", "--strict", "-v"):
             for at_server, at_client in ((flags, ""), ("", flags), (flags, flags)):
                 with self.subTest(server=at_server, client=at_client):
                     self.assert_serves(self.serve(*at_server.split()), "--size", 5000,
