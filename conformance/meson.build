@@ -34,7 +34,9 @@ agent_deps = [
   dependency('librdmacm', required: get_option('conformance')),
 ]
 if agent_deps[0].found() and agent_deps[1].found()
+  # The tester orders the agent's use of memory and the device's, which ThreadSanitizer cannot see.
   softrnic_agent = executable('softrnic-agent', 'agent/softrnic-agent.c',
+    c_args: get_option('b_sanitize') == 'thread' ? '-fno-sanitize=thread' : [],
     dependencies: agent_deps, install: true)
 endif
 install_data('agent/softrnic-agent.c', install_dir: get_option('datadir') / 'softrnic')

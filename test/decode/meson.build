@@ -5,6 +5,7 @@ endif
 decode_python = find_program('python3')
 decode_env = {
   'SOFTRNIC': softrnic_cli.full_path(),
+  'SANITIZER': get_option('b_sanitize'),
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 

@@ -186,6 +186,9 @@ class Live(Case):
             os.write(decoder.stdin.fileno(), pcap(TOUR[:4]))
             self.assertIn(b'"mpa_request"', decoder.stdout.readline() + decoder.stdout.readline())
             decoder.terminate()
+            # ThreadSanitizer runs a handler only once the read has returned.
+            if os.environ.get('SANITIZER') == 'thread':
+                decoder.stdin.close()
             self.assertEqual(decoder.wait(), -signal.SIGTERM)
             self.assertRegex(decoder.stdout.read(), b'"summary", .*interrupted after packet 4')
             self.assertTrue(page.read().endswith('</html>\n'))
