@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Makes one measurement between two pinned processes, and prints one number. bench/run drives it.
+/*
+ * Makes one measurement between two pinned processes, and prints one number. bench/run drives it.
  */
 #include <fcntl.h>
 #include <getopt.h>

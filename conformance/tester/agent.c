@@ -115,7 +115,8 @@ void agent_leave(void)
 {
 	if (session.link) {
 		link_fin(session.link);
-		/* Linux holds a process back while a connection attempt of its own is unanswered.
+		/*
+		 * Linux holds a process back while a connection attempt of its own is unanswered.
 		 */
 		for (struct link *link = links_of_trial(); link; link = link->next)
 			if (link->records && !link->dialled && !link->has_sent)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The control connection to softrnic-agent. Each trial has a session, and so a process, of its own.
+/*
+ * The control connection to softrnic-agent. Each trial has a session, and so a process, of its own.
  */
 #ifndef CONFORM_AGENT_H
 #define CONFORM_AGENT_H

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* TCP connections with deadlines. Each lasts until the end of its trial, and keeps what it carried.
+/*
+ * TCP connections with deadlines. Each lasts until the end of its trial, and keeps what it carried.
  */
 #ifndef CONFORM_LINK_H
 #define CONFORM_LINK_H

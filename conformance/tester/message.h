@@ -7,7 +7,8 @@
 #include "startup.h"
 #include "termination.h"
 
-/* Where the device's Writes, Reads and Responses go. The tester has no such memory, and needs none.
+/*
+ * Where the device's Writes, Reads and Responses go. The tester has no such memory, and needs none.
  */
 #define TESTER_STAG 0x8a5b3c1dU
 #define TESTER_TO 0x0123456789abcd00U

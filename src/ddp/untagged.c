@@ -19,7 +19,8 @@ enum ddp_error ddp_check_fit(const struct ddp_queue *queue, const struct ddp_seg
 		return DDP_ERR_MO;
 	if (ddp_segment_end(segment) > capacity)
 		return DDP_ERR_TOO_LONG;
-	/* RFC 5041 5.4: segments may come in any order, but a message with a hole is not delivered.
+	/*
+	 * RFC 5041 5.4: segments may come in any order, but a message with a hole is not delivered.
 	 */
 	if (segment->header.last && queue->placed < segment->header.mo)
 		return DDP_ERR_MO;

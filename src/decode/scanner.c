@@ -9,7 +9,8 @@
 #define FPDU_ALIGNMENT 4
 #define QN_AT 8
 
-/* A payload can look like a long FPDU at every word, so guessing may sum each byte only so often.
+/*
+ * A payload can look like a long FPDU at every word, so guessing may sum each byte only so often.
  */
 #define CREDIT_PER_BYTE 64
 

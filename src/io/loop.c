@@ -77,7 +77,8 @@ static void *serve(void *argument)
 	while (!stopping) {
 		struct epoll_event event;
 
-		/* Within a large message it does not sleep, since the sender would pay to wake it.
+		/*
+		 * Within a large message it does not sleep, since the sender would pay to wake it.
 		 */
 		if (!epoll_wait(loop->sleep_fd, &event, 1, bulk_until ? 0 : -1) &&
 		    io_now() < bulk_until)
@@ -299,7 +300,8 @@ int io_watch_open(struct io_loop *loop, struct io_watch *watch, int fd,
 int io_watch_want(struct io_loop *loop, struct io_watch *watch, uint32_t events)
 {
 	struct epoll_event event = { .events = events, .data.ptr = watch };
-	/* epoll reports errors and hang-ups unasked, so a watch that wants nothing must leave it.
+	/*
+	 * epoll reports errors and hang-ups unasked, so a watch that wants nothing must leave it.
 	 */
 	int op = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
 

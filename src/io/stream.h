@@ -12,7 +12,8 @@ struct io_stream_ops {
 	void (*ended)(void *owner, int err);
 	/* Optional: the stream was kicked and has no backlog, so the owner may write a chunk. */
 	void (*writable)(void *owner);
-	/* Optional: how much of the backlog may go now, as a segment. After 0 it waits for a kick.
+	/*
+	 * Optional: how much of the backlog may go now, as a segment. After 0 it waits for a kick.
 	 */
 	size_t (*allow)(void *owner, size_t length);
 	/* Optional: TCP has taken all that was written. Returns whether the owner has more. */

@@ -147,7 +147,8 @@ void object_add(struct object *object, struct ibv_context *context,
 	nic_unlock();
 }
 
-/* The wait comes first, because a thread that holds an event goes on to poll or query its object.
+/*
+ * The wait comes first, because a thread that holds an event goes on to poll or query its object.
  */
 int object_destroy(struct object *object)
 {

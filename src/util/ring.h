@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A first-in, first-out queue of equal entries. Positions count up for ever, and are never reused.
+/*
+ * A first-in, first-out queue of equal entries. Positions count up for ever, and are never reused.
  */
 #ifndef UTIL_RING_H
 #define UTIL_RING_H

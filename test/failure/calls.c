@@ -106,7 +106,8 @@ TEST_EACH(call_fails, calls)
 	expect(failures || call->optional);
 }
 
-/* RFC 6581 8 and 9.3. After the Reply, the initiator makes room for ORD and then for IRD requests.
+/*
+ * RFC 6581 8 and 9.3. After the Reply, the initiator makes room for ORD and then for IRD requests.
  */
 TEST_ROWS(lack_of_memory_in_startup_is_terminated, 2)
 {

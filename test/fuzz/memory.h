@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* For the receive target: regions and windows of every kind, and a watch on what happens to them.
+/*
+ * For the receive target: regions and windows of every kind, and a watch on what happens to them.
  */
 #ifndef FUZZ_MEMORY_H
 #define FUZZ_MEMORY_H

@@ -25,7 +25,8 @@ struct peer {
 	uint8_t ulpdu[2048]; /* the next segment, which the input may yet damage */
 	size_t ulpdu_length;
 	bool has_ulpdu;
-	/* What it has sent and the stream has not consumed, of which @arrived bytes have arrived.
+	/*
+	 * What it has sent and the stream has not consumed, of which @arrived bytes have arrived.
 	 */
 	uint8_t wire[16384];
 	size_t wire_length, arrived;

@@ -187,7 +187,8 @@ static void check(struct session *session, const struct rnic_wc *wc)
 {
 	bool receive = wc->opcode & RNIC_WC_RECV;
 	struct queue *queue = receive ? &session->receives : &session->sends;
-	/* The peer may close on seeing our last Send, before it sees the Read that asks for an ack.
+	/*
+	 * The peer may close on seeing our last Send, before it sees the Read that asks for an ack.
 	 */
 	bool may_be_flushed = !receive && session->acked;
 

@@ -11,7 +11,8 @@
 bool split(void);
 bool is_split(void);
 bool is_second_process(void);
-/* For the runner: waits until the other process has done its part, or exited; and ends the second.
+/*
+ * For the runner: waits until the other process has done its part, or exited; and ends the second.
  */
 void await_other(void);
 void rejoin(void);
