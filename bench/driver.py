@@ -16,7 +16,7 @@ from pathlib import Path
 import plot
 import report
 from contest import ENGINE_NAMES, measure_row
-from network import set_up_namespace
+from network import CONGESTION, set_up_namespace
 from programs import Failure, Rig
 from rows import Row, all_rows
 
@@ -28,6 +28,9 @@ def parse() -> tuple[argparse.Namespace, list[Row]]:
     add("--list", action="store_true", help="name the rows")
     add("--native", action="store_true", help="leave out perftest, and the rivals' lines")
     add("--io", choices=ENGINE_NAMES, help="measure only this engine")
+    add("--congestion", metavar="NAME",
+        help="TCP's congestion control (default the host's). On loopback softrnic always uses "
+             "reno, so that name puts it and the baselines on equal terms")
     add("--rounds", type=int, default=3, metavar="N", help="runs of each program (default 3)")
     add("--seconds", type=float, default=0.2, metavar="S", help="length of a run (default 0.2)")
     add("--scale", type=int, default=10000, metavar="N",
@@ -62,7 +65,7 @@ def usable_engines(rig: Rig) -> list[str]:
 
 def describe_conditions(rig: Rig, rounds: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    congestion = Path("/proc/sys/net/ipv4/tcp_congestion_control").read_text().strip()
+    congestion = CONGESTION.read_text().strip()
     changed = [f"{name}={value}" for name, value in os.environ.items()
                if name.startswith("SOFTRNIC_") and name != "SOFTRNIC_IO"]
     return (f"{model[1] if model else platform.machine()}, cores {rig.cpus[0]} and {rig.cpus[1]} "
@@ -91,7 +94,7 @@ def main() -> int:
         print(f"{'plot':<15}Send latency and bandwidth against message size, as an SVG")
         return 0
 
-    set_up_namespace()
+    set_up_namespace(args.congestion)
     allowed = sorted(os.sched_getaffinity(0))
     client_cpu, server_cpu = args.cpus or (allowed[0], allowed[min(1, len(allowed) - 1)])
     rig = Rig(Path(os.environ["BENCH_BUILD"]).resolve(), (client_cpu, server_cpu), args.seconds)

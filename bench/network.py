@@ -17,16 +17,22 @@ class Link:
 
 
 LOOPBACK = Link("127.0.0.1")
+CONGESTION = Path("/proc/sys/net/ipv4/tcp_congestion_control")
 
 
 def ip(arguments: str, link: Link = LOOPBACK) -> None:
     subprocess.run(link.at_server(["ip", *arguments.split()]), check=True)
 
 
-def set_up_namespace() -> None:
+def set_up_namespace(congestion: str | None) -> None:
     if Path("/proc/net/fib_trie").read_text():
         raise SystemExit("bench: start this by bench/run, which gives it a network of its own")
     ip("link set lo up")
+    if congestion:
+        try:
+            CONGESTION.write_text(congestion)
+        except OSError as error:
+            raise SystemExit(f"bench: TCP cannot use '{congestion}' here: {error}") from None
     # Otherwise one run's closed connections would slow the next run's search for a free port.
     with suppress(OSError):
         Path("/proc/sys/net/ipv4/tcp_max_tw_buckets").write_text("0")
@@ -35,7 +41,8 @@ def set_up_namespace() -> None:
 @contextmanager
 def veth() -> Iterator[Link]:
     """The far namespace lives as long as a process that waits for its input to end."""
-    with subprocess.Popen(["unshare", "--net", "sh", "-c", "echo; exec cat"],
+    script = f"echo {CONGESTION.read_text().strip()} >{CONGESTION}; echo; exec cat"
+    with subprocess.Popen(["unshare", "--net", "sh", "-c", script],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         assert holder.stdout
         holder.stdout.readline()

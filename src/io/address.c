@@ -46,6 +46,13 @@ bool io_address_is_wildcard(const union io_address *address)
 	return address->v4.sin_addr.s_addr == htonl(INADDR_ANY);
 }
 
+bool io_address_is_loopback(const union io_address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
 uint16_t io_address_port(const union io_address *address)
 {
 	return ntohs(address->any.sa_family == AF_INET6 ? address->v6.sin6_port

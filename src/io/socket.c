@@ -82,13 +82,16 @@ int io_socket_connect(int fd, int family, const union io_address *peer)
 }
 
 /* These are refinements, so a system that lacks one still gets its connection. */
-void io_socket_tune(int fd, int family, const struct io_socket_options *options)
+void io_socket_tune(int fd, const union io_address *peer, const struct io_socket_options *options)
 {
 	int probe_time = (int)min(max(options->peer_timeout_ms / 4000, 1), MAX_KEEPALIVE_SECONDS);
 
 	/* RFC 5044 5.1 */
 	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-	if (options->tos && family == AF_INET6)
+	/* Loopback has no congestion, and pacing, as BBR does, costs up to half of its speed. */
+	if (io_address_is_loopback(peer))
+		setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+	if (options->tos && peer->any.sa_family == AF_INET6)
 		set_option(fd, IPPROTO_IPV6, IPV6_TCLASS, (int)options->tos);
 	if (options->tos)
 		set_option(fd, IPPROTO_IP, IP_TOS, (int)options->tos);

@@ -30,6 +30,7 @@ int io_address_lookup(const char *host, uint16_t port, union io_address *address
 /* The local address that traffic to @peer would come from, with port 0. Sends nothing. */
 int io_address_route(const union io_address *peer, union io_address *local);
 bool io_address_is_wildcard(const union io_address *address);
+bool io_address_is_loopback(const union io_address *address);
 uint16_t io_address_port(const union io_address *address);
 void io_address_set_port(union io_address *address, uint16_t port);
 void io_address_describe(const union io_address *address, struct text *text);
@@ -37,10 +38,9 @@ void io_address_describe(const union io_address *address, struct text *text);
 int io_socket_open(int family);
 /* Opens a socket, and binds it. */
 int io_socket_bind(const union io_address *address, bool ipv6_only);
-/* @family is the socket's. Only begins: a failure that comes later shows in the first send or
- * receive. */
+/* @family is the socket's. Only begins: a later failure shows in the first send or receive. */
 int io_socket_connect(int fd, int family, const union io_address *peer);
-void io_socket_tune(int fd, int family, const struct io_socket_options *options);
+void io_socket_tune(int fd, const union io_address *peer, const struct io_socket_options *options);
 void io_socket_reset_on_close(int fd);
 
 /* These give an IPv4 peer of an IPv6 socket as IPv4. */

@@ -90,7 +90,7 @@ void startup_tune(struct rnic_id *id)
 		.tos = id->settings.tos,
 	};
 
-	io_socket_tune(id->stream->watch.fd, id->peer.any.sa_family, &options);
+	io_socket_tune(id->stream->watch.fd, &id->peer, &options);
 }
 
 int startup_open_stream(struct rnic_id *id, int fd, bool active, const struct io_stream_ops *ops)

@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
+#include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -11,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "io/socket.h"
 #include "support/raw.h"
 
 /* As a container's profile or an older kernel would, for this process alone. */
@@ -250,4 +252,29 @@ TEST(rights_are_checked_with_no_descriptor_to_spare)
 	add_region(end, .addr = (void *)constant, .length = 1);
 	add_region(end, .length = 8, .access = RNIC_ACCESS_LOCAL_WRITE);
 	expect_eq(setrlimit(RLIMIT_NOFILE, &before), 0);
+}
+
+static const struct {
+	const char *host;
+	bool loopback;
+} peers[] = { { "127.0.0.1", true },
+	      { "127.9.9.9", true },
+	      { "::1", true },
+	      { "192.0.2.127", false },
+	      { "2001:db8::1", false } };
+
+/* The socket is never connected. */
+TEST_EACH(only_loopback_leaves_the_hosts_congestion_control, peers)
+{
+	char before[16] = "", after[16] = "";
+	union io_address addresses[IO_MAX_ADDRESSES];
+	int fd = io_socket_open(AF_INET);
+
+	expect_eq(io_address_lookup(peers[row].host, 0, addresses), 1);
+	expect_eq(io_address_is_loopback(addresses), peers[row].loopback);
+	ok(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, before, &(socklen_t){ sizeof(before) - 1 }));
+	io_socket_tune(fd, addresses, &(struct io_socket_options){ 0 });
+	ok(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, after, &(socklen_t){ sizeof(after) - 1 }));
+	expect_text(after, peers[row].loopback ? "reno" : before);
+	close(fd);
 }
