@@ -42,6 +42,7 @@ void io_stream_post(struct io_stream *stream, size_t length)
 		end_burst(burst);
 	burst->latest = now;
 	burst->posts += burst->posts < UINT32_MAX;
+	loop->posts++;
 	burst->held_posts++;
 	burst->held_bytes += length;
 

@@ -14,6 +14,9 @@
 /* Fewer polls than this in a row are a program that is on its way to sleep. */
 #define SPINS_TO_LEASE 8
 #define SPINS_TO_RENEW 2
+/* Answering one poll's results can take longer than a lease. So many posts show that it does. */
+#define POSTS_TO_RENEW 16
+#define RENEWALS_WITHOUT_POLL 4
 #define VISITS_PER_POLL 16
 /* A poller that reads one socket directly asks about the others this often. */
 #define DIRECT_READS 16
@@ -27,7 +30,7 @@ static void set_leased(struct io_loop *loop, bool leased)
 {
 	struct epoll_event event = { .events = leased ? 0 : EPOLLIN };
 
-	loop->spins = 0;
+	loop->spins = loop->posts = 0;
 	if (loop->leased != leased)
 		epoll_ctl(loop->sleep_fd, EPOLL_CTL_MOD, loop->sockets_fd, &event);
 	loop->leased = leased;
@@ -45,8 +48,11 @@ static bool one_stream_busy(const struct io_loop *loop)
 static void lease_expired(struct io_timer *timer)
 {
 	struct io_loop *loop = container_of(timer, struct io_loop, lease);
+	bool answering;
 
-	set_leased(loop, loop->leased && loop->spins >= SPINS_TO_RENEW);
+	loop->unpolled_leases = loop->spins ? 0 : loop->unpolled_leases + 1;
+	answering = loop->posts >= POSTS_TO_RENEW && loop->unpolled_leases <= RENEWALS_WITHOUT_POLL;
+	set_leased(loop, loop->leased && (loop->spins >= SPINS_TO_RENEW || answering));
 	io_set_detached(loop, loop->leased && one_stream_busy(loop));
 }
 
@@ -262,6 +268,9 @@ bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline,
 		return true;
 	spin_until(loop, min(deadline, spin_deadline), done, subject);
 	io_loop_step_back(loop);
+	/* Nothing is to wake a device whose program sleeps. */
+	if (!done(subject))
+		io_timer_stop(&loop->timers, &loop->lease);
 	while (!done(subject) && io_lock_wait(&loop->lock, cond, deadline))
 		continue;
 	return done(subject);

@@ -17,8 +17,7 @@ struct rnic_qp {
 	struct rnic_id *id;	  /* from connect or accept until the connection ends */
 	struct cq_source sends;
 	struct loans loans;
-	uint64_t attempt_serial; /* for faults: of an attempt to connect that may be repeated; or 0
-				  */
+	uint64_t attempt_serial; /* for faults: of a connect that may be repeated, or 0 */
 	struct rdmap_recv_queue own_receives;
 	struct rdmap_stream stream;
 	struct hash_node node;
