@@ -58,6 +58,11 @@ def measure(name: str, *switches: str, **values: float) -> Job:
     return methodcaller("measure", name, *switches, **values)
 
 
+def long_run(name: str, connections: int) -> Job:
+    """A run of the usual length would give each of many connections only a few turns."""
+    return lambda rig: rig.measure(name, connections=connections, seconds=5 * rig.seconds)
+
+
 def bandwidth_rows() -> list[Row]:
     rivals: dict[str, Job] = {
         "UCX tag_bw": lambda rig: rig.ucx("tag_bw", MIB),
@@ -84,12 +89,12 @@ def scale_rows(scale: int) -> list[Row]:
             at_most(1.2), measure("send-latency", connections=many + 1),
             "none idle", measure("send-latency"), baseline_is_ours=True),
         Row("many-rate", f"Ping-pongs, 64 B, over {busy:,} connections", THOUSANDS,
-            at_least(0.7), measure("ping-pongs", connections=busy),
-            "over 10", measure("ping-pongs", connections=10), baseline_is_ours=True),
+            at_least(0.7), long_run("ping-pongs", busy),
+            "over 10", long_run("ping-pongs", 10), baseline_is_ours=True),
         Row("idle-memory", "Memory of an idle connection, queue depths of 16",
             Unit("KiB", 1 / 1024), at_most(16), measure("idle-memory", connections=busy)),
         Row("idle-cpu", "Wake-ups with 100 idle connections", Unit("a second", 1), at_most(0),
-            lambda rig: rig.measure("idle-wakeups", connections=100, seconds=5 * rig.seconds)),
+            long_run("idle-wakeups", 100)),
         Row("connect", "Connections set up", THOUSANDS, at_least(0.4), measure("connect"),
             "TCP connect with one exchange", measure("tcp-connect")),
         Row("register", f"Registrations among {regions:,} regions", MILLIONS, None,
