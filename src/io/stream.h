@@ -6,6 +6,8 @@
 #include "io/loop.h"
 
 struct io_stream_ops {
+	/* Optional: input is about to come, in a batch for many streams. */
+	void (*prefetch)(void *owner);
 	/* Returns the bytes it has used. The rest come again, in front of those that follow. */
 	size_t (*received)(void *owner, uint8_t *data, size_t length);
 	/* No more input will come: @err is 0 after a FIN. If a send fails later, it comes again. */
@@ -37,8 +39,7 @@ struct io_stream {
 	bool active; /* this end connected */
 	/* Set by the owner. */
 	bool align;	    /* each write starts a TCP segment */
-	bool more_to_write; /* what it wrote last is not all, so TCP may keep back a short segment
-			     */
+	bool more_to_write; /* more follows, so TCP may keep back a short segment */
 	bool more_to_read;  /* the peer is within a message */
 
 	struct io_buffer in, out;

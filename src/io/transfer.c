@@ -10,6 +10,9 @@
 #define BULK_SIZE 16384
 #define BULK_GAP (100 * IO_US)
 
+/* With so many streams ready at once, their owners are unlikely to be in the cache. */
+#define CROWD 16
+
 struct batch {
 	struct io_stream *streams[IO_MAX_BATCH];
 	struct io_transfer transfers[IO_MAX_BATCH];
@@ -201,6 +204,16 @@ static void finish_send(struct io_stream *stream, ssize_t result)
 	io_stream_update(stream);
 }
 
+static void prefetch_owners(const struct batch *batch)
+{
+	for (unsigned int i = 0; i < batch->count; i++) {
+		const struct io_stream *stream = batch->streams[i];
+
+		if (stream->owner && stream->ops->prefetch)
+			stream->ops->prefetch(stream->owner);
+	}
+}
+
 /* A callback may close any stream, but none is freed until the batches are over. */
 static void run_batch(struct io_loop *loop, bool sending)
 {
@@ -218,6 +231,8 @@ static void run_batch(struct io_loop *loop, bool sending)
 			prepare_receive(&batch, container_of(list_pop(marked), struct io_stream,
 							     read_link));
 	}
+	if (!sending && batch.count >= CROWD)
+		prefetch_owners(&batch);
 	if (batch.count)
 		engine->transfer(engine, batch.transfers, batch.count);
 	for (unsigned int i = 0; i < batch.count; i++)

@@ -10,6 +10,7 @@
 #define MULPDU_REFRESH_BYTES 65536
 /* RFC 9293's default, for a TCP that does not tell. */
 #define FALLBACK_MSS 536
+#define CACHE_LINE 64
 
 _Static_assert(RDMAP_TRANSMIT_SLACK <= IO_CHUNK_SLACK, "a buffer holds a chunk and one FPDU more");
 
@@ -119,6 +120,22 @@ static void await_receive(struct rnic_id *id, bool new_message)
 		recv_wait_over(&id->timer);
 }
 
+static void prefetch_range(const void *start, const void *end)
+{
+	for (const char *at = start; at < (const char *)end; at += CACHE_LINE)
+		__builtin_prefetch(at, 1, 2);
+}
+
+/* What a message and its answer will touch. */
+static void prefetch(void *owner)
+{
+	const struct rnic_id *id = owner;
+
+	prefetch_range(id, &id->request);
+	prefetch_range(&id->stream, &id->injection);
+	prefetch_range(id->qp, &id->qp->node);
+}
+
 static size_t received(void *owner, uint8_t *data, size_t length)
 {
 	struct rnic_id *id = owner;
@@ -207,6 +224,7 @@ static void ended(void *owner, int err)
 }
 
 const struct io_stream_ops connection_ops = {
+	.prefetch = prefetch,
 	.received = received,
 	.ended = ended,
 	.writable = writable,
