@@ -120,14 +120,26 @@ static void explain_loss(struct qp *qp)
 	nic_warn("QP %u cannot reach QP %u: %s", qp->ibv.qp_num, qp->attr.dest_qp_num, why);
 }
 
+static uint32_t send_depth(struct qp *qp)
+{
+	struct rnic_qp_attr attr;
+
+	return rnic_query_qp(qp->rnic, &attr) ? 0 : attr.max_send_wr;
+}
+
 static bool review_flush(struct qp *qp, struct ibv_wc *wc, bool hidden)
 {
 	struct direct *direct = qp->direct;
 	bool receive = wc->opcode & IBV_WC_RECV;
 	struct held *held = receive ? &direct->held_receives : &direct->held_sends;
-	/* With no id there is no event to come, and so no timer. */
-	bool too_early = hidden && !held->released && (receive ? !qp->ibv.srq : direct->id != NULL);
+	bool too_early;
 
+	/* The library no longer counts them, and more than a queue's worth could overflow the CQ.
+	 */
+	if (!receive && held->end >= send_depth(qp))
+		stop_retrying(&direct->retries);
+	/* With no id there is no event to come, and so no timer. */
+	too_early = hidden && !held->released && (receive ? !qp->ibv.srq : direct->id != NULL);
 	if (too_early && (wc->wr_id == STAND_IN || hold(held, wc->wr_id)))
 		return false;
 	if (!take_oldest(held, wc))

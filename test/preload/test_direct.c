@@ -218,6 +218,29 @@ START_TEST(sends_to_a_lost_peer_fail_in_order_once_their_retries_are_over)
 	ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
 }
 
+START_TEST(no_more_sends_wait_out_their_retries_than_the_queue_holds)
+{
+	struct ibv_qp_attr retries = { .timeout = 17, .retry_cnt = 7 };
+	struct ibv_send_wr wr = request(IBV_WR_SEND, 8);
+	struct ibv_wc wc;
+
+	join_ends();
+	ok(ibv_modify_qp(a.qp, &retries, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT));
+	exchange();
+	post_recv(&a, 0);
+	ok(ibv_req_notify_cq(a.cq, 0));
+	ok(ibv_destroy_qp(b.qp));
+	await_fd(a.channel->fd);
+	wr.wr_id = 0;
+	do {
+		ck_assert_uint_le(++wr.wr_id, DEPTH + 1);
+		post(&a, wr);
+	} while (!ibv_poll_cq(a.cq, 1, &wc));
+	ck_assert(wc.status == IBV_WC_RETRY_EXC_ERR && wc.wr_id == 1);
+	for (uint64_t wr_id = 2; wr_id <= wr.wr_id; wr_id++)
+		ck_assert_uint_eq(expect_wc(&a, IBV_WC_WR_FLUSH_ERR).wr_id, wr_id);
+}
+
 START_TEST(a_shared_queue_reports_its_limit_and_last_request)
 {
 	struct ibv_srq_init_attr shared = { .attr = { .max_wr = 4, .max_sge = 1 } };
@@ -258,6 +281,7 @@ TCase *direct_tests(void)
 	tcase_add_loop_test(tests, a_peer_leaves_unnoticed_until_the_next_send, 0, 2);
 	tcase_add_loop_test(tests, sends_to_a_lost_peer_fail_in_order_once_their_retries_are_over,
 			    0, 2);
+	tcase_add_test(tests, no_more_sends_wait_out_their_retries_than_the_queue_holds);
 	tcase_add_test(tests, a_shared_queue_reports_its_limit_and_last_request);
 	return tests;
 }
