@@ -16,7 +16,6 @@
 #define SPINS_TO_RENEW 2
 /* Answering one poll's results can take longer than a lease. So many posts show that it does. */
 #define POSTS_TO_RENEW 16
-#define RENEWALS_WITHOUT_POLL 4
 #define VISITS_PER_POLL 16
 /* A poller that reads one socket directly asks about the others this often. */
 #define DIRECT_READS 16
@@ -45,17 +44,6 @@ static bool one_stream_busy(const struct io_loop *loop)
 	return loop->moves_in_a_row > MOVES_TO_READ_DIRECTLY;
 }
 
-static void lease_expired(struct io_timer *timer)
-{
-	struct io_loop *loop = container_of(timer, struct io_loop, lease);
-	bool answering;
-
-	loop->unpolled_leases = loop->spins ? 0 : loop->unpolled_leases + 1;
-	answering = loop->posts >= POSTS_TO_RENEW && loop->unpolled_leases <= RENEWALS_WITHOUT_POLL;
-	set_leased(loop, loop->leased && (loop->spins >= SPINS_TO_RENEW || answering));
-	io_set_detached(loop, loop->leased && one_stream_busy(loop));
-}
-
 static void deferral_expired(struct io_timer *timer)
 {
 	io_release_deferred(container_of(timer, struct io_loop, deferral));
@@ -71,6 +59,18 @@ static void gather(struct io_loop *loop)
 
 		watch->ready(watch, events[i].events);
 	}
+}
+
+static void lease_expired(struct io_timer *timer)
+{
+	struct io_loop *loop = container_of(timer, struct io_loop, lease);
+	bool polling = loop->spins >= SPINS_TO_RENEW;
+
+	set_leased(loop, loop->leased && (polling || loop->posts >= POSTS_TO_RENEW));
+	io_set_detached(loop, loop->leased && polling && one_stream_busy(loop));
+	/* A program that only posts keeps its lease, but reads no input. */
+	if (loop->leased && !polling)
+		gather(loop);
 }
 
 static void *serve(void *argument)

@@ -50,7 +50,6 @@ struct io_loop {
 	bool leased;
 	struct io_timer lease;
 	unsigned int spins, posts;    /* since the lease was given up or renewed */
-	unsigned int unpolled_leases; /* in a row */
 	unsigned int visits;	      /* since the last poll */
 	unsigned int idle_polls;      /* since bytes last moved */
 	unsigned int waiting_writers; /* watches that want EPOLLOUT */
