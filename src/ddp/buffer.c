@@ -5,8 +5,8 @@
 
 #include "util/macros.h"
 
-enum ddp_fault ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, size_t length,
-			      struct span *spans, size_t *count)
+enum ddp_denial ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, size_t length,
+			       struct span *spans, size_t *count)
 {
 	*count = 0;
 	if (buffer->bytes)
@@ -17,20 +17,20 @@ enum ddp_fault ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, 
 		uint32_t skipped = min(offset, sge->length);
 		size_t run = min(length, sge->length - skipped);
 		uint8_t *memory;
-		enum ddp_fault fault = ddp_stag_resolve(buffer->scope, sge->stag, buffer->rights,
-							sge->to, sge->length, &memory);
+		enum ddp_denial denial = ddp_stag_resolve(buffer->scope, sge->stag, buffer->rights,
+							  sge->to, sge->length, &memory);
 
-		if (fault)
-			return fault;
+		if (denial)
+			return denial;
 		if (run)
 			spans[(*count)++] = (struct span){ memory + skipped, run };
 		offset -= skipped;
 		length -= run;
 	}
-	return DDP_NO_FAULT;
+	return DDP_ALLOWED;
 }
 
-enum ddp_fault ddp_buffer_check(const struct ddp_buffer *buffer)
+enum ddp_denial ddp_buffer_check(const struct ddp_buffer *buffer)
 {
 	struct span unused[1];
 	size_t count;
@@ -38,17 +38,17 @@ enum ddp_fault ddp_buffer_check(const struct ddp_buffer *buffer)
 	return ddp_buffer_map(buffer, 0, 0, unused, &count);
 }
 
-enum ddp_fault ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset, struct span data)
+enum ddp_denial ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset, struct span data)
 {
 	struct span spans[DDP_MAX_SGE];
 	size_t count;
-	enum ddp_fault fault = ddp_buffer_map(buffer, offset, data.length, spans, &count);
+	enum ddp_denial denial = ddp_buffer_map(buffer, offset, data.length, spans, &count);
 
-	for (size_t i = 0; !fault && i < count; i++) {
+	for (size_t i = 0; !denial && i < count; i++) {
 		ddp_place(spans[i].data, (struct span){ data.data, spans[i].length });
 		data.data += spans[i].length;
 	}
-	return fault;
+	return denial;
 }
 
 #define PLACE_ENDING_WITH(type, to, data)                                                  \

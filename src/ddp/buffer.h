@@ -28,12 +28,13 @@ struct ddp_buffer {
  * Finds @length bytes at @offset, which the buffer must hold, as up to DDP_MAX_SGE spans. Every
  * STag is checked each time, so a bad one shows before the first byte moves.
  */
-enum ddp_fault ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, size_t length,
-			      struct span *spans, size_t *count);
+enum ddp_denial ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, size_t length,
+			       struct span *spans, size_t *count);
 
-enum ddp_fault ddp_buffer_check(const struct ddp_buffer *buffer);
+enum ddp_denial ddp_buffer_check(const struct ddp_buffer *buffer);
 
-enum ddp_fault ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset, struct span data);
+enum ddp_denial ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset,
+				 struct span data);
 
 /* Copies so that a program which spins on the end of the data sees all the rest in place. */
 void ddp_place(uint8_t *to, struct span data);

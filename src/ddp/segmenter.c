@@ -3,8 +3,8 @@
 
 #include "util/macros.h"
 
-enum ddp_fault ddp_send_segment(struct ddp_message *message, struct mpa_framer *framer,
-				uint8_t *out, size_t *size)
+enum ddp_denial ddp_send_segment(struct ddp_message *message, struct mpa_framer *framer,
+				 uint8_t *out, size_t *size)
 {
 	struct ddp_header *header = &message->header;
 	uint32_t room = framer->mulpdu - (uint32_t)ddp_header_size(header->tagged);
@@ -13,11 +13,11 @@ enum ddp_fault ddp_send_segment(struct ddp_message *message, struct mpa_framer *
 	uint8_t header_bytes[DDP_UNTAGGED_HEADER_SIZE];
 	struct span parts[1 + DDP_MAX_SGE];
 	size_t count;
-	enum ddp_fault fault =
+	enum ddp_denial denial =
 		ddp_buffer_map(&message->source, message->sent, length, parts + 1, &count);
 
-	if (fault)
-		return fault;
+	if (denial)
+		return denial;
 	/* RFC 5041 5.2: a zero-length message is one segment too. */
 	header->last = length == left;
 	parts[0] = (struct span){ header_bytes, ddp_header_encode(header, header_bytes) };
@@ -26,5 +26,5 @@ enum ddp_fault ddp_send_segment(struct ddp_message *message, struct mpa_framer *
 	message->sent += length;
 	header->to += length;
 	header->mo += length;
-	return DDP_NO_FAULT;
+	return DDP_ALLOWED;
 }

@@ -13,8 +13,8 @@ struct ddp_message {
 	uint32_t sent;
 };
 
-/* Frames the message's next segment into @out, and sets *@size. After a fault it wrote nothing. */
-enum ddp_fault ddp_send_segment(struct ddp_message *message, struct mpa_framer *framer,
-				uint8_t *out, size_t *size);
+/* Frames the message's next segment into @out, and sets *@size. After a denial it wrote nothing. */
+enum ddp_denial ddp_send_segment(struct ddp_message *message, struct mpa_framer *framer,
+				 uint8_t *out, size_t *size);
 
 #endif

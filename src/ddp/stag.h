@@ -49,28 +49,28 @@ struct ddp_scope {
 };
 
 /* In the order of checking. DDP and RDMAP each have their own error codes for these. */
-enum ddp_fault {
-	DDP_NO_FAULT,
-	DDP_FAULT_UNKNOWN,
-	DDP_FAULT_INVALIDATED,
-	DDP_FAULT_OTHER_PD,
-	DDP_FAULT_OTHER_STREAM,
-	DDP_FAULT_RIGHTS,
-	DDP_FAULT_WRAP,
-	DDP_FAULT_BOUNDS,
+enum ddp_denial {
+	DDP_ALLOWED,
+	DDP_DENIED_UNKNOWN,
+	DDP_DENIED_INVALIDATED,
+	DDP_DENIED_OTHER_PD,
+	DDP_DENIED_OTHER_STREAM,
+	DDP_DENIED_RIGHTS,
+	DDP_DENIED_WRAP,
+	DDP_DENIED_BOUNDS,
 };
 
 /* The buffer with this STag's index, whatever its key and state. */
 struct ddp_tagged_buffer *ddp_stag_find(const struct hash *stags, uint32_t stag);
 
 /* Checks that @stag is valid, and that @scope may use it. */
-enum ddp_fault ddp_stag_lookup(const struct ddp_scope *scope, uint32_t stag,
-			       struct ddp_tagged_buffer **buffer);
+enum ddp_denial ddp_stag_lookup(const struct ddp_scope *scope, uint32_t stag,
+				struct ddp_tagged_buffer **buffer);
 
 /* Checks as well for all of @rights over @length bytes at @to, and finds them. */
-enum ddp_fault ddp_stag_resolve(const struct ddp_scope *scope, uint32_t stag, uint32_t rights,
-				uint64_t to, uint64_t length, uint8_t **memory);
+enum ddp_denial ddp_stag_resolve(const struct ddp_scope *scope, uint32_t stag, uint32_t rights,
+				 uint64_t to, uint64_t length, uint8_t **memory);
 
-const char *ddp_fault_text(enum ddp_fault fault);
+const char *ddp_denial_text(enum ddp_denial denial);
 
 #endif

@@ -6,9 +6,9 @@
 #include "ddp/header.h"
 #include "ddp/stag.h"
 
-/* Checks a segment against its STag, and places it. After a fault nothing has been placed. */
-enum ddp_fault ddp_place_tagged(const struct ddp_scope *scope, const struct ddp_segment *segment);
+/* Checks a segment against its STag, and places it. After a denial nothing has been placed. */
+enum ddp_denial ddp_place_tagged(const struct ddp_scope *scope, const struct ddp_segment *segment);
 
-enum ddp_error ddp_tagged_error(enum ddp_fault fault);
+enum ddp_error ddp_tagged_error(enum ddp_denial denial);
 
 #endif

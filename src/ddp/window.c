@@ -18,7 +18,7 @@ const char *ddp_bind_window(const struct ddp_scope *scope, const struct ddp_bind
 {
 	struct ddp_tagged_buffer *window = ddp_stag_find(scope->stags, binding->window_stag);
 	bool writes = binding->rights & (DDP_REMOTE_WRITE | DDP_REMOTE_ATOMIC);
-	enum ddp_fault fault;
+	enum ddp_denial denial;
 	uint8_t *memory = NULL;
 
 	if (!window || window->kind == DDP_REGION || window->pd != scope->pd)
@@ -28,11 +28,11 @@ const char *ddp_bind_window(const struct ddp_scope *scope, const struct ddp_bind
 	if (window->kind == DDP_WINDOW_2 && !binding->length)
 		return "a type 2 window cannot be bound to zero bytes";
 	if (binding->length) {
-		fault = ddp_stag_resolve(scope, binding->region_stag,
-					 DDP_BIND | (writes ? DDP_LOCAL_WRITE : 0), binding->to,
-					 binding->length, &memory);
-		if (fault)
-			return ddp_fault_text(fault);
+		denial = ddp_stag_resolve(scope, binding->region_stag,
+					  DDP_BIND | (writes ? DDP_LOCAL_WRITE : 0), binding->to,
+					  binding->length, &memory);
+		if (denial)
+			return ddp_denial_text(denial);
 	}
 
 	ddp_invalidate(window);
@@ -47,14 +47,14 @@ const char *ddp_find_to_invalidate(const struct ddp_scope *scope, uint32_t stag,
 {
 	struct ddp_tagged_buffer *found = ddp_stag_find(scope->stags, stag);
 	struct ddp_scope asker = *scope;
-	enum ddp_fault fault;
+	enum ddp_denial denial;
 
 	/* The program owns the whole PD, so it may revoke what it gave to another stream. */
 	if (found && !by_peer)
 		asker.stream = found->stream;
-	fault = ddp_stag_lookup(&asker, stag, buffer);
-	if (fault)
-		return ddp_fault_text(fault);
+	denial = ddp_stag_lookup(&asker, stag, buffer);
+	if (denial)
+		return ddp_denial_text(denial);
 	/* RFC 5040 8.1.1 rule 7 */
 	if (by_peer && !(*buffer)->stream)
 		return "the STag is shared by all connections of its protection domain";

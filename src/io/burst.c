@@ -32,10 +32,10 @@ static bool should_defer(const struct io_burst *burst)
 	       burst->held_bytes < MAX_HELD_BYTES;
 }
 
-void io_stream_post(struct io_stream *stream, size_t length)
+void io_pipe_post(struct io_pipe *pipe, size_t length)
 {
-	struct io_loop *loop = stream->loop;
-	struct io_burst *burst = &stream->burst;
+	struct io_loop *loop = pipe->loop;
+	struct io_burst *burst = &pipe->burst;
 	uint64_t now = io_now();
 
 	if (now - burst->latest > BURST_GAP)
@@ -47,9 +47,9 @@ void io_stream_post(struct io_stream *stream, size_t length)
 	burst->held_bytes += length;
 
 	if (!should_defer(burst)) {
-		io_stream_kick(stream);
-	} else if (!stream->wants_room && !list_linked(&stream->write_link)) {
-		list_append(&loop->deferred, &stream->write_link);
+		io_pipe_kick(pipe);
+	} else if (!pipe->wants_room && !list_linked(&pipe->write_link)) {
+		list_append(&loop->deferred, &pipe->write_link);
 		if (!io_timer_armed(&loop->deferral))
 			io_timer_start(&loop->timers, &loop->deferral, DEFERRAL_TIME);
 	}
@@ -58,10 +58,9 @@ void io_stream_post(struct io_stream *stream, size_t length)
 void io_release_deferred(struct io_loop *loop)
 {
 	while (!list_empty(&loop->deferred)) {
-		struct io_stream *stream =
-			list_first(&loop->deferred, struct io_stream, write_link);
+		struct io_pipe *pipe = list_first(&loop->deferred, struct io_pipe, write_link);
 
-		end_burst(&stream->burst);
-		io_mark_writable(stream);
+		end_burst(&pipe->burst);
+		io_mark_writable(pipe);
 	}
 }

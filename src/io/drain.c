@@ -11,11 +11,10 @@ static bool orphans_delivered(void *subject)
 	struct io_loop *loop = subject;
 
 	list_for_each(link, &loop->orphans) {
-		const struct io_stream *stream = container_of(link, struct io_stream, orphan_link);
+		const struct io_pipe *pipe = container_of(link, struct io_pipe, orphan_link);
 
 		/* The FIN counts as a byte, and the peer may take its time to acknowledge that. */
-		if (io_buffer_length(&stream->out) ||
-		    io_socket_unacknowledged(stream->watch.fd) > 1)
+		if (io_buffer_length(&pipe->out) || io_socket_unacknowledged(pipe->watch.fd) > 1)
 			return false;
 	}
 	return true;
@@ -32,7 +31,7 @@ void io_drain_orphans(struct io_loop *loop)
 void io_drop_orphans(struct io_loop *loop)
 {
 	while (!list_empty(&loop->orphans))
-		io_stream_abort(list_first(&loop->orphans, struct io_stream, orphan_link));
+		io_pipe_abort(list_first(&loop->orphans, struct io_pipe, orphan_link));
 }
 
 static bool marks_delivered(void *subject)
@@ -40,18 +39,17 @@ static bool marks_delivered(void *subject)
 	struct io_loop *loop = subject;
 
 	list_for_each(link, &loop->watches) {
-		const struct io_stream *stream =
-			io_stream_of(container_of(link, struct io_watch, link));
+		const struct io_pipe *pipe = io_pipe_of(container_of(link, struct io_watch, link));
 
-		if (stream && stream->owner && !stream->error &&
-		    io_socket_unacknowledged(stream->watch.fd) >
-			    stream->bytes_sent - stream->drain_mark + stream->fin_sent)
+		if (pipe && pipe->owner && !pipe->error &&
+		    io_socket_unacknowledged(pipe->watch.fd) >
+			    pipe->bytes_sent - pipe->drain_mark + pipe->fin_sent)
 			return false;
 	}
 	return true;
 }
 
-void io_drain_open_streams(struct io_loop *loop, uint64_t time)
+void io_drain_open_pipes(struct io_loop *loop, uint64_t time)
 {
 	uint64_t deadline = io_now() + time;
 
@@ -59,11 +57,11 @@ void io_drain_open_streams(struct io_loop *loop, uint64_t time)
 		return;
 	io_loop_flush(loop);
 	list_for_each(link, &loop->watches) {
-		struct io_stream *stream = io_stream_of(container_of(link, struct io_watch, link));
+		struct io_pipe *pipe = io_pipe_of(container_of(link, struct io_watch, link));
 
-		if (stream) {
-			stream->drain_mark = stream->bytes_sent;
-			io_stream_read_now(stream);
+		if (pipe) {
+			pipe->drain_mark = pipe->bytes_sent;
+			io_pipe_read_now(pipe);
 		}
 	}
 	while (!io_loop_wait(loop, &loop->orphan_gone, io_now() + DRAIN_INTERVAL, marks_delivered,

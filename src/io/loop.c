@@ -39,7 +39,7 @@ static void set_leased(struct io_loop *loop, bool leased)
 		io_timer_start(&loop->timers, &loop->lease, LEASE_TIME);
 }
 
-static bool one_stream_busy(const struct io_loop *loop)
+static bool one_pipe_busy(const struct io_loop *loop)
 {
 	return loop->moves_in_a_row > MOVES_TO_READ_DIRECTLY;
 }
@@ -67,7 +67,7 @@ static void lease_expired(struct io_timer *timer)
 	bool polling = loop->spins >= SPINS_TO_RENEW;
 
 	set_leased(loop, loop->leased && (polling || loop->posts >= POSTS_TO_RENEW));
-	io_set_detached(loop, loop->leased && polling && one_stream_busy(loop));
+	io_set_detached(loop, loop->leased && polling && one_pipe_busy(loop));
 	/* A program that only posts keeps its lease, but reads no input. */
 	if (loop->leased && !polling)
 		gather(loop);
@@ -182,7 +182,7 @@ void io_loop_unlock(struct io_loop *loop)
 /* While one connection has all the traffic, a bare receive is quicker than epoll and a receive. */
 static void look_for_work(struct io_loop *loop)
 {
-	bool ask_epoll = !one_stream_busy(loop) || loop->waiting_writers ||
+	bool ask_epoll = !one_pipe_busy(loop) || loop->waiting_writers ||
 			 loop->idle_polls % DIRECT_READS == 1;
 
 	if (!ask_epoll || loop->detached)

@@ -4,7 +4,7 @@
  * object of the device. Whoever holds the lock does the work: a thread of the program's while it
  * posts or polls, and otherwise the loop's own thread.
  *
- * Calls on a stream only mark it. The work, and so every callback, happens as the lock is about to
+ * Calls on a pipe only mark it. The work, and so every callback, happens as the lock is about to
  * be released, so no callback ever runs inside another.
  */
 #ifndef IO_LOOP_H
@@ -16,7 +16,7 @@
 #include "io/timer.h"
 #include "trace/trace.h"
 
-struct io_stream;
+struct io_pipe;
 
 /* A descriptor that the loop owns. */
 struct io_watch {
@@ -35,14 +35,14 @@ struct io_loop {
 	int sockets_fd; /* epoll: the watches */
 	int sleep_fd;	/* epoll: the timers and, unless a poller has the lease, sockets_fd */
 
-	/* Streams with work to do. */
+	/* Pipes with work to do. */
 	struct list readable;
 	struct list writable;
 	struct list deferred; /* to be written once more has been posted */
 	struct list dead;
 	struct io_timer deferral;
 
-	/* Streams whose owners have gone, and that are still closing. */
+	/* Pipes whose owners have gone, and that are still closing. */
 	struct list orphans;
 	pthread_cond_t orphan_gone;
 
@@ -53,9 +53,9 @@ struct io_loop {
 	unsigned int visits;	      /* since the last poll */
 	unsigned int idle_polls;      /* since bytes last moved */
 	unsigned int waiting_writers; /* watches that want EPOLLOUT */
-	struct io_stream *last_mover; /* the stream that sent or received last */
+	struct io_pipe *last_mover;   /* the pipe that sent or received last */
 	uint64_t moves_in_a_row;
-	bool detached; /* pollers read that stream directly, so epoll need not watch its input */
+	bool detached; /* pollers read that pipe directly, so epoll need not watch its input */
 
 	uint64_t bulk_until; /* the rest of a large message is due by then */
 
@@ -71,7 +71,7 @@ struct io_loop {
 
 /* Takes over @engine, even if it fails. */
 int io_loop_init(struct io_loop *loop, struct io_engine *engine);
-/* Call this unlocked, once the loop has no streams with owners, and no other watches. */
+/* Call this unlocked, once the loop has no pipes with owners, and no other watches. */
 void io_loop_destroy(struct io_loop *loop);
 
 void io_loop_lock(struct io_loop *loop);
@@ -93,7 +93,7 @@ void io_loop_lease(struct io_loop *loop);
 /* Whether pollers have found nothing for so long that they should let other threads run. */
 bool io_loop_stale(const struct io_loop *loop);
 
-/* Does the work of marked streams now, and sends what was deferred. */
+/* Does the work of marked pipes now, and sends what was deferred. */
 void io_loop_flush(struct io_loop *loop);
 
 /* The program may stop calling: flushes, and ends the lease. */

@@ -9,7 +9,7 @@
 
 /* What one send or receive moves at most, give or take a record: it stays in the L2 cache. */
 #define IO_CHUNK_SIZE ((size_t)256 * 1024)
-/* What a stream may send at once while no other has anything to do. Fewer sends cost less. */
+/* What a pipe may send at once while no other has anything to do. Fewer sends cost less. */
 #define IO_LONE_CHUNK_SIZE ((size_t)1024 * 1024)
 /* Room for a record that begins within the chunk. */
 #define IO_CHUNK_SLACK ((size_t)68 * 1024)

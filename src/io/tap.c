@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Shows a stream's bytes to the trace. */
+/* Shows a pipe's bytes to the trace. */
 #include <errno.h>
 
 #include "io/socket.h"
@@ -14,26 +14,26 @@ static void check(struct io_loop *loop, int err)
 }
 
 /* A flow begins with its first bytes, since only a connected socket has both its addresses. */
-static bool has_flow(struct io_stream *stream)
+static bool has_flow(struct io_pipe *pipe)
 {
 	union io_address local, peer;
 
-	if (!stream->flow && !io_socket_local(stream->watch.fd, &local) &&
-	    !io_socket_peer(stream->watch.fd, &peer))
-		check(stream->loop, trace_flow_open(stream->loop->trace, &local.any, &peer.any,
-						    stream->active, &stream->flow));
-	return stream->flow;
+	if (!pipe->flow && !io_socket_local(pipe->watch.fd, &local) &&
+	    !io_socket_peer(pipe->watch.fd, &peer))
+		check(pipe->loop, trace_flow_open(pipe->loop->trace, &local.any, &peer.any,
+						  pipe->active, &pipe->flow));
+	return pipe->flow;
 }
 
-void io_tap_data(struct io_stream *stream, enum trace_direction direction, const uint8_t *data,
+void io_tap_data(struct io_pipe *pipe, enum trace_direction direction, const uint8_t *data,
 		 size_t length)
 {
-	if (stream->loop->trace && length && has_flow(stream))
-		check(stream->loop, trace_flow_data(stream->flow, direction, data, length));
+	if (pipe->loop->trace && length && has_flow(pipe))
+		check(pipe->loop, trace_flow_data(pipe->flow, direction, data, length));
 }
 
-void io_tap_end(struct io_stream *stream, enum trace_direction direction, bool reset)
+void io_tap_end(struct io_pipe *pipe, enum trace_direction direction, bool reset)
 {
-	if (stream->loop->trace && stream->flow)
-		check(stream->loop, trace_flow_end(stream->flow, direction, reset));
+	if (pipe->loop->trace && pipe->flow)
+		check(pipe->loop, trace_flow_end(pipe->flow, direction, reset));
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Between the loop and its streams: the work that marked streams have to do. */
+/* Between the loop and its pipes: the work that marked pipes have to do. */
 #ifndef IO_TRANSFER_H
 #define IO_TRANSFER_H
 
-#include "io/stream.h"
+#include "io/pipe.h"
 
 static inline bool io_has_transfers(const struct io_loop *loop)
 {
@@ -13,15 +13,15 @@ static inline bool io_has_transfers(const struct io_loop *loop)
 
 /* transfer.c */
 void io_run_transfers(struct io_loop *loop);
-void io_mark_readable(struct io_stream *stream);
-void io_mark_writable(struct io_stream *stream);
-void io_stream_fail(struct io_stream *stream, int err);
+void io_mark_readable(struct io_pipe *pipe);
+void io_mark_writable(struct io_pipe *pipe);
+void io_pipe_fail(struct io_pipe *pipe, int err);
 
-/* stream.c: after its state has changed, this asks epoll for what it now needs, or ends it. */
-void io_stream_update(struct io_stream *stream);
+/* pipe.c: after its state has changed, this asks epoll for what it now needs, or ends it. */
+void io_pipe_update(struct io_pipe *pipe);
 void io_set_detached(struct io_loop *loop, bool detached);
-/* NULL if the watch is not a stream's. */
-struct io_stream *io_stream_of(struct io_watch *watch);
+/* NULL if the watch is not a pipe's. */
+struct io_pipe *io_pipe_of(struct io_watch *watch);
 
 /* drain.c */
 void io_drop_orphans(struct io_loop *loop);
@@ -30,8 +30,8 @@ void io_drop_orphans(struct io_loop *loop);
 void io_release_deferred(struct io_loop *loop);
 
 /* tap.c: these do nothing unless the loop has a trace. */
-void io_tap_data(struct io_stream *stream, enum trace_direction direction, const uint8_t *data,
+void io_tap_data(struct io_pipe *pipe, enum trace_direction direction, const uint8_t *data,
 		 size_t length);
-void io_tap_end(struct io_stream *stream, enum trace_direction direction, bool reset);
+void io_tap_end(struct io_pipe *pipe, enum trace_direction direction, bool reset);
 
 #endif

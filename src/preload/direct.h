@@ -12,7 +12,7 @@
 #ifndef PRELOAD_DIRECT_H
 #define PRELOAD_DIRECT_H
 
-#include "preload/objects.h"
+#include "preload/ibverbs/objects.h"
 
 /* Requests that must wait: for the next RTR, or for the answer to our own. */
 #define EARLY_REQUESTS 4

@@ -76,8 +76,8 @@ void rdmap_flush(struct rdmap_stream *stream, bool receives)
 
 	/* RFC 5040 6.2.1: what has not been acknowledged may or may not have been carried out. */
 	while (!ring_empty(ops))
-		complete_oldest(stream, ops->head == ending->culprit ? ending->culprit_status
-								     : RNIC_WC_FLUSH_ERR);
+		complete_oldest(stream, ops->head == ending->failed_request ? ending->failed_status
+									    : RNIC_WC_FLUSH_ERR);
 	while (receives && !ring_empty(posted))
 		flush_recv(stream, ring_pop(posted), RNIC_WC_FLUSH_ERR);
 }

@@ -15,11 +15,11 @@ static bool take_receive(struct rdmap_stream *stream, const struct ddp_segment *
 	if (!ring_empty(posted)) {
 		memcpy(stream->rx.recv, ring_pop(posted), posted->entry_size);
 		stream->rx.has_recv = true;
-	} else if (stream->impatient) {
+	} else if (stream->no_recv_is_error) {
 		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(DDP_ERR_NO_BUFFER),
 			     "no receive was posted for the message");
 	} else {
-		stream->starved = true;
+		stream->awaits_recv = true;
 	}
 	return stream->rx.has_recv;
 }
@@ -66,15 +66,15 @@ static bool place(struct rdmap_stream *stream, const struct ddp_segment *segment
 		.rights = DDP_LOCAL_WRITE,
 		.scope = &scope,
 	};
-	enum ddp_fault fault;
+	enum ddp_denial denial;
 
 	scope.pd = stream->config.receives->pd;
-	fault = ddp_buffer_place(&buffer, segment->header.mo, segment->payload);
-	if (fault) {
+	denial = ddp_buffer_place(&buffer, segment->header.mo, segment->payload);
+	if (denial) {
 		stream->ending.recv_status = RNIC_WC_LOC_PROT_ERR;
-		rdmap_abort(stream, RDMAP_ERR_LOCAL, ddp_fault_text(fault));
+		rdmap_abort(stream, RDMAP_ERR_LOCAL, ddp_denial_text(denial));
 	}
-	return !fault;
+	return !denial;
 }
 
 void rdmap_receive_send(struct rdmap_stream *stream, const struct ddp_segment *segment)

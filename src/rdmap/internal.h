@@ -50,7 +50,7 @@ void rdmap_receive_atomic_response(struct rdmap_stream *stream, const struct ddp
 /* responder.c */
 void rdmap_receive_request(struct rdmap_stream *stream, const struct ddp_segment *segment);
 void rdmap_response_start(struct rdmap_stream *stream);
-void rdmap_response_revoked(struct rdmap_stream *stream, enum ddp_fault fault);
+void rdmap_response_revoked(struct rdmap_stream *stream, enum ddp_denial denial);
 
 /* delivery.c */
 void rdmap_receive_send(struct rdmap_stream *stream, const struct ddp_segment *segment);
@@ -67,7 +67,7 @@ void rdmap_complete(struct rdmap_stream *stream, const struct rnic_wc *wc);
 void rdmap_complete_ops(struct rdmap_stream *stream);
 
 /* blame.c */
-void rdmap_blame_for_terminate(struct rdmap_stream *stream);
+void rdmap_find_failed_request(struct rdmap_stream *stream);
 
 static inline bool rdmap_may_send(const struct rdmap_stream *stream)
 {

@@ -55,7 +55,7 @@ bool rdmap_op_ready(const struct rdmap_stream *stream)
 		return false;
 	if (op->flags & RNIC_SEND_FENCE && stream->ops_awaiting_response)
 		return false;
-	if (op->faulty && sq->ring.head != sq->framed)
+	if (op->cannot_start && sq->ring.head != sq->framed)
 		return false;
 	kind = rdmap_ops[op->opcode].kind;
 	if (kind == RDMAP_OP_LOCAL)
@@ -165,10 +165,10 @@ static struct problem start_local(struct rdmap_stream *stream, const struct rdma
 static struct problem start_remote(struct rdmap_stream *stream, struct rdmap_op *op)
 {
 	struct ddp_buffer buffer = rdmap_op_buffer(stream, op);
-	enum ddp_fault fault = ddp_buffer_check(&buffer);
+	enum ddp_denial denial = ddp_buffer_check(&buffer);
 
-	if (fault)
-		return (struct problem){ RNIC_WC_LOC_PROT_ERR, ddp_fault_text(fault) };
+	if (denial)
+		return (struct problem){ RNIC_WC_LOC_PROT_ERR, ddp_denial_text(denial) };
 	if (rdmap_ops[op->opcode].kind == RDMAP_OP_REQUEST && !stream->mode.ord)
 		return (struct problem){ RNIC_WC_LOC_QP_OP_ERR,
 					 "a Read or atomic was posted, but ORD is 0" };
@@ -188,11 +188,11 @@ void rdmap_op_start(struct rdmap_stream *stream)
 		return;
 	/* The operations before it did nothing wrong, so they get to complete first. */
 	if (sq->ring.head != sq->framed && !sq->first_half) {
-		op->faulty = true;
+		op->cannot_start = true;
 		stream->tx.ack_wanted = true;
 		return;
 	}
 	/* RFC 5040 7.1 rule 1: the Terminate goes in its place. */
-	rdmap_blame(stream, sq->framed, problem.status);
+	rdmap_set_failed_request(stream, sq->framed, problem.status);
 	rdmap_abort(stream, RDMAP_ERR_LOCAL, problem.detail);
 }

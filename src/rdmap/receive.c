@@ -30,11 +30,11 @@ const uint8_t *rdmap_assemble(struct rdmap_stream *stream, const struct ddp_segm
 static void receive_write(struct rdmap_stream *stream, const struct ddp_segment *segment)
 {
 	struct rdmap_rx *rx = &stream->rx;
-	enum ddp_fault fault = ddp_place_tagged(&stream->config.scope, segment);
+	enum ddp_denial denial = ddp_place_tagged(&stream->config.scope, segment);
 
-	if (fault) {
-		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(ddp_tagged_error(fault)),
-			     ddp_fault_text(fault));
+	if (denial) {
+		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(ddp_tagged_error(denial)),
+			     ddp_denial_text(denial));
 		return;
 	}
 	rx->write_length = (rx->in_write ? rx->write_length : 0) + segment->payload.length;
@@ -64,7 +64,7 @@ static void receive_terminate(struct rdmap_stream *stream, const struct ddp_segm
 	terminate->malformed |= !sound;
 	stream->ending.has_terminate = true;
 	stream->state = RDMAP_ENDED;
-	rdmap_blame_for_terminate(stream);
+	rdmap_find_failed_request(stream);
 }
 
 /* RFC 5041 7.1, as far as it can go before the opcode says which buffer is meant. */
@@ -208,7 +208,7 @@ static void receive_fpdu(struct rdmap_stream *stream, const struct mpa_fpdu *fpd
 		return;
 	}
 	receive_segment(stream, &segment);
-	if (!stream->starved)
+	if (!stream->awaits_recv)
 		rdmap_count(&stream->counters.received, &segment.header, fpdu->size);
 }
 
@@ -216,7 +216,7 @@ size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length)
 {
 	size_t consumed = 0;
 
-	stream->starved = false;
+	stream->awaits_recv = false;
 	while (stream->state != RDMAP_ENDED) {
 		struct mpa_fpdu fpdu;
 		enum mpa_error error = mpa_deframe(&stream->rx.deframer, data + consumed,
@@ -229,7 +229,7 @@ size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length)
 		if (error || !fpdu.size)
 			break;
 		receive_fpdu(stream, &fpdu);
-		if (stream->starved)
+		if (stream->awaits_recv)
 			break;
 		mpa_consume(&stream->rx.deframer, &fpdu);
 		consumed += fpdu.size;

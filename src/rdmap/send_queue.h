@@ -21,7 +21,7 @@ struct rdmap_op {
 	uint64_t remote_to;
 	uint32_t msn;	   /* of its latest untagged message */
 	uint8_t msn_count; /* its untagged messages so far */
-	bool faulty;	   /* it cannot start, and will fail once it is the oldest */
+	bool cannot_start; /* it cannot start, and will fail once it is the oldest */
 	union {
 		uint64_t immediate;
 		struct rnic_atomic atomic;

@@ -42,7 +42,7 @@ void rdmap_reset(struct rdmap_stream *stream)
 		/* A peer may be waiting for the Response to its Read RTR. */
 		.tx.response_turn = true,
 		.rx.recv = recv,
-		.ending = { .culprit = RDMAP_NO_POSITION, .recv_status = RNIC_WC_FLUSH_ERR },
+		.ending = { .failed_request = RDMAP_NO_POSITION, .recv_status = RNIC_WC_FLUSH_ERR },
 	};
 	for (int qn = 0; qn < RDMAP_QUEUES; qn++) {
 		stream->tx.msn[qn] = DDP_FIRST_MSN;
@@ -139,10 +139,11 @@ void rdmap_refuse(struct rdmap_stream *stream, const struct ddp_segment *segment
 	rdmap_fail(stream, &error);
 }
 
-void rdmap_blame(struct rdmap_stream *stream, uint64_t position, enum rnic_wc_status status)
+void rdmap_set_failed_request(struct rdmap_stream *stream, uint64_t position,
+			      enum rnic_wc_status status)
 {
-	stream->ending.culprit = position;
-	stream->ending.culprit_status = status;
+	stream->ending.failed_request = position;
+	stream->ending.failed_status = status;
 }
 
 void rdmap_count(struct rnic_traffic *traffic, const struct ddp_header *header, size_t fpdu_size)

@@ -51,7 +51,7 @@ enum rdmap_state {
 enum rdmap_origin {
 	RDMAP_FROM_NOWHERE, /* no message is being sent */
 	RDMAP_FROM_SEND_QUEUE,
-	RDMAP_FROM_RESPONDER,
+	RDMAP_FROM_INBOUND,
 	RDMAP_FROM_STREAM, /* an RTR, or the Read that serves as an acknowledgement */
 };
 
@@ -92,8 +92,8 @@ struct rdmap_ending {
 	bool has_terminate; /* one was received, or has been framed */
 	struct rnic_terminate terminate;
 	/* The requests that are not merely flushed. */
-	uint64_t culprit;
-	enum rnic_wc_status culprit_status;
+	uint64_t failed_request;
+	enum rnic_wc_status failed_status;
 	enum rnic_wc_status recv_status;
 };
 
@@ -113,10 +113,10 @@ struct rdmap_stream {
 	struct rnic_qp_counters counters;
 
 	/* Set by the caller: a message with no receive is an error, not a reason to wait. */
-	bool impatient;
+	bool no_recv_is_error;
 	/* For the caller, after rdmap_receive(). */
-	bool starved;	/* it stopped at a message that has no receive */
-	bool one_sided; /* the peer's latest message reached memory with no completion */
+	bool awaits_recv; /* it stopped at a message that has no receive */
+	bool one_sided;	  /* the peer's latest message reached memory with no completion */
 };
 
 /* These two fail only for lack of memory. */
@@ -163,7 +163,8 @@ void rdmap_abort(struct rdmap_stream *stream, uint16_t cause, const char *detail
 void rdmap_refuse(struct rdmap_stream *stream, const struct ddp_segment *segment, uint16_t cause,
 		  const char *detail);
 /* An operation of ours is at fault. Call this just before the stream is ended. */
-void rdmap_blame(struct rdmap_stream *stream, uint64_t position, enum rnic_wc_status status);
+void rdmap_set_failed_request(struct rdmap_stream *stream, uint64_t position,
+			      enum rnic_wc_status status);
 
 /* For a stream that has ended: frames the Terminate that it owes, if any, and returns its size. */
 size_t rdmap_frame_terminate(struct rdmap_stream *stream, uint8_t *out);

@@ -86,12 +86,12 @@ bool rdmap_can_transmit(const struct rdmap_stream *stream)
 	return rdmap_op_ready(stream);
 }
 
-static void source_revoked(struct rdmap_stream *stream, enum ddp_fault fault)
+static void source_revoked(struct rdmap_stream *stream, enum ddp_denial denial)
 {
-	if (stream->tx.origin == RDMAP_FROM_RESPONDER) {
-		rdmap_response_revoked(stream, fault);
+	if (stream->tx.origin == RDMAP_FROM_INBOUND) {
+		rdmap_response_revoked(stream, denial);
 	} else {
-		rdmap_blame(stream, stream->sq.framed, RNIC_WC_LOC_PROT_ERR);
+		rdmap_set_failed_request(stream, stream->sq.framed, RNIC_WC_LOC_PROT_ERR);
 		rdmap_abort(stream, RDMAP_ERR_LOCAL,
 			    "a message's source was revoked as it was sent");
 	}
@@ -101,10 +101,10 @@ static size_t frame_segment(struct rdmap_stream *stream, uint8_t *out)
 {
 	struct rdmap_tx *tx = &stream->tx;
 	size_t size;
-	enum ddp_fault fault = ddp_send_segment(&tx->message, &tx->framer, out, &size);
+	enum ddp_denial denial = ddp_send_segment(&tx->message, &tx->framer, out, &size);
 
-	if (fault) {
-		source_revoked(stream, fault);
+	if (denial) {
+		source_revoked(stream, denial);
 		return 0;
 	}
 	rdmap_count(&stream->counters.sent, &tx->message.header, size);
@@ -113,7 +113,7 @@ static size_t frame_segment(struct rdmap_stream *stream, uint8_t *out)
 
 	if (tx->origin == RDMAP_FROM_SEND_QUEUE)
 		rdmap_op_message_framed(stream);
-	else if (tx->origin == RDMAP_FROM_RESPONDER)
+	else if (tx->origin == RDMAP_FROM_INBOUND)
 		ring_pop(&stream->irq);
 	tx->origin = RDMAP_FROM_NOWHERE;
 	return size;

@@ -6,8 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "util/error.h"
 #include "verbs/device.h"
-#include "verbs/error.h"
 
 int channel_init(struct rnic_channel *channel, struct rnic_device *device, bool pollable)
 {

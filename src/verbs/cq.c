@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "verbs/error.h"
+#include "util/error.h"
 
 #define DEFAULT_DEPTH 256
 

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "io/stream.h"
+#include "io/pipe.h"
 #include "mpa/crc32c.h"
 #include "mpa/startup.h"
-#include "verbs/error.h"
+#include "util/error.h"
 
 static uint32_t flags_of(const struct rnic_settings *settings)
 {
@@ -147,7 +147,7 @@ int rnic_drain_device(struct rnic_device *device)
 	if (!device)
 		return fail_null();
 	device_lock(device);
-	io_drain_open_streams(&device->loop, device->settings.linger * IO_MS);
+	io_drain_open_pipes(&device->loop, device->settings.linger * IO_MS);
 	io_drain_orphans(&device->loop);
 	return device_unlock(device, 0);
 }

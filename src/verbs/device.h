@@ -5,12 +5,12 @@
 
 #include <softrnic/device.h>
 
+#include "fault/plan.h"
 #include "io/loop.h"
+#include "settings/settings.h"
 #include "util/hash.h"
 #include "verbs/channel.h"
-#include "verbs/fault.h"
 #include "verbs/rally.h"
-#include "verbs/settings.h"
 
 struct rnic_device {
 	struct io_loop loop;

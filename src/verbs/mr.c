@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "io/mapping.h"
-#include "verbs/error.h"
+#include "util/error.h"
 #include "verbs/qp.h"
 
 #define REGION_RIGHTS (RNIC_ACCESS_LOCAL_WRITE | REMOTE_ACCESS | RNIC_ACCESS_MW_BIND)

@@ -2,7 +2,7 @@
 #ifndef VERBS_MR_H
 #define VERBS_MR_H
 
-#include "verbs/loan.h"
+#include "portability/buffer_use.h"
 #include "verbs/pd.h"
 
 struct rnic_mr {

@@ -2,7 +2,7 @@
 /* Memory windows. Binding one is an operation of the send queue: see ddp/window.c. */
 #include <stdlib.h>
 
-#include "verbs/error.h"
+#include "util/error.h"
 #include "verbs/qp.h"
 
 struct rnic_mw {

@@ -5,7 +5,7 @@
 #include <sys/random.h>
 
 #include "ddp/window.h"
-#include "verbs/error.h"
+#include "util/error.h"
 
 int rnic_alloc_pd(struct rnic_device *device, struct rnic_pd **pd)
 {

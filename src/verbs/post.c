@@ -2,9 +2,9 @@
 /* Posting: checks work requests, and copies them into their queues. */
 #include <string.h>
 
-#include "verbs/error.h"
-#include "verbs/id.h"
-#include "verbs/portability.h"
+#include "cm/id.h"
+#include "portability/checks.h"
+#include "util/error.h"
 
 #define SEND_FLAGS                                                                       \
 	(RNIC_SEND_FENCE | RNIC_SEND_SIGNALED | RNIC_SEND_SOLICITED | RNIC_SEND_INLINE | \
@@ -189,9 +189,9 @@ static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 	if (qp->attr.state == RNIC_QPS_IDLE)
 		run_unconnected(qp);
 	else if (qp->id && (urgent || err))
-		io_stream_kick(qp->id->stream);
+		io_pipe_kick(qp->id->pipe);
 	else if (qp->id)
-		io_stream_post(qp->id->stream, bytes);
+		io_pipe_post(qp->id->pipe, bytes);
 	return err;
 }
 
@@ -269,8 +269,8 @@ int rnic_post_recv(struct rnic_qp *qp, const struct rnic_recv_wr *wr,
 	err = post_recvs(&qp->own_receives, wr, bad_wr);
 	if (qp->attr.state == RNIC_QPS_ERROR)
 		rdmap_flush(&qp->stream, true);
-	else if (qp->stream.starved)
-		io_stream_resume(qp->id->stream);
+	else if (qp->stream.awaits_recv)
+		io_pipe_resume(qp->id->pipe);
 	return device_unlock(qp->device, err);
 }
 
@@ -290,7 +290,7 @@ int rnic_post_srq_recv(struct rnic_srq *srq, const struct rnic_recv_wr *wr,
 		struct rnic_qp *qp =
 			container_of(list_pop(&srq->starved), struct rnic_qp, starved_link);
 
-		io_stream_resume(qp->id->stream);
+		io_pipe_resume(qp->id->pipe);
 		io_loop_flush(&srq->pd->device->loop);
 	}
 	return device_unlock(srq->pd->device, err);

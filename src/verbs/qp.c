@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "verbs/error.h"
-#include "verbs/id.h"
+#include "cm/id.h"
+#include "util/error.h"
 
 #define DEFAULT_DEPTH 64
 #define LEAST_INLINE 64

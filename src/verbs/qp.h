@@ -3,9 +3,9 @@
 #ifndef VERBS_QP_H
 #define VERBS_QP_H
 
+#include "portability/buffer_use.h"
 #include "rdmap/stream.h"
 #include "verbs/cq.h"
-#include "verbs/loan.h"
 #include "verbs/srq.h"
 
 #define QP_NUM_MASK 0xffffffU

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "verbs/error.h"
+#include "util/error.h"
 
 #define DEFAULT_DEPTH 256
 

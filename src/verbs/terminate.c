@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Why a QP's stream ended, for the program. */
-#include "verbs/error.h"
+#include "util/error.h"
 #include "verbs/qp.h"
 
 void qp_describe_ending(const struct rnic_qp *qp, struct text *text)

@@ -160,12 +160,12 @@ TEST(segments_of_a_list_cross_its_elements)
 	size_t size;
 
 	buffer.memory = memory.data;
-	expect_eq(ddp_send_segment(&message, &framer, out, &size), DDP_NO_FAULT);
+	expect_eq(ddp_send_segment(&message, &framer, out, &size), DDP_ALLOWED);
 	expect_hex(out, size, "0017 01 43 00000000 00000000 00000009 00000000 'klmno' 000000 ..*4");
 	buffer.valid = false;
-	expect_eq(ddp_send_segment(&message, &framer, out, &size), DDP_FAULT_INVALIDATED);
+	expect_eq(ddp_send_segment(&message, &framer, out, &size), DDP_DENIED_INVALIDATED);
 	buffer.valid = true;
-	expect_eq(ddp_send_segment(&message, &framer, out, &size), DDP_NO_FAULT);
+	expect_eq(ddp_send_segment(&message, &framer, out, &size), DDP_ALLOWED);
 	expect_hex(out, size, "0017 41 43 00000000 00000000 00000009 00000005 'pacde' 000000 ..*4");
 }
 

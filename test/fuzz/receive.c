@@ -86,7 +86,7 @@ static void rare_event(struct rig *rig)
 	else if (choice == BUFFERS + 3 && stream->state != RDMAP_ENDED)
 		rdmap_peer_closed(stream);
 	else if (choice == BUFFERS + 4)
-		stream->impatient = !stream->impatient;
+		stream->no_recv_is_error = !stream->no_recv_is_error;
 	else
 		stream->tx.framer.mulpdu = MPA_MIN_MULPDU + 4 * (choice - BUFFERS);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The settings. The input is a byte that picks one, and then values for it with a zero between. */
-#include "verbs/settings.h"
+#include "settings/settings.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -13,7 +13,7 @@ class SettingsPage(unittest.TestCase):
     maxDiff = None
 
     def test_page_agrees_with_table(self):
-        source = (ROOT / "src/verbs/settings.c").read_text(encoding="utf-8")
+        source = (ROOT / "src/settings/settings.c").read_text(encoding="utf-8")
         table = {name: (argument, default, scope == "true", kind == "a_wait")
                  for name, argument, default, scope, kind in re.findall(ENTRY, source)}
         self.assertEqual(len(table), source.count('"SOFTRNIC_'))

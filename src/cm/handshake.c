@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The steps of startup that an initiator and a responder share. */
+#include <string.h>
+
+#include "cm/id.h"
+#include "util/error.h"
+
+#define DEFAULT_READ_DEPTH 16
+
+_Static_assert((int)RNIC_RTR_SEND == MPA_RTR_SEND && (int)RNIC_RTR_WRITE == MPA_RTR_WRITE &&
+		       (int)RNIC_RTR_READ == MPA_RTR_READ &&
+		       RNIC_DEPTH_UNKNOWN == MPA_DEPTH_UNSTATED,
+	       "the API passes these on unchanged");
+
+int startup_check_qp(const struct rnic_id *id, const struct rnic_qp *qp)
+{
+	if (id->device->loop.inherited)
+		return fail_inherited();
+	if (qp->device != id->device)
+		return fail(-EINVAL, "the QP belongs to another device");
+	if (qp->id || qp->attr.state != RNIC_QPS_IDLE)
+		return fail(-EBUSY, "the QP is not idle");
+	return 0;
+}
+
+/* @matching is the initiator's depth in the other direction. */
+static int choose_depth(uint32_t wanted, uint16_t matching, uint32_t limit, const char *name,
+			uint16_t *depth)
+{
+	uint32_t preset = matching == MPA_DEPTH_UNSTATED ? DEFAULT_READ_DEPTH : matching;
+
+	if (wanted == RNIC_DEPTH_NONE)
+		wanted = preset = 0;
+	if (apply_limit(&wanted, preset, limit, name))
+		return -EINVAL;
+	*depth = (uint16_t)wanted;
+	return 0;
+}
+
+static int check_private_data(const struct rnic_conn_param *param, bool enhanced)
+{
+	uint32_t limit = MPA_MAX_PRIVATE_DATA - (enhanced ? MPA_ENHANCED_SIZE : 0);
+
+	if (param->private_data_len > limit)
+		return fail(-EMSGSIZE, "%u bytes of private data are above the limit of %u",
+			    param->private_data_len, limit);
+	return param->private_data_len && !param->private_data ? fail_null() : 0;
+}
+
+int startup_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
+		       const struct mpa_startup *request)
+{
+	const struct rnic_device_attr *limits = &id->device->limits;
+	struct rnic_conn_param wanted = param ? *param : (struct rnic_conn_param){ 0 };
+	struct mpa_offer offer = {
+		.revision = (uint8_t)id->settings.mpa_rev,
+		.markers = id->settings.markers,
+		.crc = !id->settings.no_crc,
+		.rtr = (uint8_t)id->settings.rtr,
+		.max_ird = (uint16_t)limits->max_ird,
+	};
+	int err = check_private_data(&wanted, request ? request->enhanced : offer.revision >= 2);
+
+	if (err)
+		return err;
+	if (uses_reserved(&wanted))
+		return fail_reserved();
+	if (choose_depth(wanted.ird, request ? request->ord : MPA_DEPTH_UNSTATED, limits->max_ird,
+			 "ird", &offer.ird) ||
+	    choose_depth(wanted.ord, request ? request->ird : MPA_DEPTH_UNSTATED, limits->max_ord,
+			 "ord", &offer.ord))
+		return -EINVAL;
+	/* Acknowledgements are Reads, and the peer may use them as well. */
+	if (id->settings.acked) {
+		offer.ird = max(offer.ird, 1);
+		offer.ord = max(offer.ord, 1);
+	}
+	id->offer = offer;
+	id->private_data_length = wanted.private_data_len;
+	if (wanted.private_data_len)
+		memcpy(id->private_data, wanted.private_data, wanted.private_data_len);
+	return 0;
+}
+
+void startup_tune(struct rnic_id *id)
+{
+	uint32_t timeout = id->settings.peer_timeout;
+	struct io_socket_options options = {
+		.peer_timeout_ms = timeout == SETTING_FOREVER ? 0 : timeout,
+		.tos = id->settings.tos,
+	};
+
+	io_socket_tune(id->pipe->watch.fd, &id->peer, &options);
+}
+
+int startup_open_stream(struct rnic_id *id, int fd, bool active, const struct io_pipe_ops *ops)
+{
+	int err = io_pipe_open(&id->device->loop, fd, active, ops, id, &id->pipe);
+
+	if (err)
+		return err;
+	id->fd = -1;
+	io_socket_local(fd, &id->local);
+	startup_tune(id);
+	return 0;
+}
+
+/* In one write with nothing behind it, which some hardware needs. */
+void startup_send(struct rnic_id *id, struct mpa_startup frame)
+{
+	uint8_t *room = io_pipe_room(id->pipe);
+
+	frame.private_data = id->private_data;
+	frame.private_data_length = id->private_data_length;
+	if (room)
+		io_pipe_commit(id->pipe, mpa_startup_encode(&frame, room));
+}
+
+void startup_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame)
+{
+	id->peer_frame = *frame;
+	id->peer_frame.private_data = id->peer_private_data;
+	memcpy(id->peer_private_data, frame->private_data, frame->private_data_length);
+}

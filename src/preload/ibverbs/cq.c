@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Completion queues and their channels. */
+#include <stdlib.h>
+
+#include "preload/direct.h"
+#include "preload/ibverbs/objects.h"
+
+#define POLL_BATCH 64
+
+struct comp_channel {
+	struct ibv_comp_channel ibv;
+	struct rnic_channel *rnic;
+	struct object object;
+};
+
+#define to_comp_channel(pointer) container_of(pointer, struct comp_channel, ibv)
+
+static int destroy_comp_channel(struct object *object)
+{
+	struct comp_channel *channel = container_of(object, struct comp_channel, object);
+	int err = rnic_destroy_channel(channel->rnic);
+
+	if (err)
+		return err;
+	object_retire(object);
+	free(channel);
+	return 0;
+}
+
+struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+{
+	struct comp_channel *channel = calloc(1, sizeof(*channel));
+	int err = channel ? nic_open() : -ENOMEM;
+
+	if (!err)
+		err = explained(rnic_create_channel(nic.device, &channel->rnic));
+	if (err) {
+		free(channel);
+		return null_because(err);
+	}
+	channel->ibv.context = context;
+	channel->ibv.fd = rnic_channel_fd(channel->rnic);
+	object_add(&channel->object, context, destroy_comp_channel);
+	return &channel->ibv;
+}
+
+int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+{
+	return object_destroy(&to_comp_channel(channel)->object);
+}
+
+static void report_overflow(struct handler *handler, const struct rnic_event *event)
+{
+	struct cq *cq = container_of(handler, struct cq, object.handler);
+
+	nic_warn("a completion queue of %d entries has overflowed", cq->ibv.cqe);
+	object_report(&cq->object, (struct ibv_async_event){ .element.cq = &cq->ibv,
+							     .event_type = IBV_EVENT_CQ_ERR });
+}
+
+static int destroy_cq(struct object *object)
+{
+	struct cq *cq = container_of(object, struct cq, object);
+	int err = rnic_destroy_cq(cq->rnic);
+
+	if (err)
+		return err;
+	object_retire(object);
+	free(cq);
+	return 0;
+}
+
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+			     struct ibv_comp_channel *channel, int comp_vector)
+{
+	int err = cqe < 1 || comp_vector < 0 || comp_vector >= context->num_comp_vectors
+			  ? -EINVAL
+			  : nic_open();
+	struct rnic_cq_attr attr = { .depth = cqe };
+	struct cq *cq;
+
+	if (err)
+		return null_because(err);
+	cq = calloc(1, sizeof(*cq));
+	if (!cq)
+		return NULL;
+	cq->object.handler.handle = report_overflow;
+	attr.context = &cq->object.handler;
+	attr.channel = channel ? to_comp_channel(channel)->rnic : NULL;
+	err = explained(rnic_create_cq(nic.device, &attr, &cq->rnic));
+	if (err) {
+		free(cq);
+		return null_because(err);
+	}
+	cq->ibv.context = context;
+	cq->ibv.channel = channel;
+	cq->ibv.cq_context = cq_context;
+	cq->ibv.cqe = cqe;
+	pthread_mutex_init(&cq->ibv.mutex, NULL);
+	object_add(&cq->object, context, destroy_cq);
+	return &cq->ibv;
+}
+
+int ibv_destroy_cq(struct ibv_cq *cq)
+{
+	return object_destroy(&to_cq(cq)->object);
+}
+
+int ibv_resize_cq(struct ibv_cq *cq, int cqe)
+{
+	int err = cqe < 1 ? -EINVAL : explained(rnic_resize_cq(to_cq(cq)->rnic, cqe));
+
+	if (!err)
+		cq->cqe = cqe;
+	return errno_or_zero(err);
+}
+
+/* The lock keeps ibv_destroy_cq() from freeing the queue before its event has been counted. */
+static int take_cq_event(struct comp_channel *channel, struct cq **cq)
+{
+	struct rnic_event event;
+	int err;
+
+	nic_lock();
+	err = rnic_get_event(channel->rnic, &event, 0);
+	if (!err) {
+		*cq = container_of(event.context, struct cq, object.handler);
+		(*cq)->object.unacked++;
+	}
+	nic_unlock();
+	return err;
+}
+
+int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+{
+	struct cq *ready;
+	int err;
+
+	while ((err = take_cq_event(to_comp_channel(channel), &ready))) {
+		if (err == -EAGAIN)
+			err = await_readable(channel->fd);
+		if (err)
+			return minus_one_or_zero(err);
+	}
+	*cq = &ready->ibv;
+	*cq_context = ready->ibv.cq_context;
+	return 0;
+}
+
+void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+{
+	nic_lock();
+	nic_ack(&to_cq(cq)->object.unacked, nevents);
+	nic_unlock();
+}
+
+/* Programs arm queues that have no channel, and hardware lets them. */
+static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
+{
+	return cq->channel ? -rnic_req_notify_cq(to_cq(cq)->rnic, solicited_only) : 0;
+}
+
+static enum ibv_wc_status status_of(const struct rnic_wc *wc)
+{
+	static const enum ibv_wc_status statuses[] = {
+		[RNIC_WC_SUCCESS] = IBV_WC_SUCCESS,
+		[RNIC_WC_FLUSH_ERR] = IBV_WC_WR_FLUSH_ERR,
+		[RNIC_WC_LOC_LEN_ERR] = IBV_WC_LOC_LEN_ERR,
+		[RNIC_WC_LOC_PROT_ERR] = IBV_WC_LOC_PROT_ERR,
+		[RNIC_WC_LOC_QP_OP_ERR] = IBV_WC_LOC_QP_OP_ERR,
+		[RNIC_WC_MW_BIND_ERR] = IBV_WC_MW_BIND_ERR,
+		[RNIC_WC_BAD_RESP_ERR] = IBV_WC_BAD_RESP_ERR,
+		[RNIC_WC_REM_ACCESS_ERR] = IBV_WC_REM_ACCESS_ERR,
+		[RNIC_WC_REM_INV_REQ_ERR] = IBV_WC_REM_INV_REQ_ERR,
+		[RNIC_WC_REM_OP_ERR] = IBV_WC_REM_OP_ERR,
+		[RNIC_WC_REM_NO_RECV_ERR] = IBV_WC_RNR_RETRY_EXC_ERR,
+	};
+
+	return wc->status < ARRAY_SIZE(statuses) ? statuses[wc->status] : IBV_WC_GENERAL_ERR;
+}
+
+static enum ibv_wc_opcode opcode_of(const struct rnic_wc *wc)
+{
+	static const enum ibv_wc_opcode sent[] = {
+		[RNIC_WC_SEND] = IBV_WC_SEND,		[RNIC_WC_RDMA_WRITE] = IBV_WC_RDMA_WRITE,
+		[RNIC_WC_RDMA_READ] = IBV_WC_RDMA_READ, [RNIC_WC_IMMEDIATE] = IBV_WC_RDMA_WRITE,
+		[RNIC_WC_FETCH_ADD] = IBV_WC_FETCH_ADD, [RNIC_WC_CMP_SWAP] = IBV_WC_COMP_SWAP,
+		[RNIC_WC_BIND_MW] = IBV_WC_BIND_MW,	[RNIC_WC_LOCAL_INV] = IBV_WC_LOCAL_INV,
+	};
+
+	if (wc->opcode < ARRAY_SIZE(sent))
+		return sent[wc->opcode];
+	return wc->opcode == RNIC_WC_RECV ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM;
+}
+
+/* Returns whether the program is to see the completion. */
+static bool translate_wc(struct cq *cq, const struct rnic_wc *from, struct ibv_wc *to)
+{
+	*to = (struct ibv_wc){
+		.wr_id = from->wr_id,
+		.status = status_of(from),
+		.opcode = opcode_of(from),
+		.byte_len = from->byte_len,
+		.qp_num = from->qp_num,
+	};
+	if (from->flags & RNIC_WC_WITH_IMM) {
+		to->wc_flags = IBV_WC_WITH_IMM;
+		to->imm_data = htobe32(from->imm_data >> 32);
+	} else if (from->flags & RNIC_WC_WITH_INV) {
+		to->wc_flags = IBV_WC_WITH_INV;
+		to->invalidated_rkey = from->invalidated_stag;
+	}
+	return (from->status == RNIC_WC_SUCCESS && !atomic_load(&cq->has_lost_qp)) ||
+	       direct_review_completion(to);
+}
+
+/* Returns fewer than @wanted only if the queue is empty: programs rely on that after arming. */
+static int poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *wc)
+{
+	struct rnic_wc taken[POLL_BATCH];
+	int count = 0;
+
+	while (count < wanted) {
+		int asked = min(wanted - count, POLL_BATCH);
+		int got = rnic_poll_cq(to_cq(cq)->rnic, asked, taken);
+
+		if (got < 0)
+			return count ? count : got;
+		for (int i = 0; i < got; i++)
+			count += translate_wc(to_cq(cq), &taken[i], &wc[count]);
+		if (got < asked)
+			break;
+	}
+	return count;
+}
+
+void cq_install(struct verbs_context *verbs)
+{
+	verbs->context.ops.poll_cq = poll_cq;
+	verbs->context.ops.req_notify_cq = req_notify_cq;
+}

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* ibv_modify_qp() and ibv_query_qp(): InfiniBand's QP states on top of iWARP's. */
+#include <string.h>
+
+#include "preload/direct.h"
+#include "preload/ibverbs/objects.h"
+
+#define FIELD(bit, name)                                                                         \
+	{                                                                                        \
+		bit, offsetof(struct ibv_qp_attr, name), sizeof(((struct ibv_qp_attr *)0)->name) \
+	}
+
+/* Most mean nothing over TCP, and are kept only for ibv_query_qp(). */
+static const struct field {
+	int bit;
+	size_t offset, size;
+} fields[] = {
+	FIELD(IBV_QP_ACCESS_FLAGS, qp_access_flags),
+	FIELD(IBV_QP_PKEY_INDEX, pkey_index),
+	FIELD(IBV_QP_AV, ah_attr),
+	FIELD(IBV_QP_PATH_MTU, path_mtu),
+	FIELD(IBV_QP_TIMEOUT, timeout),
+	FIELD(IBV_QP_RETRY_CNT, retry_cnt),
+	FIELD(IBV_QP_RNR_RETRY, rnr_retry),
+	FIELD(IBV_QP_RQ_PSN, rq_psn),
+	FIELD(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic),
+	FIELD(IBV_QP_MIN_RNR_TIMER, min_rnr_timer),
+	FIELD(IBV_QP_SQ_PSN, sq_psn),
+	FIELD(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
+	FIELD(IBV_QP_DEST_QPN, dest_qp_num),
+};
+
+static void store_fields(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++)
+		if (mask & field->bit)
+			memcpy((char *)&qp->attr + field->offset,
+			       (const char *)attr + field->offset, field->size);
+}
+
+static enum ibv_qp_state current_state(struct qp *qp)
+{
+	struct rnic_qp_attr attr;
+
+	if (rnic_query_qp(qp->rnic, &attr))
+		return IBV_QPS_ERR;
+	if (attr.state == RNIC_QPS_ERROR && !direct_hides_loss(qp))
+		qp->ibv.state = IBV_QPS_ERR;
+	return qp->ibv.state;
+}
+
+bool verbs_qp_has_ended(struct qp *qp)
+{
+	struct rnic_qp_attr attr;
+
+	return rnic_query_qp(qp->rnic, &attr) || attr.state == RNIC_QPS_CLOSING ||
+	       attr.state == RNIC_QPS_ERROR;
+}
+
+/* rdma_cm moves a QP to RTS by itself, and a program that manages the QP may then repeat it. */
+static bool may_move(struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to)
+{
+	switch (to) {
+	case IBV_QPS_RESET:
+	case IBV_QPS_ERR:
+		return true;
+	case IBV_QPS_INIT:
+		return qp->cm_id || from == IBV_QPS_RESET || from == IBV_QPS_INIT;
+	case IBV_QPS_RTR:
+		return qp->cm_id || from == IBV_QPS_INIT;
+	case IBV_QPS_RTS:
+		return qp->cm_id || from == IBV_QPS_RTR || from == IBV_QPS_RTS;
+	case IBV_QPS_SQD:
+		return from != IBV_QPS_RESET;
+	default:
+		return false;
+	}
+}
+
+static int check_fields(const struct ibv_qp_attr *attr, int mask)
+{
+	if (mask & (IBV_QP_CAP | IBV_QP_ALT_PATH | IBV_QP_RATE_LIMIT))
+		return -EOPNOTSUPP;
+	if (((mask & IBV_QP_PORT) && attr->port_num != PORT_NUM) ||
+	    ((mask & IBV_QP_PKEY_INDEX) && attr->pkey_index) ||
+	    ((mask & IBV_QP_MAX_QP_RD_ATOMIC) &&
+	     check_depth("max_rd_atomic", attr->max_rd_atomic, nic.limits.max_ord)) ||
+	    ((mask & IBV_QP_MAX_DEST_RD_ATOMIC) &&
+	     check_depth("max_dest_rd_atomic", attr->max_dest_rd_atomic, nic.limits.max_ird)))
+		return -EINVAL;
+	return 0;
+}
+
+int flush_verbs_qp(struct qp *qp)
+{
+	int err = explained(rnic_modify_qp(qp->rnic, RNIC_QPS_ERROR));
+
+	if (!err) {
+		qp->ibv.state = IBV_QPS_ERR;
+		direct_flush(qp);
+	}
+	return err;
+}
+
+static int reset(struct qp *qp)
+{
+	int err = explained(rnic_modify_qp(qp->rnic, RNIC_QPS_IDLE));
+
+	if (!err) {
+		direct_reset(qp);
+		qp->cm_id = NULL;
+		qp->ibv.state = IBV_QPS_RESET;
+	}
+	return err;
+}
+
+/* On iWARP, SQD stands for Closing: it is how librdmacm and rsockets disconnect. */
+static int close_in_order(struct qp *qp)
+{
+	if (direct_has_peer(qp))
+		return -EOPNOTSUPP;
+	if (!qp->cm_id || qp->ibv.state == IBV_QPS_ERR)
+		return flush_verbs_qp(qp);
+	qp->ibv.state = IBV_QPS_SQD;
+	return explained(rnic_disconnect(qp->cm_id));
+}
+
+/* Towards RTS. Naming a peer's QP number at RTR is what asks for a connection without rdma_cm. */
+static int advance(struct qp *qp, enum ibv_qp_state to, int mask)
+{
+	int err = 0;
+
+	if (qp->cm_id || to == qp->ibv.state)
+		return 0;
+	if (to == IBV_QPS_RTR && (mask & IBV_QP_DEST_QPN))
+		err = mask & IBV_QP_AV ? direct_expect_peer(qp) : -EINVAL;
+	else if (to == IBV_QPS_RTS && direct_has_peer(qp))
+		err = direct_dial(qp);
+	if (!err)
+		qp->ibv.state = to;
+	return err;
+}
+
+static int move(struct qp *qp, enum ibv_qp_state to, int mask)
+{
+	if (!may_move(qp, current_state(qp), to))
+		return -EINVAL;
+	switch (to) {
+	case IBV_QPS_RESET:
+		return reset(qp);
+	case IBV_QPS_ERR:
+		return flush_verbs_qp(qp);
+	case IBV_QPS_SQD:
+		return close_in_order(qp);
+	default:
+		return advance(qp, to, mask);
+	}
+}
+
+int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
+{
+	int err = check_fields(attr, attr_mask);
+	struct qp *own = to_qp(qp);
+	struct ibv_qp_attr before;
+
+	if (err)
+		return errno_or_zero(err);
+	nic_lock();
+	before = own->attr;
+	store_fields(own, attr, attr_mask);
+	if (attr_mask & IBV_QP_STATE)
+		err = move(own, attr->qp_state, attr_mask);
+	if (err)
+		own->attr = before;
+	nic_unlock();
+	return errno_or_zero(err);
+}
+
+int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
+		 struct ibv_qp_init_attr *init_attr)
+{
+	struct qp *own = to_qp(qp);
+
+	nic_lock();
+	*attr = own->attr;
+	attr->qp_state = attr->cur_qp_state = current_state(own);
+	nic_unlock();
+	*init_attr = (struct ibv_qp_init_attr){
+		.qp_context = qp->qp_context,
+		.send_cq = qp->send_cq,
+		.recv_cq = qp->recv_cq,
+		.srq = qp->srq,
+		.cap = attr->cap,
+		.qp_type = qp->qp_type,
+		.sq_sig_all = own->signal_all,
+	};
+	return 0;
+}
+
+/* A message's last byte is placed last, but memcpy() promises no order among the others. */
+int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode op, uint32_t flags)
+{
+	return 0;
+}

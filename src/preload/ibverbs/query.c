@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the device and its one port say of themselves. */
+#include <stdio.h>
+#include <string.h>
+
+#include "preload/address.h"
+#include "preload/ibverbs/context.h"
+
+/* Programs written for RoCE pass an index from 0 to 3 out of habit. All name the one address. */
+#define GID_COUNT 4
+#define DEFAULT_PKEY 0xffff
+/* A locally administered EUI-64: 02, and then "softrnc". */
+#define GUID UINT64_C(0x02736f6674726e63)
+/* For objects that only memory limits. */
+#define PLENTY (1 << 20)
+
+/* Private to rdma-core, whose ibv_devinfo calls it. */
+EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,
+			      int *type);
+
+__be64 ibv_get_device_guid(struct ibv_device *device)
+{
+	return htobe64(GUID);
+}
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
+{
+	const struct rnic_device_attr *limits = &nic.limits;
+	int err = nic_open();
+
+	if (err)
+		return errno_or_zero(err);
+	*attr = (struct ibv_device_attr){
+		.node_guid = ibv_get_device_guid(context->device),
+		.sys_image_guid = ibv_get_device_guid(context->device),
+		.vendor_id = GUID >> 40,
+		.max_mr_size = SIZE_MAX,
+		.page_size_cap = ~UINT64_C(0xfff),
+		.max_qp = PLENTY,
+		.max_qp_wr = limits->max_qp_wr,
+		.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
+				    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW |
+				    IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS,
+		.max_sge = limits->max_sge,
+		.max_sge_rd = limits->flags & RNIC_DEVICE_STRICT ? 1 : limits->max_sge,
+		.max_cq = PLENTY,
+		.max_cqe = limits->max_cqe,
+		.max_mr = limits->max_stags,
+		.max_pd = PLENTY,
+		.max_qp_rd_atom = depth_limit(limits->max_ird),
+		.max_res_rd_atom = PLENTY * depth_limit(limits->max_ird),
+		.max_qp_init_rd_atom = depth_limit(limits->max_ord),
+		.atomic_cap =
+			limits->flags & RNIC_DEVICE_RFC7306 ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
+		.max_mw = limits->max_stags,
+		.max_srq = PLENTY,
+		.max_srq_wr = limits->max_qp_wr,
+		.max_srq_sge = limits->max_sge,
+		.max_pkeys = 1,
+		.phys_port_cnt = 1,
+	};
+	snprintf(attr->fw_ver, sizeof(attr->fw_ver), "%s", rnic_version());
+	return 0;
+}
+
+/* The program's struct may be older and shorter than ours, or newer and longer. */
+static void copy_out(void *theirs, size_t their_size, const void *ours, size_t our_size)
+{
+	memset(theirs, 0, their_size);
+	memcpy(theirs, ours, min(their_size, our_size));
+}
+
+static int query_device_ex(struct ibv_context *context,
+			   const struct ibv_query_device_ex_input *input,
+			   struct ibv_device_attr_ex *attr, size_t size)
+{
+	struct ibv_device_attr_ex ours = { .phys_port_cnt_ex = 1 };
+	int err = ibv_query_device(context, &ours.orig_attr);
+
+	ours.device_cap_flags_ex = ours.orig_attr.device_cap_flags;
+	if (!err)
+		copy_out(attr, size, &ours, sizeof(ours));
+	return err;
+}
+
+static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_port_attr *attr,
+		      size_t size)
+{
+	int err = port_num == PORT_NUM ? nic_open() : -EINVAL;
+	const struct ibv_port_attr ours = {
+		.state = IBV_PORT_ACTIVE,
+		.max_mtu = IBV_MTU_4096,
+		.active_mtu = IBV_MTU_4096,
+		.gid_tbl_len = GID_COUNT,
+		.port_cap_flags = IBV_PORT_CM_SUP,
+		/* As on InfiniBand: programs keep this in an int, or reckon in powers of two. */
+		.max_msg_sz = min(nic.limits.max_msg_size, 1U << 30),
+		.pkey_tbl_len = 1,
+		.max_vl_num = 1,
+		.active_width = 1, /* one lane */
+		.active_speed = 4, /* of 10 Gb/s; nominal */
+		.phys_state = 5,   /* link up */
+		.link_layer = IBV_LINK_LAYER_ETHERNET,
+	};
+
+	if (!err)
+		copy_out(attr, size, &ours, sizeof(ours));
+	return errno_or_zero(err);
+}
+
+int ibv_query_port(struct ibv_context *context, uint8_t port_num,
+		   struct _compat_ibv_port_attr *port_attr)
+{
+	return query_port(context, port_num, (struct ibv_port_attr *)port_attr,
+			  offsetof(struct ibv_port_attr, flags));
+}
+
+static int gid_entry(uint32_t port_num, uint32_t index, struct ibv_gid_entry *entry)
+{
+	*entry = (struct ibv_gid_entry){
+		.gid_index = index,
+		.port_num = port_num,
+		.gid_type = IBV_GID_TYPE_ROCE_V2, /* the type whose GIDs are IP addresses */
+	};
+	return port_num == PORT_NUM && index < GID_COUNT ? local_gid(&entry->gid) : -EINVAL;
+}
+
+int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
+{
+	struct ibv_gid_entry entry;
+	int err = gid_entry(port_num, index, &entry);
+
+	if (!err)
+		*gid = entry.gid;
+	return minus_one_or_zero(err);
+}
+
+int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index, int *type)
+{
+	struct ibv_gid_entry entry;
+
+	*type = 1; /* RoCE version 2, in the numbering of this call */
+	return minus_one_or_zero(gid_entry(port_num, index, &entry));
+}
+
+int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index,
+		      struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
+{
+	struct ibv_gid_entry ours;
+	int err = flags ? -EINVAL : gid_entry(port_num, gid_index, &ours);
+
+	if (!err)
+		copy_out(entry, entry_size, &ours, sizeof(ours));
+	return errno_or_zero(err);
+}
+
+ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
+			     size_t max_entries, uint32_t flags, size_t entry_size)
+{
+	int err = max_entries < GID_COUNT ? EINVAL : 0;
+
+	for (uint32_t i = 0; !err && i < GID_COUNT; i++)
+		err = _ibv_query_gid_ex(context, PORT_NUM, i,
+					(void *)((char *)entries + i * entry_size), flags,
+					entry_size);
+	return err ? -err : GID_COUNT;
+}
+
+int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+{
+	if (port_num != PORT_NUM || index != 0)
+		return minus_one_or_zero(-EINVAL);
+	*pkey = DEFAULT_PKEY;
+	return 0;
+}
+
+int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pkey)
+{
+	if (port_num != PORT_NUM)
+		return minus_one_or_zero(-EINVAL);
+	return minus_one_or_zero(pkey == DEFAULT_PKEY ? 0 : -ENOENT);
+}
+
+void query_install(struct verbs_context *verbs)
+{
+	verbs->context.ops._compat_query_device = ibv_query_device;
+	verbs->context.ops._compat_query_port = ibv_query_port;
+	verbs->query_device_ex = query_device_ex;
+	verbs->query_port = query_port;
+}

@@ -1,0 +1,312 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* rdma_cm ids: their life, their addresses and their options. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "preload/address.h"
+#include "preload/rdmacm/cm.h"
+
+/* Every id shares these. Programs use them after their last id has gone, so they stay open. */
+static struct ibv_context *shared_context;
+static struct ibv_pd *default_pd;
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+
+static void forget_parents_pd(void)
+{
+	default_pd = NULL;
+	pthread_mutex_init(&opening, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_parents_pd);
+}
+
+static int open_shared(void)
+{
+	int err;
+
+	pthread_mutex_lock(&opening);
+	if (!shared_context)
+		shared_context = ibv_open_device(the_device());
+	if (shared_context && !default_pd) {
+		to_context(shared_context)->shared = true;
+		default_pd = ibv_alloc_pd(shared_context);
+	}
+	err = default_pd ? 0 : -errno;
+	pthread_mutex_unlock(&opening);
+	return err;
+}
+
+struct ibv_context **rdma_get_devices(int *num_devices)
+{
+	int err = open_shared();
+	struct ibv_context **list =
+		err ? null_because(err) : calloc(2, sizeof(struct ibv_context *));
+
+	if (list)
+		list[0] = shared_context;
+	if (num_devices)
+		*num_devices = list ? 1 : 0;
+	return list;
+}
+
+void rdma_free_devices(struct ibv_context **list)
+{
+	free(list);
+}
+
+struct cm_id *cm_alloc_id(void *context)
+{
+	struct cm_id *id = calloc(1, sizeof(*id));
+
+	if (!id)
+		return NULL;
+	id->rdma.context = context;
+	id->rdma.ps = RDMA_PS_TCP;
+	id->rdma.qp_type = IBV_QPT_RC;
+	id->handler.handle = cm_handle_event;
+	list_init(&id->retry.link);
+	return id;
+}
+
+/*
+ * RFC 5044 7.1.2 rule 4 has a responder with no RTR wait for the initiator's first FPDU. Servers
+ * such as ucmatose's send first, and would wait forever on a peer that offers no RTR.
+ */
+static int forgive_sending_first(struct cm_id *id)
+{
+	const char *chosen = secure_getenv("SOFTRNIC_SEND_FIRST");
+
+	return chosen && *chosen ? 0 : rnic_set_id_option(id->rnic, "send-first", "2000");
+}
+
+static int attach(struct cm_id *id, struct rdma_event_channel *channel)
+{
+	int err = explained(rnic_create_id(nic.device, nic.events, &id->handler, &id->rnic));
+
+	if (err)
+		return err;
+	err = forgive_sending_first(id);
+	if (!err)
+		err = cm_join_channel(id, channel);
+	if (err)
+		rnic_destroy_id(id->rnic);
+	return err;
+}
+
+int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
+		   enum rdma_port_space ps)
+{
+	int err = ps == RDMA_PS_TCP ? open_shared() : -EOPNOTSUPP;
+	struct cm_id *made;
+
+	if (err)
+		return minus_one_or_zero(err);
+	made = cm_alloc_id(context);
+	if (!made)
+		return -1;
+	nic_lock();
+	err = attach(made, channel);
+	nic_unlock();
+	if (err)
+		free(made);
+	else
+		*id = &made->rdma;
+	return minus_one_or_zero(err);
+}
+
+int rdma_destroy_id(struct rdma_cm_id *id)
+{
+	struct cm_id *cm = to_cm_id(id);
+	struct qp *qp;
+
+	nic_lock();
+	qp = cm_qp(cm);
+	if (qp)
+		qp->cm_id = NULL;
+	list_remove(&cm->retry.link);
+	if (cm->state == CM_REQUESTED)
+		rnic_reject(cm->rnic, NULL);
+	rnic_destroy_id(cm->rnic);
+	/* A thread that holds one of its events may still make calls on it. */
+	cm->rnic = NULL;
+	cm->state = CM_CLOSED;
+	cm_leave_channel(cm);
+	nic_unlock();
+	free(cm);
+	return 0;
+}
+
+void cm_publish(struct cm_id *id, struct rnic_id_attr *attr)
+{
+	struct rdma_addr *addr = &id->rdma.route.addr;
+
+	*attr = (struct rnic_id_attr){ 0 };
+	rnic_query_id(id->rnic, attr);
+	if (attr->local_addr.ss_family != AF_UNSPEC)
+		addr->src_storage = attr->local_addr;
+	if (attr->peer_addr.ss_family != AF_UNSPEC)
+		addr->dst_storage = attr->peer_addr;
+	addr->addr.ibaddr.sgid = gid_of(&addr->src_addr);
+	addr->addr.ibaddr.dgid = gid_of(&addr->dst_addr);
+	addr->addr.ibaddr.pkey = 0xffff;
+	id->rdma.verbs = shared_context;
+	id->rdma.port_num = PORT_NUM;
+	if (!id->rdma.pd)
+		id->rdma.pd = default_pd;
+}
+
+static void enter(struct cm_id *id, enum cm_state state)
+{
+	struct rnic_id_attr attr;
+
+	id->state = state;
+	cm_publish(id, &attr);
+}
+
+static int check_family(const struct sockaddr *addr)
+{
+	if (!addr)
+		return -EINVAL;
+	return addr->sa_family == AF_INET || addr->sa_family == AF_INET6 ? 0 : -EAFNOSUPPORT;
+}
+
+static int bind_id(struct cm_id *id, const struct sockaddr *addr)
+{
+	int err = id->state == CM_IDLE ? check_family(addr) : -EINVAL;
+
+	if (!err)
+		err = explained(rnic_bind_sockaddr(id->rnic, addr));
+	if (!err)
+		enter(id, CM_BOUND);
+	return err;
+}
+
+int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
+{
+	int err;
+
+	nic_lock();
+	err = bind_id(to_cm_id(id), addr);
+	nic_unlock();
+	return minus_one_or_zero(err);
+}
+
+static int listen_on(struct cm_id *id)
+{
+	const struct sockaddr_in any = { .sin_family = AF_INET };
+	int err = id->state == CM_IDLE ? bind_id(id, (const struct sockaddr *)&any) : 0;
+
+	if (err || id->state == CM_LISTENING)
+		return err;
+	err = id->state == CM_BOUND ? explained(rnic_listen(id->rnic)) : -EINVAL;
+	if (!err)
+		enter(id, CM_LISTENING);
+	return err;
+}
+
+int rdma_listen(struct rdma_cm_id *id, int backlog)
+{
+	int err;
+
+	nic_lock();
+	err = listen_on(to_cm_id(id));
+	nic_unlock();
+	return minus_one_or_zero(err);
+}
+
+static int resolve_addr(struct cm_id *id, const struct sockaddr *src, const struct sockaddr *dst)
+{
+	int err = check_family(dst);
+
+	if (!err && id->state == CM_IDLE && src && src->sa_family != AF_UNSPEC)
+		err = bind_id(id, src);
+	if (err)
+		return err;
+	if (id->state != CM_IDLE && id->state != CM_BOUND)
+		return -EINVAL;
+	err = explained(rnic_resolve_sockaddr(id->rnic, dst));
+	if (!err)
+		enter(id, CM_ADDR_RESOLVED);
+	return cm_report(id, err ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, err)
+		       ? 0
+		       : -ENOMEM;
+}
+
+int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct sockaddr *dst_addr,
+		      int timeout_ms)
+{
+	int err;
+
+	nic_lock();
+	err = resolve_addr(to_cm_id(id), src_addr, dst_addr);
+	nic_unlock();
+	return cm_complete(to_cm_id(id), err);
+}
+
+/* Routing is TCP's business. */
+int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
+{
+	struct cm_id *cm = to_cm_id(id);
+	int err = -EINVAL;
+
+	nic_lock();
+	if (cm->state == CM_ADDR_RESOLVED)
+		err = cm_report(cm, RDMA_CM_EVENT_ROUTE_RESOLVED, 0) ? 0 : -ENOMEM;
+	if (!err)
+		cm->state = CM_ROUTE_RESOLVED;
+	nic_unlock();
+	return cm_complete(cm, err);
+}
+
+__be16 rdma_get_src_port(struct rdma_cm_id *id)
+{
+	return port_of(rdma_get_local_addr(id));
+}
+
+__be16 rdma_get_dst_port(struct rdma_cm_id *id)
+{
+	return port_of(rdma_get_peer_addr(id));
+}
+
+static int set_number(struct cm_id *id, const char *name, unsigned int value)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%u", value);
+	return explained(rnic_set_id_option(id->rnic, name, text));
+}
+
+static int set_id_option(struct cm_id *id, int name, const void *value, size_t size)
+{
+	switch (name) {
+	case RDMA_OPTION_ID_TOS:
+		return size == 1 ? set_number(id, "tos", *(const uint8_t *)value) : -EINVAL;
+	case RDMA_OPTION_ID_AFONLY:
+		return size == sizeof(int) ? set_number(id, "ipv6-only", !!*(const int *)value)
+					   : -EINVAL;
+	case RDMA_OPTION_ID_REUSEADDR: /* always on */
+		return size == sizeof(int) ? 0 : -EINVAL;
+	case RDMA_OPTION_ID_ACK_TIMEOUT:
+		if (size != 1)
+			return -EINVAL;
+		id->ack_timeout = *(const uint8_t *)value;
+		return 0;
+	default:
+		return -ENOSYS;
+	}
+}
+
+int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
+{
+	int err;
+
+	if (level != RDMA_OPTION_ID)
+		return minus_one_or_zero(level == RDMA_OPTION_IB ? -EOPNOTSUPP : -ENOSYS);
+	nic_lock();
+	err = optval ? set_id_option(to_cm_id(id), optname, optval, optlen) : -EINVAL;
+	nic_unlock();
+	return minus_one_or_zero(err);
+}

@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The one table of settings, which feeds the flags, the variables and the help. */
+#include "settings/settings.h"
+
+#include <ctype.h>
+#include <softrnic/cm.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "ddp/buffer.h"
+#include "util/error.h"
+
+#define DAY_MS (24 * 60 * 60 * 1000)
+
+struct setting;
+
+/* A kind of value. parse() stores @text in @field, or leaves it alone and returns false. */
+struct kind {
+	bool (*parse)(const struct setting *setting, const char *text, void *field);
+	const char *expected; /* a format, given least and most; NULL to show the argument */
+};
+
+struct setting {
+	struct rnic_setting_info info;
+	const struct kind *kind;
+	size_t offset;
+	uint32_t least, most;
+};
+
+/* The position among @words, which "|" separates, of the first @length bytes of @text; or -1. */
+static int find_word(const char *words, const char *text, size_t length)
+{
+	for (int index = 0; *words; index++) {
+		size_t word_length = strcspn(words, "|");
+
+		if (word_length == length && strncasecmp(words, text, length) == 0)
+			return index;
+		words += word_length + (words[word_length] == '|');
+	}
+	return -1;
+}
+
+static bool parse_switch(const struct setting *setting, const char *text, void *field)
+{
+	int index = find_word("0|1|off|on|no|yes|false|true", text, strlen(text));
+
+	if (index >= 0)
+		*(bool *)field = index % 2;
+	return index >= 0;
+}
+
+static bool parse_number(const struct setting *setting, const char *text, void *field)
+{
+	char *end;
+	unsigned long long number = strtoull(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || number < setting->least ||
+	    number > setting->most)
+		return false;
+	*(uint32_t *)field = (uint32_t)number;
+	return true;
+}
+
+static bool parse_wait(const struct setting *setting, const char *text, void *field)
+{
+	if (strcasecmp(text, "forever") != 0)
+		return parse_number(setting, text, field);
+	*(uint32_t *)field = SETTING_FOREVER;
+	return true;
+}
+
+static bool parse_choice(const struct setting *setting, const char *text, void *field)
+{
+	int index = find_word(setting->info.argument, text, strlen(text));
+
+	if (index >= 0)
+		*(uint32_t *)field = (uint32_t)index;
+	return index >= 0;
+}
+
+static bool parse_rtr(const struct setting *setting, const char *text, void *field)
+{
+	uint32_t rtr = RNIC_RTR_NONE;
+
+	for (bool more = strcasecmp(text, "none") != 0; more;) {
+		size_t length = strcspn(text, ",");
+		int index = find_word("send|write|read", text, length);
+
+		if (index < 0)
+			return false;
+		rtr |= (uint32_t)RNIC_RTR_SEND << index;
+		more = text[length];
+		text += length + 1;
+	}
+	*(uint32_t *)field = rtr;
+	return true;
+}
+
+static bool parse_text(const struct setting *setting, const char *text, void *field)
+{
+	size_t length = strlen(text);
+
+	if (length <= setting->most)
+		memcpy(field, text, length + 1);
+	return length <= setting->most;
+}
+
+static bool parse_faults(const struct setting *setting, const char *text, void *field)
+{
+	return fault_plan_parse(text, field);
+}
+
+static const struct kind a_switch = { parse_switch, "1 or 0" };
+static const struct kind a_number = { parse_number, "a number from %u to %u" };
+static const struct kind a_wait = { parse_wait, "a number from %u to %u, or 'forever'" };
+static const struct kind a_choice = { parse_choice, NULL };
+static const struct kind an_rtr_list = { parse_rtr, NULL };
+static const struct kind a_text = { parse_text, "from %u to %u characters" };
+static const struct kind a_fault_list = { parse_faults, fault_forms };
+
+#define CONNECTION(field) offsetof(struct connection_settings, field)
+#define DEVICE(field) offsetof(struct rnic_settings, field)
+
+_Static_assert(DEVICE(connection) == 0, "CONNECTION() offsets serve for both structs");
+
+/* clang-format off */
+static const struct setting table[] = {
+	{ { "mpa-rev", "SOFTRNIC_MPA_REV", "1|2", "2",
+	    "the highest MPA revision to speak", true, false },
+	  &a_number, CONNECTION(mpa_rev), 1, 2 },
+	{ { "markers", "SOFTRNIC_MARKERS", NULL, "0",
+	    "require the peer to send MPA markers", true, false },
+	  &a_switch, CONNECTION(markers), 0, 0 },
+	{ { "no-crc", "SOFTRNIC_NO_CRC", NULL, "0",
+	    "do without CRCs if the peer agrees", true, false },
+	  &a_switch, CONNECTION(no_crc), 0, 0 },
+	{ { "rtr", "SOFTRNIC_RTR", "send,write,read|none", "send,write,read",
+	    "the ready-to-receive messages to offer", true, false },
+	  &an_rtr_list, CONNECTION(rtr), 0, 0 },
+	{ { "max-ulpdu", "SOFTRNIC_MAX_ULPDU", "N", "64768",
+	    "the largest DDP segment to send, in bytes", true, false },
+	  &a_number, CONNECTION(max_ulpdu), 128, 64768 },
+	{ { "align", "SOFTRNIC_ALIGN", NULL, "0",
+	    "start each FPDU in a TCP segment of its own", true, false },
+	  &a_switch, CONNECTION(align), 0, 0 },
+	{ { "acked", "SOFTRNIC_ACKED", NULL, "0",
+	    "complete a Write or Send only once the peer has placed it", true, false },
+	  &a_switch, CONNECTION(acked), 0, 0 },
+	{ { "recv-wait", "SOFTRNIC_RECV_WAIT", "MS", "2000",
+	    "how long a Send may wait for its receive", true, false },
+	  &a_wait, CONNECTION(recv_wait), 0, DAY_MS },
+	{ { "first-fpdu-delay", "SOFTRNIC_FIRST_FPDU_DELAY", "MS", "0",
+	    "the pause between the MPA Reply and our first FPDU", true, false },
+	  &a_number, CONNECTION(first_fpdu_delay), 0, DAY_MS },
+	{ { "send-first", "SOFTRNIC_SEND_FIRST", "MS", "forever",
+	    "how long a responder with no RTR waits before it sends first", true, false },
+	  &a_wait, CONNECTION(send_first), 0, DAY_MS },
+	{ { "startup-timeout", "SOFTRNIC_STARTUP_TIMEOUT", "MS", "10000",
+	    "the limit on each step of connecting", true, false },
+	  &a_wait, CONNECTION(startup_timeout), 1, DAY_MS },
+	{ { "linger", "SOFTRNIC_LINGER", "MS", "5000",
+	    "how long a closing connection may make no progress", true, false },
+	  &a_number, CONNECTION(linger), 1, DAY_MS },
+	{ { "peer-timeout", "SOFTRNIC_PEER_TIMEOUT", "MS", "120000",
+	    "how long a peer may be unreachable, or leave data unread", true, false },
+	  &a_wait, CONNECTION(peer_timeout), 1000, DAY_MS },
+	{ { "max-pending", "SOFTRNIC_MAX_PENDING", "N", "1024",
+	    "handshakes a listener holds before the oldest gives way", true, false },
+	  &a_number, CONNECTION(max_pending), 1, 1000000 },
+	{ { "tos", "SOFTRNIC_TOS", "N", "0",
+	    "the IP type of service, or traffic class", true, false },
+	  &a_number, CONNECTION(tos), 0, 255 },
+	{ { "ipv6-only", "SOFTRNIC_IPV6_ONLY", NULL, "0",
+	    "keep IPv4 peers off an IPv6 wildcard listener", true, false },
+	  &a_switch, CONNECTION(ipv6_only), 0, 0 },
+	{ { "strict", "SOFTRNIC_STRICT", NULL, "0",
+	    "fail where iWARP hardware would", false, false },
+	  &a_switch, DEVICE(strict), 0, 0 },
+	{ { "no-warnings", "SOFTRNIC_NO_WARNINGS", NULL, "0",
+	    "say nothing of what would fail on iWARP hardware", false, false },
+	  &a_switch, DEVICE(no_warnings), 0, 0 },
+	{ { "no-rfc7306", "SOFTRNIC_NO_RFC7306", NULL, "0",
+	    "offer no atomics and no Immediate Data", false, false },
+	  &a_switch, DEVICE(no_rfc7306), 0, 0 },
+	{ { "max-qp-wr", "SOFTRNIC_MAX_QP_WR", "N", "65536",
+	    "the most requests in one work queue", false, false },
+	  &a_number, DEVICE(max_qp_wr), 1, 65536 },
+	{ { "max-sge", "SOFTRNIC_MAX_SGE", "N", "32",
+	    "the most SGEs in one request", false, false },
+	  &a_number, DEVICE(max_sge), 1, DDP_MAX_SGE },
+	{ { "max-inline", "SOFTRNIC_MAX_INLINE", "N", "1024",
+	    "the most inline data, in bytes", false, false },
+	  &a_number, DEVICE(max_inline), 0, 1024 },
+	{ { "max-cqe", "SOFTRNIC_MAX_CQE", "N", "4194304",
+	    "the most entries in one completion queue", false, false },
+	  &a_number, DEVICE(max_cqe), 1, 4194304 },
+	{ { "max-ird", "SOFTRNIC_MAX_IRD", "N", "128",
+	    "the most inbound Reads and atomics", false, false },
+	  &a_number, DEVICE(max_ird), 1, 128 },
+	{ { "max-ord", "SOFTRNIC_MAX_ORD", "N", "128",
+	    "the most outstanding Reads and atomics", false, false },
+	  &a_number, DEVICE(max_ord), 1, 128 },
+	{ { "fault", "SOFTRNIC_FAULT", "SPEC", "",
+	    "inject faults, such as reset:messages=10; repeatable", false, true },
+	  &a_fault_list, DEVICE(faults), 0, 0 },
+	{ { "qp-address", "SOFTRNIC_QP_ADDRESS", "ADDR", "127.0.0.1",
+	    "under run, where QPs connected without rdma_cm listen", false, false },
+	  &a_text, DEVICE(qp_address), 0, PATH_MAX - 1 },
+	{ { "io", "SOFTRNIC_IO", "auto|uring|epoll", "auto",
+	    "the I/O engine; auto is io_uring where it is allowed", false, false },
+	  &a_choice, DEVICE(io), 0, 0 },
+	{ { "trace", "SOFTRNIC_TRACE", "FILE", "",
+	    "add every connection's bytes to FILE, as pcapng", false, false },
+	  &a_text, DEVICE(trace), 0, PATH_MAX - 1 },
+	{ { "verbose", "SOFTRNIC_VERBOSE", NULL, "0",
+	    "say on stderr how each connection starts and ends", false, false },
+	  &a_switch, DEVICE(verbose), 0, 0 },
+};
+/* clang-format on */
+
+/* @called is the name by which the user gave the setting. */
+static int apply(const struct setting *setting, void *values, const char *called, const char *text)
+{
+	const struct kind *kind = setting->kind;
+	char expected[RNIC_SENTENCE_MAX];
+
+	if (kind->parse(setting, text, (char *)values + setting->offset))
+		return 0;
+	if (kind->expected)
+		snprintf(expected, sizeof(expected), kind->expected, setting->least, setting->most);
+	return fail(-EINVAL, "%s takes %s, not '%.100s'", called,
+		    kind->expected ? expected : setting->info.argument, text);
+}
+
+static int set(void *values, bool connection_only, const char *name, const char *text)
+{
+	if (!name || !text)
+		return fail(-EINVAL, "a setting needs a name and a value");
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		if (strcmp(table[i].info.name, name) != 0)
+			continue;
+		if (connection_only && !table[i].info.per_connection)
+			return fail(-EINVAL, "%s can be set only for a whole device", name);
+		return apply(&table[i], values, name, text);
+	}
+	return fail(-ENOENT, "there is no setting '%.100s'", name);
+}
+
+int settings_init(struct rnic_settings *settings)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		const struct rnic_setting_info *info = &table[i].info;
+		const char *text = secure_getenv(info->variable);
+		int err = apply(&table[i], settings, info->variable,
+				text && *text ? text : info->default_value);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int settings_set_for_connection(struct connection_settings *settings, const char *name,
+				const char *value)
+{
+	return set(settings, true, name, value);
+}
+
+const struct rnic_setting_info *rnic_describe_setting(unsigned int index)
+{
+	return index < ARRAY_SIZE(table) ? &table[index].info : NULL;
+}
+
+int rnic_create_settings(struct rnic_settings **settings)
+{
+	struct rnic_settings *made;
+	int err;
+
+	if (!settings)
+		return fail_null();
+	made = malloc(sizeof(*made));
+	if (!made)
+		return fail_memory();
+	err = settings_init(made);
+	if (err) {
+		free(made);
+		return err;
+	}
+	*settings = made;
+	return 0;
+}
+
+int rnic_destroy_settings(struct rnic_settings *settings)
+{
+	free(settings);
+	return 0;
+}
+
+int rnic_set_option(struct rnic_settings *settings, const char *name, const char *value)
+{
+	return settings ? set(settings, false, name, value) : fail_null();
+}

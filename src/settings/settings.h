@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The settings' values. settings.c has the table that names, describes and checks them. */
+#ifndef SETTINGS_SETTINGS_H
+#define SETTINGS_SETTINGS_H
+
+#include <limits.h>
+#include <softrnic/settings.h>
+
+#include "settings/fault_spec.h"
+
+#define SETTING_FOREVER UINT32_MAX
+
+/* In the order of the words of the "io" setting. */
+enum io_choice {
+	IO_CHOICE_AUTO,
+	IO_CHOICE_URING,
+	IO_CHOICE_EPOLL,
+};
+
+/* Each id has a copy of these. Times are in milliseconds. */
+struct connection_settings {
+	uint32_t mpa_rev;
+	uint32_t rtr; /* enum rnic_rtr */
+	uint32_t max_ulpdu;
+	uint32_t recv_wait;
+	uint32_t first_fpdu_delay;
+	uint32_t send_first;
+	uint32_t startup_timeout;
+	uint32_t linger;
+	uint32_t peer_timeout;
+	uint32_t max_pending;
+	uint32_t tos;
+	bool markers;
+	bool no_crc;
+	bool align;
+	bool acked;
+	bool ipv6_only;
+};
+
+struct rnic_settings {
+	struct connection_settings connection;
+	uint32_t io; /* enum io_choice */
+	uint32_t max_qp_wr, max_sge, max_inline, max_cqe, max_ird, max_ord;
+	bool no_rfc7306;
+	bool strict;
+	bool no_warnings;
+	bool verbose;
+	struct fault_plan faults;
+	char trace[PATH_MAX];
+	char qp_address[PATH_MAX];
+};
+
+/* The defaults and the variables. */
+int settings_init(struct rnic_settings *settings);
+int settings_set_for_connection(struct connection_settings *settings, const char *name,
+				const char *value);
+
+#endif
