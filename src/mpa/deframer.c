@@ -71,7 +71,7 @@ enum mpa_error mpa_deframe(struct mpa_deframer *deframer, uint8_t *data, size_t 
 
 	fpdu->size = 0;
 	if (deframer->markers)
-		layout.first_marker = (0 - deframer->phase) % MPA_MARKER_INTERVAL;
+		layout.first_marker = mpa_first_marker(deframer->phase);
 	if (layout.first_marker == 0)
 		layout.length_at = MPA_MARKER_SIZE;
 	if (length < layout.length_at + MPA_LENGTH_SIZE)

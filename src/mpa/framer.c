@@ -58,8 +58,7 @@ size_t mpa_frame(struct mpa_framer *framer, const struct span *parts, size_t cou
 	static const uint8_t pad[3];
 	struct writer writer = {
 		.out = out,
-		.next_marker =
-			framer->markers ? (0 - framer->phase) % MPA_MARKER_INTERVAL : SIZE_MAX,
+		.next_marker = framer->markers ? mpa_first_marker(framer->phase) : SIZE_MAX,
 	};
 	uint8_t length_field[MPA_LENGTH_SIZE];
 	size_t ulpdu_length = 0;

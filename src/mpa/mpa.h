@@ -53,4 +53,13 @@ static inline size_t mpa_pad_size(size_t ulpdu_length)
 	return (0 - (MPA_LENGTH_SIZE + ulpdu_length)) % 4;
 }
 
+/*
+ * Returns the offset of the next marker from the start of an FPDU, which may end before it. @phase
+ * is the number of bytes in all earlier FPDUs, modulo the marker interval.
+ */
+static inline size_t mpa_first_marker(uint32_t phase)
+{
+	return (0 - phase) % MPA_MARKER_INTERVAL;
+}
+
 #endif
