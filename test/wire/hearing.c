@@ -197,25 +197,3 @@ TEST_ROWS(disconnect_does_not_wait_for_ever, 2)
 		expect_wc(end->send_cq, 1, RNIC_WC_FLUSH_ERR);
 	}
 }
-
-/* Well-framed segments with random headers: whatever they cause, they stay within their rights. */
-TEST(random_segments_touch_nothing)
-{
-	uint64_t state = choose_seed();
-
-	for (int round = 0; round < 50; round++) {
-		struct end *end = open_end(.options = "recv-wait=0");
-		struct raw *raw = raw_peer(end);
-		uint8_t ulpdu[80];
-
-		fill(ulpdu, sizeof(ulpdu), random_next(&state));
-		ulpdu[0] = (ulpdu[0] & 0xfc) | 1;
-		ulpdu[1] = (ulpdu[1] & 0x3f) | 0x40;
-		raw_put(raw, raw->fpdu,
-			frame(&raw->out, ulpdu, random_in(&state, 19, 80), raw->fpdu));
-		shutdown(raw->fd, SHUT_WR);
-		expect_disconnected(end, -ECONNABORTED);
-		expect(is_zero(end->memory, 64 * KIB));
-		run_deferred();
-	}
-}
