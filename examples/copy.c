@@ -41,7 +41,7 @@ static struct rnic_cq *cq;
 static struct rnic_qp *qp;
 static struct rnic_mr *mr;
 static struct rnic_id *id;
-static bool within_line; /* the progress bar has left the cursor there */
+static bool within_line; /* the progress bar has left the cursor in the middle of a line */
 
 static _Noreturn void die(const char *what, const char *why)
 {
@@ -78,7 +78,7 @@ static void close_rnic(void)
 	check(rnic_close_device(device), "cannot close the device");
 }
 
-/* A failed completion says that the connection has ended. The id knows why. */
+/* A failed completion means that the connection has ended, and the id can say why. */
 static void await_completion(void)
 {
 	char why[RNIC_SENTENCE_MAX];
@@ -137,7 +137,7 @@ static void offer_file(const char *host, uint16_t port, const char *path)
 	close_rnic();
 }
 
-/* A bar that redraws itself on a terminal, and elsewhere a line for each tenth. */
+/* Draws a bar that updates itself on a terminal. Elsewhere it prints a line for each tenth. */
 static void show_progress(uint64_t done, uint64_t size)
 {
 	static const char bar[] = "#########################";

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* softrnic conform: the flags of the tester in conformance/. */
+/* softrnic conform: parses the flags, and runs the tester that is in conformance/. */
 #include <stdlib.h>
 #include <string.h>
 

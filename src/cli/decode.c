@@ -25,7 +25,7 @@ struct job {
 	char notes[2048];
 };
 
-/* Not until there is something to show, so that a wrong input leaves an old page alone. */
+/* The page is opened only when there is something to show, so a wrong input spares an old page. */
 static void open_page(struct job *job)
 {
 	job->page.out = fopen(job->page_path, "we");
@@ -89,7 +89,7 @@ static enum capture_result read_all(struct job *job, struct capture *capture,
 		result = capture_next(capture, &segment);
 		if (result == CAPTURE_SEGMENT)
 			tcp_table_add(table, &segment);
-		/* A pipe may be a live capture, whose next packet is long in coming. */
+		/* A pipe may be a live capture, whose next packet may not come for a long time. */
 		if (!capture->size)
 			fflush(stdout);
 		progress_update(&job->progress, capture);

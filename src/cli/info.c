@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* softrnic info: what a device opened here and now would be. */
+/* softrnic info: describes the device that a program would get with the present settings. */
 #include <softrnic/softrnic.h>
 #include <stdio.h>
 

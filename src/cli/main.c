@@ -25,7 +25,7 @@
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
-	const char *feature; /* the Meson feature that brings it */
+	const char *feature; /* the Meson feature that builds this subcommand */
 	const char *summary;
 } commands[] = {
 	{ "run", cli_run, "preload", "run an unmodified RDMA program" },

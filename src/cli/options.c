@@ -113,7 +113,7 @@ static void store_flag(const struct cli_flag *flag, const char *value)
 				flag->name, flag->least, flag->most, value));
 }
 
-/* Exits if a variable is wrong, so that it counts as wrong usage as a flag does. */
+/* A wrong SOFTRNIC_* variable is wrong usage, like a wrong flag, so this exits on one. */
 static struct rnic_settings *read_variables(void)
 {
 	struct rnic_settings *settings;
@@ -151,7 +151,7 @@ static void export_list(const struct rnic_setting_info *setting, const char *val
 	free(list);
 }
 
-/* Whether @word is "-L", "--NAME" or "--NAME=...". */
+/* Returns whether @word is "-L", "--NAME" or "--NAME=...". */
 static bool names(const char *word, char letter, const char *name)
 {
 	size_t length = strlen(name);
@@ -162,7 +162,10 @@ static bool names(const char *word, char letter, const char *name)
 	       (!word[2 + length] || word[2 + length] == '=');
 }
 
-/* The value of the flag at *@words: after its "=", or else the next word, which it consumes. */
+/*
+ * Returns the value of the flag at *@words: what follows its "=", or else the next word, which it
+ * consumes.
+ */
 static const char *take_value(char ***words, const char *name)
 {
 	const char *equals = strchr(**words, '=');

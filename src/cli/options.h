@@ -13,11 +13,14 @@ enum cli_exit {
 	CLI_USAGE = 2,
 };
 
-/* One of @on, @text and @number says where the value goes. What is there is the default. */
+/*
+ * One of @on, @text and @number points to where the flag's value goes. The value that is there
+ * beforehand is the default.
+ */
 struct cli_flag {
 	const char *name;
 	char letter;
-	const char *argument; /* for the help; NULL for a switch */
+	const char *argument; /* the value's name in the help, or NULL for a switch */
 	const char *help;
 	bool *on;
 	const char **text;
@@ -30,19 +33,23 @@ struct cli_syntax {
 	const char *about;
 	const struct cli_flag *flags; /* ends with an entry that has no name */
 	int least_operands, most_operands;
-	/* The first operand ends the flags, and any number may follow it. */
+	/* If this is set, the first operand ends the flags, and any number may follow it. */
 	bool takes_command;
 	/*
-	 * Takes the library's settings as flags too. Each one given is checked and exported as its
-	 * SOFTRNIC_* variable, so it reaches rnic_open_device(NULL, ...) and any child process.
+	 * If this is set, the library's settings are flags too. Each one given is checked and
+	 * exported as its SOFTRNIC_* variable, so it reaches rnic_open_device(NULL, ...) and any
+	 * child process.
 	 */
 	bool takes_settings;
 };
 
-/* Returns the operands, ending in NULL. Exits by itself after --help, and on wrong usage. */
+/*
+ * Stores the flags' values, and returns the operands as an array that ends in NULL. It exits the
+ * process after --help, and on wrong usage.
+ */
 char **cli_parse(const struct cli_syntax *syntax, int argc, char **argv);
 
-/* Each prints "softrnic COMMAND: message" on stderr, and returns its exit status. */
+/* These print "softrnic COMMAND: message" on stderr, and return CLI_FAILED and CLI_USAGE. */
 int cli_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 int cli_misuse(const char *format, ...) PRINTF_LIKE(1, 2);
 

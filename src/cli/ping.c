@@ -12,7 +12,7 @@
 #include "cli/rping.h"
 #include "util/bytes.h"
 
-/* How soon a wait notices a stop signal. */
+/* A wait notices a stop signal within this time. */
 #define WAIT_SLICE_MS 100
 
 struct region {
@@ -48,7 +48,7 @@ static void close_region(struct region *region)
 	free(region->bytes);
 }
 
-/* Printable text that never repeats, so that stale or misplaced bytes cannot pass for good. */
+/* Writes printable text that never repeats, so that stale or misplaced bytes are noticed. */
 static void write_text(struct ping *ping)
 {
 	uint64_t random = ping->random;
@@ -96,7 +96,7 @@ static int await_answer(struct ping *ping)
 		else if (process_stopping() && !deadline)
 			return cli_fail("interrupted in ping %" PRIu64, ping->end.pings + 1);
 		else if (process_stopping())
-			deadline = 0; /* one more slice, to finish this ping */
+			deadline = 0; /* wait one more slice, to finish this ping */
 		else if (process_now_ms() >= deadline)
 			return cli_fail("ping %" PRIu64 " was not answered in %" PRIu64 " ms",
 					ping->end.pings + 1, ping->timeout_ms);
@@ -193,7 +193,7 @@ static int ping_server(struct ping *ping)
 	while (!status && !process_stopping() && (!ping->count || ping->end.pings < ping->count))
 		status = ping_once(ping);
 	print_results(ping);
-	/* Every ping has been verified, so an untidy close is worth a word but is no failure. */
+	/* Every ping has been verified, so an error in closing is reported but is no failure. */
 	if (!status && rnic_disconnect(ping->end.id))
 		cli_fail("while closing: %s", rnic_last_error());
 	return status;

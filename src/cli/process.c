@@ -18,7 +18,7 @@ uint64_t process_now_ns(void)
 static void on_stop(int signal_number)
 {
 	stopping = true;
-	/* If this came between the test of the flag and a wait, the alarm ends that wait. */
+	/* If the signal came between a test of the flag and a wait, the alarm ends that wait. */
 	alarm(1);
 }
 
@@ -27,7 +27,7 @@ void process_catch_stop(void)
 	struct sigaction action = { .sa_handler = on_stop };
 
 	sigaction(SIGALRM, &action, NULL);
-	/* A second signal kills, for a user who will not wait for an orderly close. */
+	/* A second signal kills the process, for a user who will not wait for an orderly close. */
 	action.sa_flags = SA_RESETHAND;
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);

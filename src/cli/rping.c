@@ -7,7 +7,7 @@
 
 #include "util/bytes.h"
 
-/* A Write and the Send behind it. */
+/* At most a Write and the Send behind it are outstanding. */
 #define SEND_DEPTH 2
 
 const struct rnic_conn_param rping_conn_param = { .ird = 1, .ord = 1 };

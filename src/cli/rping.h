@@ -21,14 +21,14 @@
 #define RPING_ADDRESS_MAX 80
 #define RPING_SUMMARY_MAX 160
 
-/* What a client's Send says. */
+/* A client's Send holds this description of one of its buffers. */
 struct rping_buffer {
 	uint64_t addr;
 	uint32_t stag;
 	uint32_t size;
 };
 
-/* One end of a connection. With a PD of its own, no other peer can use its STags. */
+/* One end of a connection. It has a PD of its own, so no other peer can use its STags. */
 struct rping_end {
 	struct rnic_id *id;
 	struct rnic_pd *pd;
@@ -37,7 +37,7 @@ struct rping_end {
 	struct rnic_mr *inbox_mr;
 	uint8_t inbox[RPING_MESSAGE_SIZE];
 
-	/* The texts of the finished pings. */
+	/* These count and hash the texts of the finished pings. */
 	uint64_t pings;
 	uint64_t bytes;
 	EVP_MD_CTX *sha256;
@@ -53,14 +53,17 @@ const char *rping_open(struct rping_end *end, struct rnic_device *device,
 		       struct rnic_channel *channel, void *context);
 void rping_close(struct rping_end *end);
 
+/* Posts a receive for the peer's next message, which will arrive in the inbox. */
 int rping_post_recv(struct rping_end *end);
 /* Sends @buffer, behind @first if that is not NULL. Each request gives a completion. */
 int rping_post_send(struct rping_end *end, const struct rnic_send_wr *first,
 		    const struct rping_buffer *buffer);
+/* Decodes the message that is in the inbox. */
 struct rping_buffer rping_read_inbox(const struct rping_end *end);
 
+/* Adds a finished ping's text to the counts and the hash. */
 void rping_count(struct rping_end *end, const void *text, size_t size);
-/* "3 pings, 192 bytes, sha256 ...". Ends the counting. */
+/* Writes "3 pings, 192 bytes, sha256 ...". This finishes the hash, so no more can be counted. */
 void rping_summarize(struct rping_end *end, char text[RPING_SUMMARY_MAX]);
 
 void rping_format_address(const struct sockaddr_storage *addr, char text[RPING_ADDRESS_MAX]);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* softrnic run: becomes the command, with our libibverbs and librdmacm preloaded. */
+/* softrnic run: executes the command, with our libibverbs and librdmacm preloaded. */
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@
 
 #define LIBRARY "libsoftrnic-preload.so"
 
-/* As a shell has them. */
+/* A shell uses the same exit statuses. */
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
@@ -31,7 +31,10 @@ static bool library_is_in(const char *base, const char *directory, char found[PA
 	return realpath(path, found) && access(found, R_OK) == 0;
 }
 
-/* In the build tree; in an installed tree, which may have been moved; or where it was to go. */
+/*
+ * Looks in the build tree, then in an installed tree (which may have been moved), and last in the
+ * directory that the build was configured to install to.
+ */
 static bool find_library(char found[PATH_MAX])
 {
 	char self[PATH_MAX];
@@ -56,7 +59,7 @@ static bool lists(const char *list, const char *item)
 	return false;
 }
 
-/* What the variable held stays in front. */
+/* Adds @item to the end of the list in @variable, so that the user's own entries come first. */
 static int append_to(const char *variable, const char *item)
 {
 	const char *before = getenv(variable);
@@ -74,7 +77,7 @@ static int append_to(const char *variable, const char *item)
 	return err;
 }
 
-/* A space would split LD_PRELOAD, but not LD_LIBRARY_PATH. */
+/* A path with a space would be split in LD_PRELOAD, so its directory goes in LD_LIBRARY_PATH. */
 static int preload(char *library)
 {
 	if (!strchr(library, ' '))
@@ -83,16 +86,19 @@ static int preload(char *library)
 }
 
 /*
- * AddressSanitizer aborts a program in which another library comes before its own, lest that
- * replace malloc(). Ours does not.
+ * AddressSanitizer aborts a program in which another library is loaded before its own, because that
+ * library might replace malloc(). Ours does not, so the check is turned off.
  */
-static int reassure_sanitizer(void)
+static int skip_asan_order_check(void)
 {
 	return append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-/* The command or its children may change directory before they open the device. */
-static int anchor_trace(void)
+/*
+ * Makes the trace's path absolute, since the command or its children may change directory before
+ * they open the device.
+ */
+static int make_trace_path_absolute(void)
 {
 	const char *file = getenv("SOFTRNIC_TRACE");
 	char directory[PATH_MAX], path[2 * PATH_MAX];
@@ -105,7 +111,7 @@ static int anchor_trace(void)
 	return setenv("SOFTRNIC_TRACE", path, 1);
 }
 
-/* The file that execvp() will run. */
+/* Finds the file that execvp() will run. */
 static bool find_program(const char *name, char path[PATH_MAX], struct stat *status)
 {
 	const char *search = getenv("PATH");
@@ -126,7 +132,10 @@ static bool find_program(const char *name, char path[PATH_MAX], struct stat *sta
 	}
 }
 
-/* A script, or anything else that is not ELF, is its interpreter's business. */
+/*
+ * Returns why this program cannot load the library, or NULL. A file that is not ELF, such as a
+ * script, passes, because that depends on its interpreter.
+ */
 static const char *elf_obstacle(int fd)
 {
 	ElfW(Ehdr) header;
@@ -165,7 +174,7 @@ static const char *obstacle(const char *path, const struct stat *status)
 	return found;
 }
 
-/* Only a warning: the command may be a launcher, whose children do load the library. */
+/* This only warns, since the command may be a launcher whose children do load the library. */
 static void warn_if_out_of_reach(const char *name)
 {
 	char path[PATH_MAX];
@@ -197,7 +206,7 @@ int cli_run(int argc, char **argv)
 	if (strpbrk(library, ":;"))
 		return cli_fail("cannot preload '%s': its path has a colon or a semicolon",
 				library);
-	if (preload(library) || reassure_sanitizer() || anchor_trace())
+	if (preload(library) || skip_asan_order_check() || make_trace_path_absolute())
 		return cli_fail("cannot prepare the environment: %s", strerror(errno));
 	warn_if_out_of_reach(command[0]);
 	execvp(command[0], command);

@@ -66,8 +66,8 @@ static uint64_t drop_silent_clients(struct server *server)
 	return UINT64_MAX;
 }
 
-/* Does what is due, and returns how long to wait for an event. */
-static int keep_house(struct server *server)
+/* Handles timeouts and waiting clients. Returns how long to wait for an event. */
+static int run_timers(struct server *server)
 {
 	uint64_t due = drop_silent_clients(server), turn_ends = memory_share(server);
 
@@ -82,7 +82,7 @@ static bool finished(const struct server *server)
 
 static int run_loop(struct server *server)
 {
-	for (int wait_ms = -1; !finished(server); wait_ms = keep_house(server)) {
+	for (int wait_ms = -1; !finished(server); wait_ms = run_timers(server)) {
 		struct rnic_event event;
 		int err = rnic_get_event(server->channel, &event, wait_ms);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* softrnic serve: serve.c has the event loop, serve_client.c the exchange with one client, and
- * serve_memory.c shares the memory for texts among them. */
+/*
+ * softrnic serve: serve.c has the event loop, serve_client.c has the exchange with one client, and
+ * serve_memory.c shares the memory for texts among the clients.
+ */
 #ifndef CLI_SERVE_H
 #define CLI_SERVE_H
 
@@ -17,14 +19,14 @@ struct server {
 	struct rnic_id *listener;
 	uint64_t now; /* in milliseconds, as of the latest event */
 
-	struct list clients; /* the longest silent first */
+	struct list clients; /* the one that has been silent longest comes first */
 	uint64_t client_count;
 	bool any_ended, any_failed;
 
-	uint64_t memory_mapped; /* for all texts */
-	uint64_t memory_lent;	/* of that, to the borrowers */
-	struct list borrowers;	/* by the start of their latest ping */
-	struct list waiters;	/* for memory, in the order of asking */
+	uint64_t memory_mapped; /* the bytes mapped for all texts */
+	uint64_t memory_lent;	/* the part of them that counts against --max-memory */
+	struct list borrowers;	/* the clients that hold that part, oldest ping first */
+	struct list waiters;	/* the clients that wait for memory, in order of asking */
 };
 
 enum client_step {
@@ -44,14 +46,14 @@ struct client {
 
 	enum client_step step;
 	unsigned int posted; /* our requests that have not completed */
-	bool has_message;    /* the inbox holds a message whose turn has not come */
+	bool has_message;    /* the inbox holds a message that we cannot act on yet */
 	struct rping_buffer source;
 	uint32_t text_size;
 
 	uint8_t *text;
 	uint32_t capacity;
 	struct rnic_mr *text_mr;
-	struct list memory_node; /* among the borrowers or the waiters */
+	struct list memory_node; /* links it into the borrowers or the waiters */
 	uint64_t borrowed_at;
 };
 
@@ -65,12 +67,13 @@ void client_start_read(struct client *client);
 void client_disconnected(struct client *client, int status);
 void client_drop(struct client *client, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Whether the client may have room for its source now. If not, it has joined the waiters. */
+/* Returns whether the client may have memory for its text now. If not, it joins the waiters. */
 bool memory_request(struct client *client);
-/* Makes that room. Returns NULL, or why it failed. */
+/* Maps and registers that memory. Returns NULL, or why it failed. */
 const char *memory_allocate(struct client *client);
+/* Frees the client's memory for texts, and takes it off the borrowers or the waiters. */
 void memory_release(struct client *client);
-/* Starts the waiters that can be given room. Returns when to call it again, or UINT64_MAX. */
+/* Starts the waiters that can be given memory. Returns when to call it again, or UINT64_MAX. */
 uint64_t memory_share(struct server *server);
 
 #endif

@@ -22,7 +22,7 @@ static void finish(struct client *client, bool failed, const char *how)
 	server->any_failed |= failed;
 	server->client_count--;
 	list_remove(&client->node);
-	/* The QP goes first: a request that lost its region would end in a Terminate. */
+	/* The QP stops first, since a request that lost its region would cause a Terminate. */
 	if (client->end.qp)
 		rnic_modify_qp(client->end.qp, RNIC_QPS_ERROR);
 	memory_release(client);
@@ -42,7 +42,7 @@ void client_drop(struct client *client, const char *format, ...)
 	finish(client, true, how);
 }
 
-/* Drops the client, and gives false: what each step below returns once its client is gone. */
+/* Drops the client and yields false, which each step below returns once its client is gone. */
 #define DROP(client, ...) (client_drop(client, __VA_ARGS__), false)
 
 static void mark_heard(struct client *client)
@@ -125,7 +125,10 @@ static void count_ping(struct client *client)
 	client->step = CLIENT_AWAIT_SOURCE;
 }
 
-/* Under --acked a client's next message can overtake our completions, so it waits for them. */
+/*
+ * With --acked, a client's next message can arrive before our own requests have completed. The
+ * message then waits until they have.
+ */
 static bool advance(struct client *client)
 {
 	struct rping_buffer buffer;
@@ -181,7 +184,10 @@ static bool take_completions(struct client *client)
 
 void client_poll(struct client *client)
 {
-	/* The batch is larger than the queue: what it misses came later, and gives an event. */
+	/*
+	 * One batch can hold all that the CQ holds. So any completion that it misses came after the
+	 * CQ was armed, and causes an event.
+	 */
 	rnic_req_notify_cq(client->end.cq, false);
 	take_completions(client);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A client names the size of its text, so the memory for texts is rationed. A text that stock
- * rping could send always gets room. Larger ones borrow from --max-memory, and take turns when
- * that runs out. Each client can also make the library hold an unfinished FPDU, so a crowd leaves
- * less for texts.
+ * A client chooses the size of its text, so the memory for texts is rationed. A text that stock
+ * rping could send always gets memory. Larger ones borrow from --max-memory, and take turns when
+ * that runs out. Each client can also make the library hold an unfinished FPDU, so the more clients
+ * there are, the less is left for texts.
  */
 #include <inttypes.h>
 #include <sys/mman.h>
@@ -11,11 +11,11 @@
 #include "cli/serve.h"
 
 #define ALWAYS_GRANTED 65536
-/* How long one ping may keep its memory from clients that are waiting for it. */
+/* One ping may keep its memory for this long while other clients are waiting for it. */
 #define TURN_MS 2000
-/* What texts may have on top of --max-memory, and what no crowd takes from them. */
+/* Texts may use this much on top of --max-memory, however many clients there are. */
 #define RESERVE (UINT64_C(32) << 20)
-/* A connection, and the longest FPDU. */
+/* Each client costs this much for its connection and the longest FPDU. */
 #define CLIENT_COST (UINT64_C(72) << 10)
 
 static bool borrows(uint32_t size)
@@ -52,7 +52,7 @@ bool memory_request(struct client *client)
 	return false;
 }
 
-/* Mapped, not allocated: the pages cost nothing until data arrives, and go back at once. */
+/* With mmap(), the pages cost nothing until data arrives, and go back to the system when freed. */
 static const char *map_text(struct client *client, uint32_t size)
 {
 	void *text = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -64,7 +64,7 @@ static const char *map_text(struct client *client, uint32_t size)
 	client->server->memory_mapped += size;
 	if (borrows(size))
 		client->server->memory_lent += size;
-	/* It is the sink of a Read, which on iWARP hardware the peer's Response writes. */
+	/* On iWARP hardware the sink of a Read needs remote write access, for the Response. */
 	if (rnic_reg_mr(client->end.pd, text, size,
 			RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE, &client->text_mr))
 		return rnic_last_error();
@@ -107,12 +107,15 @@ static bool reclaim(struct server *server)
 
 static uint64_t room_for_texts(const struct server *server)
 {
-	uint64_t crowd = server->client_count * CLIENT_COST;
+	uint64_t clients_cost = server->client_count * CLIENT_COST;
 
-	return RESERVE + server->max_memory - min(crowd, server->max_memory);
+	return RESERVE + server->max_memory - min(clients_cost, server->max_memory);
 }
 
-/* One that is between pings, or else the oldest borrower, or else the longest silent. */
+/*
+ * Chooses the client that must give up its text: one that is between pings, or else the oldest
+ * borrower, or else the one that has been silent longest.
+ */
 static struct client *first_to_give_way(struct server *server)
 {
 	struct client *found = NULL;
@@ -130,7 +133,7 @@ static struct client *first_to_give_way(struct server *server)
 	return found;
 }
 
-static void make_room_for_crowd(struct server *server)
+static void enforce_memory_limit(struct server *server)
 {
 	while (server->memory_mapped > room_for_texts(server)) {
 		struct client *client = first_to_give_way(server);
@@ -147,8 +150,8 @@ static void make_room_for_crowd(struct server *server)
 
 uint64_t memory_share(struct server *server)
 {
-	for (make_room_for_crowd(server); !list_empty(&server->waiters);
-	     make_room_for_crowd(server)) {
+	for (enforce_memory_limit(server); !list_empty(&server->waiters);
+	     enforce_memory_limit(server)) {
 		struct client *next = list_first(&server->waiters, struct client, memory_node);
 
 		if (server->memory_lent + next->source.size <= server->max_memory)

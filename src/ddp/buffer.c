@@ -62,8 +62,9 @@ enum ddp_denial ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offse
 	} while (0)
 
 /*
- * RFC 5040 5.5 tells programs not to peek, but many do, since hardware places in order. The flag
- * that they watch may be a byte or a word, so the last aligned word goes in one store.
+ * RFC 5040 5.5 tells programs not to look at a buffer before its message is delivered, but many do,
+ * since hardware places bytes in order. The flag that they watch may be a byte or a word, so the
+ * last aligned word is written in one store.
  */
 void ddp_place(uint8_t *to, struct span data)
 {

@@ -14,7 +14,10 @@ struct ddp_sge {
 	uint32_t stag;
 };
 
-/* Either plain bytes, or a scatter/gather list whose STags must grant @rights to @scope. */
+/*
+ * A buffer is either plain bytes, or a scatter/gather list whose STags must grant @rights to
+ * @scope.
+ */
 struct ddp_buffer {
 	uint32_t length;
 	uint8_t *bytes;
@@ -25,18 +28,22 @@ struct ddp_buffer {
 };
 
 /*
- * Finds @length bytes at @offset, which the buffer must hold, as up to DDP_MAX_SGE spans. Every
- * STag is checked each time, so a bad one shows before the first byte moves.
+ * Finds the @length bytes at @offset, which must lie within the buffer, as up to DDP_MAX_SGE spans.
+ * Every STag in the list is checked on each call, so a bad one is denied before any byte moves.
  */
 enum ddp_denial ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset, size_t length,
 			       struct span *spans, size_t *count);
 
+/* Checks every STag in the list, and moves no data. */
 enum ddp_denial ddp_buffer_check(const struct ddp_buffer *buffer);
 
+/*
+ * Copies @data to @offset in the buffer, where it must fit. After a denial it has copied nothing.
+ */
 enum ddp_denial ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset,
 				 struct span data);
 
-/* Copies so that a program which spins on the end of the data sees all the rest in place. */
+/* Copies @data and stores its end last, so a program that spins on the end sees all of it. */
 void ddp_place(uint8_t *to, struct span data);
 
 #endif

@@ -19,7 +19,7 @@
 #define DDP_TAGGED_HEADER_SIZE 14
 #define DDP_UNTAGGED_HEADER_SIZE 18
 
-/* RFC 5041 7.2: the error type, and then the code. */
+/* RFC 5041 7.2: each value holds the error type in its high byte, and the code in its low byte. */
 enum ddp_error {
 	DDP_OK = 0,
 	DDP_ERR_STAG = 0x100,
@@ -40,20 +40,20 @@ struct ddp_header {
 	bool last;
 	uint8_t version;     /* as received; DDP_VERSION is always sent */
 	uint8_t ulp_control; /* RsvdULP's first byte */
-	/* tagged */
+	/* Only a tagged segment has these. */
 	uint32_t stag;
 	uint64_t to;
-	/* untagged */
+	/* Only an untagged segment has these. */
 	uint32_t ulp_word; /* RsvdULP's other four bytes */
 	uint32_t qn;
 	uint32_t msn;
 	uint32_t mo;
 };
 
-/* A segment as it arrived. */
+/* A received segment, whose spans point into the bytes that arrived. */
 struct ddp_segment {
 	struct ddp_header header;
-	struct span bytes; /* all of it */
+	struct span bytes; /* the header and the payload */
 	struct span payload;
 };
 
@@ -62,15 +62,19 @@ static inline size_t ddp_header_size(bool tagged)
 	return tagged ? DDP_TAGGED_HEADER_SIZE : DDP_UNTAGGED_HEADER_SIZE;
 }
 
-/* Returns the header's size. */
+/* Writes the header to @out, and returns its size. */
 size_t ddp_header_encode(const struct ddp_header *header, uint8_t *out);
 
-/* Returns the header's size, or 0 if @length is too short for it. */
+/* Reads the header at @data. Returns its size, or 0 if @length is too short for it. */
 size_t ddp_header_parse(const uint8_t *data, size_t length, struct ddp_header *header);
 
-/* Fails if @ulpdu is shorter than its header, and then sets only segment->bytes. */
+/*
+ * Splits @ulpdu into header and payload. If it is shorter than its header, this returns false and
+ * sets only segment->bytes.
+ */
 bool ddp_segment_parse(struct span ulpdu, struct ddp_segment *segment);
 
+/* Returns DDP_OK, or the version error for the header's buffer model. */
 enum ddp_error ddp_check_version(const struct ddp_header *header);
 
 #endif

@@ -34,7 +34,7 @@ enum ddp_denial ddp_stag_resolve(const struct ddp_scope *scope, uint32_t stag, u
 	struct ddp_tagged_buffer *buffer;
 	enum ddp_denial denial = ddp_stag_lookup(scope, stag, &buffer);
 
-	/* RFC 5041 7.1, tagged checks 1, 2, 5, and then 3 and 4 */
+	/* These are the tagged checks of RFC 5041 7.1, in the order 1, 2, 5, 3, 4. */
 	if (denial)
 		return denial;
 	if ((buffer->rights & rights) != rights)

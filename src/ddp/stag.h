@@ -27,7 +27,7 @@ enum ddp_buffer_kind {
 };
 
 struct ddp_tagged_buffer {
-	struct hash_node node; /* keyed by the STag less its key */
+	struct hash_node node; /* keyed by the STag's index, which is all but its low byte */
 	uint32_t stag;
 	enum ddp_buffer_kind kind;
 	bool valid;
@@ -37,18 +37,21 @@ struct ddp_tagged_buffer {
 	uint8_t *memory;
 	uint64_t base; /* the TO of its first byte */
 	uint64_t length;
-	struct ddp_tagged_buffer *region; /* of a bound window */
-	uint32_t windows;		  /* bound to a region */
+	struct ddp_tagged_buffer *region; /* the region that a window is bound to */
+	uint32_t windows;		  /* how many windows are bound to a region */
 };
 
-/* Who is asking. */
+/* A scope says who asks for an access: which stream, in which PD, on which device's STags. */
 struct ddp_scope {
 	const struct hash *stags;
 	const void *pd;
 	uint64_t stream;
 };
 
-/* In the order of checking. DDP and RDMAP each have their own error codes for these. */
+/*
+ * These are the reasons to deny an access, in the order in which they are checked. DDP and RDMAP
+ * each have their own error codes for them.
+ */
 enum ddp_denial {
 	DDP_ALLOWED,
 	DDP_DENIED_UNKNOWN,
@@ -60,17 +63,21 @@ enum ddp_denial {
 	DDP_DENIED_BOUNDS,
 };
 
-/* The buffer with this STag's index, whatever its key and state. */
+/* Returns the buffer that has this STag's index, whatever its key and state, or NULL. */
 struct ddp_tagged_buffer *ddp_stag_find(const struct hash *stags, uint32_t stag);
 
-/* Checks that @stag is valid, and that @scope may use it. */
+/* Checks that @stag is valid and that @scope may use it. If so, it sets *@buffer. */
 enum ddp_denial ddp_stag_lookup(const struct ddp_scope *scope, uint32_t stag,
 				struct ddp_tagged_buffer **buffer);
 
-/* Checks as well for all of @rights over @length bytes at @to, and finds them. */
+/*
+ * Makes the checks of ddp_stag_lookup(), and checks that the STag grants all of @rights over the
+ * @length bytes at @to. If so, it points *@memory at those bytes.
+ */
 enum ddp_denial ddp_stag_resolve(const struct ddp_scope *scope, uint32_t stag, uint32_t rights,
 				 uint64_t to, uint64_t length, uint8_t **memory);
 
+/* Returns the reason for a denial in words. @denial must not be DDP_ALLOWED. */
 const char *ddp_denial_text(enum ddp_denial denial);
 
 #endif

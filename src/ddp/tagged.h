@@ -9,6 +9,7 @@
 /* Checks a segment against its STag, and places it. After a denial nothing has been placed. */
 enum ddp_denial ddp_place_tagged(const struct ddp_scope *scope, const struct ddp_segment *segment);
 
+/* Returns the error with which DDP reports @denial to the peer. */
 enum ddp_error ddp_tagged_error(enum ddp_denial denial);
 
 #endif

@@ -6,7 +6,9 @@ enum ddp_error ddp_check_queue(const struct ddp_queue *queues, uint32_t count,
 {
 	if (header->qn >= count)
 		return DDP_ERR_QN;
-	/* RFC 5041 5.3: messages are sent in order and TCP keeps it, so just one MSN is legal. */
+	/*
+	 * RFC 5041 5.3: messages are sent in order and TCP keeps that order, so one MSN is legal.
+	 */
 	if (header->msn != queues[header->qn].msn)
 		return DDP_ERR_MSN;
 	return DDP_OK;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Granting and revoking STags (RFC 5041 8.3). A window is an STag of its own for part of a region.
- * Calls that can fail return NULL, or the reason.
+ * Granting and revoking STags (RFC 5041 8.3). A window is a separate STag for part of a region. A
+ * call that can fail returns NULL on success, and otherwise the reason in words.
  */
 #ifndef DDP_WINDOW_H
 #define DDP_WINDOW_H
@@ -9,21 +9,25 @@
 #include "ddp/stag.h"
 
 struct ddp_binding {
-	uint32_t window_stag; /* with its new key */
+	uint32_t window_stag; /* the window's STag, with its new key */
 	uint32_t region_stag;
-	uint64_t to; /* in the region */
+	uint64_t to; /* where in the region the window starts */
 	uint64_t length;
 	uint32_t rights;
 	bool zero_based;
 };
 
+/* Binds a window to part of a region. A length of 0 unbinds a type 1 window. */
 const char *ddp_bind_window(const struct ddp_scope *scope, const struct ddp_binding *binding);
 
-/* Finds the buffer that this end, or else the peer, wants to invalidate, if it may. */
+/*
+ * Checks that @stag may be invalidated, by the peer if @by_peer and otherwise by this end, and sets
+ * *@buffer. It changes nothing: the caller goes on to call ddp_invalidate().
+ */
 const char *ddp_find_to_invalidate(const struct ddp_scope *scope, uint32_t stag, bool by_peer,
 				   struct ddp_tagged_buffer **buffer);
 
-/* Unbinds a window, too. */
+/* Makes the buffer's STag invalid. If the buffer is a window, this also unbinds it. */
 void ddp_invalidate(struct ddp_tagged_buffer *buffer);
 
 #endif

@@ -9,9 +9,9 @@
 
 #define BETWEEN_MARKERS (MPA_MARKER_INTERVAL - MPA_MARKER_SIZE)
 
-/* Offsets from the FPDU's first byte. */
+/* These offsets count from the FPDU's first byte. */
 struct layout {
-	size_t first_marker; /* at or beyond crc_at if it holds none */
+	size_t first_marker; /* at or beyond crc_at if the FPDU holds no marker */
 	size_t length_at;
 	size_t crc_at;
 };
@@ -27,7 +27,7 @@ static size_t size_with_markers(size_t size, size_t first_marker)
 static bool markers_agree(const uint8_t *data, const struct layout *layout)
 {
 	for (size_t at = layout->first_marker; at < layout->crc_at; at += MPA_MARKER_INTERVAL) {
-		/* RFC 5044 4.2: the reserved half and the pointer's two low bits do not count. */
+		/* RFC 5044 4.2: the reserved half and the pointer's two low bits are ignored. */
 		uint16_t pointer = load_be16(data + at + 2) & 0xfffc;
 
 		if (pointer != (at ? (uint16_t)(at - layout->length_at) : 0))
@@ -36,7 +36,7 @@ static bool markers_agree(const uint8_t *data, const struct layout *layout)
 	return true;
 }
 
-/* Closes the gaps after the ULPDU_Length, which stays where it is. */
+/* Moves the ULPDU's pieces together, over the markers. The ULPDU_Length stays where it is. */
 static void remove_markers(uint8_t *data, const struct layout *layout)
 {
 	size_t at = layout->first_marker ? layout->first_marker : MPA_MARKER_INTERVAL;
@@ -55,7 +55,7 @@ static enum mpa_error verify(struct mpa_deframer *deframer, uint8_t *data,
 {
 	if (deframer->crc && load_le32(data + layout->crc_at) != crc32c(data, layout->crc_at))
 		return MPA_ERR_CRC;
-	/* RFC 5044 8: a marker is wrong only under a good CRC. */
+	/* RFC 5044 8: a marker error is reported only if the CRC is good. */
 	if (!markers_agree(data, layout))
 		return MPA_ERR_MARKER;
 	remove_markers(data, layout);

@@ -9,9 +9,9 @@
 
 struct writer {
 	uint8_t *out;
-	size_t size;	    /* written so far */
+	size_t size;	    /* the bytes written so far */
 	size_t next_marker; /* where in @out the next marker falls */
-	size_t length_at;   /* where the ULPDU_Length is */
+	size_t length_at;   /* where in @out the ULPDU_Length is */
 };
 
 uint32_t mpa_mulpdu(uint32_t emss, bool markers)
@@ -73,8 +73,9 @@ size_t mpa_frame(struct mpa_framer *framer, const struct span *parts, size_t cou
 	put(&writer, pad, mpa_pad_size(ulpdu_length));
 
 	/*
-	 * RFC 5044 4.4: the CRC covers the markers, one right after the pad too. It is taken over
-	 * our copy, so it stays right even if the program is changing the source.
+	 * RFC 5044 4.4: the CRC covers the markers, including one that falls right after the pad.
+	 * It is computed over our copy, so it stays right even if the program is changing the
+	 * source.
 	 */
 	put_marker_if_due(&writer);
 	store_le32(out + writer.size, framer->crc ? crc32c(out, writer.size) : 0);

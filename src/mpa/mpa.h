@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * MPA (RFC 5044, RFC 6581) turns TCP's stream of bytes into records. After a Request and a Reply
+ * MPA (RFC 5044, RFC 6581) turns TCP's byte stream into records. After a Request and a Reply
  * (startup.h, negotiate.h), each record, or ULPDU, travels in one FPDU (framer.h, deframer.h):
  *
  *   | ULPDU_Length: 2 | ULPDU | PAD: 0 to 3 | CRC: 4 |
  *
- * If the receiver asks for them, a 4-byte marker falls at every 512th byte of the stream, whatever
+ * If the receiver asks for them, a 4-byte marker falls at every 512th byte that is sent, whatever
  * field is there, and points back to the ULPDU_Length of its FPDU.
  */
 #ifndef MPA_MPA_H
@@ -20,14 +20,14 @@
 #define MPA_MARKER_SIZE 4
 #define MPA_MARKER_INTERVAL 512
 
-/* RFC 5044 3 */
+/* RFC 5044 3: these bound the MULPDU, the largest ULPDU that a sender puts in one FPDU. */
 #define MPA_MIN_MULPDU 128
 #define MPA_MAX_MULPDU 64768
 
 /* No FPDU is longer: a ULPDU of 65,535 bytes, its length, pad and CRC, and 130 markers. */
 #define MPA_MAX_FPDU (65544 + 130 * MPA_MARKER_SIZE)
 
-/* RFC 5044 8, RFC 6581 8 */
+/* These are the error codes of RFC 5044 8 and RFC 6581 8. */
 enum mpa_error {
 	MPA_OK = 0,
 	MPA_ERR_LOST = 1,
@@ -39,7 +39,7 @@ enum mpa_error {
 	MPA_ERR_RTR = 7,
 };
 
-/* RFC 6581 9.2 */
+/* RFC 6581 9.2: a ready-to-receive message (RTR) is an empty Send, Write or Read. */
 enum mpa_rtr {
 	MPA_RTR_SEND = 1 << 0,
 	MPA_RTR_WRITE = 1 << 1,

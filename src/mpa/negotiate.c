@@ -7,7 +7,7 @@ static struct mpa_mode common_mode(const struct mpa_offer *offer, const struct m
 {
 	return (struct mpa_mode){
 		.initiator = peer->kind == MPA_REPLY,
-		/* RFC 5044 7.1.1: either end's C turns CRCs on; each M speaks for one direction. */
+		/* RFC 5044 7.1.1: either end's C turns CRCs on, but each M covers one direction. */
 		.crc = offer->crc || peer->crc,
 		.send_markers = peer->markers,
 		.receive_markers = offer->markers,
@@ -34,7 +34,7 @@ struct mpa_startup mpa_make_request(const struct mpa_offer *offer)
 	};
 }
 
-/* RFC 6581 9.2: the options in common or, failing that, at least one of our own. */
+/* RFC 6581 9.2: the Reply offers the RTRs that both ends support or, if none, our own. */
 static uint8_t responder_rtr(uint8_t ours, uint8_t theirs)
 {
 	if (!ours)
@@ -65,7 +65,7 @@ struct mpa_startup mpa_make_reply(const struct mpa_offer *offer, const struct mp
 	};
 }
 
-/* A Write is the cheapest: it takes no MSN, and needs no answer. */
+/* A Write is the cheapest RTR, because it takes no MSN and needs no answer. */
 static uint8_t initiator_rtr(uint8_t common)
 {
 	if (common & MPA_RTR_WRITE)

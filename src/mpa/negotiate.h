@@ -5,7 +5,7 @@
 
 #include "mpa/startup.h"
 
-/* What this end wants. */
+/* An offer holds what this end asks for. */
 struct mpa_offer {
 	uint8_t revision;
 	bool markers;
@@ -15,23 +15,29 @@ struct mpa_offer {
 	uint16_t max_ird; /* how far IRD can be raised for the peer */
 };
 
-/* How the connection runs. */
+/* A mode holds what the two ends have agreed. */
 struct mpa_mode {
 	bool initiator;
 	bool crc;
 	bool send_markers;
 	bool receive_markers;
-	/* For an initiator, the RTR that it sends. For a responder, those that it takes. */
+	/* An initiator sends this one RTR. A responder accepts any RTR in this set. */
 	uint8_t rtr;
 	uint16_t ird, ord;
 };
 
-/* These leave the frame's private data to the caller. */
+/*
+ * These build the initiator's Request, and the responder's Reply to @request. Building the Reply
+ * also settles *@mode. The caller adds the private data.
+ */
 struct mpa_startup mpa_make_request(const struct mpa_offer *offer);
 struct mpa_startup mpa_make_reply(const struct mpa_offer *offer, const struct mpa_startup *request,
 				  struct mpa_mode *mode);
 
-/* Even after an error, *@mode is good enough to send the Terminate. */
+/*
+ * Settles the initiator's *@mode from the Reply, or returns why the two ends cannot agree. Even
+ * after an error, *@mode is complete enough to send the Terminate with.
+ */
 enum mpa_error mpa_take_reply(const struct mpa_offer *offer, const struct mpa_startup *reply,
 			      struct mpa_mode *mode);
 

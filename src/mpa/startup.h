@@ -34,7 +34,7 @@ struct mpa_startup {
 	bool peer_to_peer; /* A */
 	uint8_t rtr;	   /* B, C and D, as enum mpa_rtr */
 	uint16_t ird, ord; /* MPA_DEPTH_UNSTATED unless enhanced */
-	/* The ULP's share, after the enhanced data. */
+	/* This is the ULP's part of the private data, which follows the IRD and ORD. */
 	const uint8_t *private_data;
 	size_t private_data_length;
 };
@@ -44,7 +44,8 @@ size_t mpa_startup_encode(const struct mpa_startup *frame, uint8_t *out);
 
 /*
  * Parses a frame of the given kind from the start of @data. Sets *@size to its size, or to 0 if
- * more must come. Returns NULL, or what is wrong as soon as the bytes show it.
+ * more bytes must come. Returns NULL or, as soon as the bytes show an error, a sentence that
+ * describes it.
  */
 const char *mpa_startup_parse(enum mpa_frame_kind kind, const uint8_t *data, size_t length,
 			      struct mpa_startup *frame, size_t *size);

@@ -12,7 +12,7 @@ struct hash_node {
 	uint32_t key;
 };
 
-/* All zeros is an empty table. */
+/* A struct of all zeros is an empty table. */
 struct hash {
 	struct hash_node **buckets;
 	uint32_t size; /* 0, or a power of two */
@@ -28,9 +28,11 @@ static inline struct hash_node *hash_find(const struct hash *hash, uint32_t key)
 	return node;
 }
 
-/* Fails only for lack of memory, and never right after a removal. */
+/* Adds @node under @key. It fails only for lack of memory, and never right after a removal. */
 bool hash_add(struct hash *hash, struct hash_node *node, uint32_t key);
+/* Removes @node, which must be in the table. */
 void hash_remove(struct hash *hash, struct hash_node *node);
+/* Frees the buckets and leaves an empty table. The nodes belong to the caller. */
 void hash_free(struct hash *hash);
 
 #endif

@@ -36,7 +36,7 @@ static inline bool list_linked(const struct list *node)
 	return !list_empty(node);
 }
 
-/* Puts @node just before @place. Given a list's head, that is its end. */
+/* Puts @node just before @place. If @place is a list's head, @node becomes the last node. */
 static inline void list_append(struct list *place, struct list *node)
 {
 	node->prev = place->prev;
@@ -45,7 +45,7 @@ static inline void list_append(struct list *place, struct list *node)
 	place->prev = node;
 }
 
-/* Harmless if @node is on no list. */
+/* Takes @node off its list. It does nothing if @node is on no list. */
 static inline void list_remove(struct list *node)
 {
 	node->prev->next = node->next;

@@ -11,7 +11,7 @@
 struct text {
 	char *buffer;
 	size_t size;
-	size_t length; /* of the whole string, even where it did not fit */
+	size_t length; /* the length of the whole string, including what did not fit */
 };
 
 static inline PRINTF_LIKE(2, 3) void text_add(struct text *text, const char *format, ...)

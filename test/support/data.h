@@ -25,15 +25,18 @@ struct bytes vhex(const char *format, va_list args) PRINTF_LIKE(1, 0);
 void expect_bytes_at(const char *file, int line, const void *data, size_t length,
 		     struct bytes wanted);
 
-/* A pattern that depends on @seed and the position, so a misplaced byte shows. */
+/* Writes a pattern that depends on @seed and the position, so that a misplaced byte shows. */
 void fill(void *data, size_t length, uint64_t seed);
 bool is_filled(const void *data, size_t length, uint64_t seed);
 bool is_zero(const void *data, size_t length);
 
-/* SOFTRNIC_TEST_SEED if it is set, or else a new one. Prints it, so a failure can be repeated. */
+/*
+ * Returns SOFTRNIC_TEST_SEED if it is set, or else a new seed. It prints the seed, so that a
+ * failure can be repeated.
+ */
 uint64_t choose_seed(void);
 uint64_t random_next(uint64_t *state);
-/* From @least to @most, both included. */
+/* Returns a number from @least to @most, both included. */
 uint32_t random_in(uint64_t *state, uint32_t least, uint32_t most);
 
 #endif

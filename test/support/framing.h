@@ -5,10 +5,10 @@
 
 #include "support/test.h"
 
-/* The largest ULPDU, with its framing and markers. */
+/* This has room for the largest ULPDU, with its framing and markers. */
 #define FRAME_MAX 66200
 
-/* One direction of a stream. */
+/* The framing of one direction of a connection. */
 struct framing {
 	bool crc;
 	bool markers;
@@ -20,7 +20,7 @@ uint32_t bitwise_crc32c(const uint8_t *data, size_t length);
 /* Writes the next FPDU of the stream, and returns its size. Without CRC, that field is zero. */
 size_t frame(struct framing *stream, const uint8_t *ulpdu, size_t length, uint8_t *fpdu);
 
-/* Numbers on the wire, of @size bytes. */
+/* Reads a big-endian number of @size bytes. */
 uint64_t big_endian(const uint8_t *bytes, size_t size);
 
 #endif

@@ -12,11 +12,13 @@ bool split(void);
 bool is_split(void);
 bool is_second_process(void);
 /*
- * For the runner: waits until the other process has done its part, or exited; and ends the second.
+ * Only the runner calls these two. await_other() waits until the other process has finished the
+ * test or exited. rejoin() ends the second process, and the first checks its exit status.
  */
 void await_other(void);
 void rejoin(void);
 
+/* tell() sends a value to the other process, where hear() waits for it. */
 void tell(uint64_t value);
 uint64_t hear(void);
 /* Gives @value to the other process, and returns what that one gave. */
@@ -27,7 +29,7 @@ void meet(void);
 bool is_readable(int fd, int timeout_ms);
 /* Fails unless @child exits with status 0. */
 void expect_exit(pid_t child);
-/* The number of entries in a folder such as /proc/self/fd. */
+/* Returns the number of entries in a folder such as /proc/self/fd. */
 int count_entries(const char *path);
 
 #endif

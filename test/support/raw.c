@@ -21,7 +21,7 @@ static struct raw *wrap(int fd)
 	raw->fd = fd;
 	raw->in.crc = raw->out.crc = true;
 	expect_eq(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)), 0);
-	/* A fixed size, so that a test can count on filling it. */
+	/* The buffer has a fixed size, so that a test can count on filling it. */
 	expect_eq(setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ 128 * KIB }, sizeof(int)), 0);
 	defer(release, raw);
 	return raw;

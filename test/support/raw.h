@@ -24,12 +24,12 @@ struct raw {
 	int fd;
 	struct framing out, in; /* with CRC and no markers, until a test says otherwise */
 	uint32_t probes;
-	size_t length; /* of the latest ULPDU received */
+	size_t length; /* the length of the latest ULPDU received */
 	uint8_t ulpdu[65536];
 	uint8_t fpdu[FRAME_MAX], rebuilt[FRAME_MAX];
 };
 
-/* Sockets last until the test ends. */
+/* These sockets last until the test ends. */
 struct raw *raw_listen(uint16_t *port);
 struct raw *raw_accept(struct raw *listener);
 struct raw *raw_connect(uint16_t port);
@@ -45,20 +45,20 @@ struct raw *raw_responder(struct end *end);
 struct raw *raw_peer_with(struct end *end, uint8_t flags);
 #define raw_peer(end) raw_peer_with(end, FLAG_C)
 
-/* Bytes as they are. */
+/* These send and receive bytes as they are, with no MPA framing. */
 void raw_put(struct raw *raw, const void *data, size_t length);
 void raw_get(struct raw *raw, void *data, size_t length);
 void raw_write(struct raw *raw, const char *format, ...) PRINTF_LIKE(2, 3);
 #define raw_read(raw, ...) raw_read_at(__FILE__, __LINE__, raw, hex(__VA_ARGS__))
 void raw_read_at(const char *file, int line, struct raw *raw, struct bytes wanted);
 
-/* ULPDUs. Receiving checks the padding, the markers and the CRC. */
+/* These send and receive one ULPDU each. Receiving checks the padding, markers and CRC. */
 void raw_send(struct raw *raw, const char *format, ...) PRINTF_LIKE(2, 3);
 void raw_receive(struct raw *raw);
 #define raw_expect(raw, ...) \
 	(raw_receive(raw), expect_hex((raw)->ulpdu, (raw)->length, __VA_ARGS__))
 
-/* Receives a Read Request, and leaves its sink for raw_respond(). */
+/* raw_expect_read() receives a Read Request, and returns its sink for raw_respond(). */
 struct sink {
 	uint32_t stag;
 	uint64_t to;
@@ -68,15 +68,18 @@ struct sink raw_expect_read(struct raw *raw, uint32_t msn, uint32_t size);
 void raw_respond(struct raw *raw, struct sink sink, const char *payload);
 
 /*
- * Shows that the end has taken all that was sent and has nothing to say: a zero-length Read must
- * be answered by the very next FPDU. Uses the MSNs of queue 1, from 1.
+ * Shows that the end has processed all that was sent, and has nothing to send: the very next FPDU
+ * must answer a zero-length Read. The probes use the MSNs of queue 1, starting from 1.
  */
 void raw_probe(struct raw *raw);
-/* For where a probe would change the state. It may miss a fault, but never reports a false one. */
+/*
+ * Expects no bytes for a short time. Use it where a probe would change the end's state. It may miss
+ * a bug, but it never fails a correct end.
+ */
 void raw_expect_silence(struct raw *raw);
-/* The stream ends here, in order. Closes this side too. */
+/* Expects an orderly TCP close with no more bytes before it, and closes this side too. */
 void raw_expect_fin(struct raw *raw);
-/* Likewise, but a reset will do. */
+/* Does the same, but accepts a TCP reset too. */
 void raw_expect_close(struct raw *raw);
 
 #endif

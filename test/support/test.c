@@ -28,7 +28,10 @@ static struct {
 static size_t deferred_count;
 
 #ifdef THREAD_SANITIZER
-/* By default it sleeps for a second as each test exits, and a race would not stop the test. */
+/*
+ * By default ThreadSanitizer sleeps for a second as each test exits, and a race would not stop the
+ * test.
+ */
 const char *__tsan_default_options(void);
 const char *__tsan_default_options(void)
 {
@@ -94,7 +97,7 @@ void test_fail(const char *file, int line, const char *format, ...)
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 	fprintf(stderr, "%s:%d: %s\n", file, line, message);
-	/* The line may be in a shared routine; addr2line turns these into its callers. */
+	/* The line may be in a shared helper. addr2line turns these addresses into its callers. */
 	backtrace_symbols_fd(frames, backtrace(frames, ARRAY_SIZE(frames)), STDERR_FILENO);
 	if (!is_second_process())
 		ck_abort_msg("%s:%d: %s", file, line, message);
@@ -140,7 +143,7 @@ void nap(void)
 	usleep(500);
 }
 
-/* "wire/startup.c" for "../test/wire/startup.c". */
+/* Returns "wire/startup.c" for "../test/wire/startup.c". */
 static const char *suite_name(const char *path)
 {
 	const char *name = strrchr(path, '/');
@@ -160,7 +163,10 @@ static void clear_settings(void)
 			unsetenv(info->variable);
 }
 
-/* Says so if the engine that SOFTRNIC_IO demands is denied, as io_uring is in many containers. */
+/*
+ * Reports whether the system denies the engine that SOFTRNIC_IO demands, as many containers deny
+ * io_uring.
+ */
 static bool engine_is_denied(void)
 {
 	const char *engine = getenv("SOFTRNIC_IO");

@@ -22,10 +22,10 @@
 #endif
 #endif
 
-/* How long to wait for something that must happen. Only a failing test waits this long. */
+/* Tests wait this long for something that must happen, so only a failing test waits it out. */
 #define PATIENCE_MS 20000
 
-/* A test that runs @rows times, with `row` counting from 0. */
+/* Declares a test that runs @rows times, with `row` counting from 0. */
 #define TEST_ROWS(name, rows)                                                        \
 	static void name##_body(int row);                                            \
 	static void name##_run(int row)                                              \
@@ -43,14 +43,14 @@
 #define TEST(name) TEST_ROWS(name, 1)
 #define TEST_EACH(name, table) TEST_ROWS(name, ARRAY_SIZE(table))
 
-/* Unlike Check's own, these cost nothing when they hold, and work in a second process. */
+/* Unlike Check's assertions, these cost nothing when they hold, and work in a second process. */
 #define fail_test(...) test_fail(__FILE__, __LINE__, __VA_ARGS__)
 #define expect(condition) ((condition) ? (void)0 : fail_test("not true: %s", #condition))
 #define expect_eq(value, wanted) \
 	test_equal(__FILE__, __LINE__, #value, (uint64_t)(value), (uint64_t)(wanted))
 #define expect_text(text, part) test_contains(__FILE__, __LINE__, text, part)
 #define expect_same(a, b, length) test_same(__FILE__, __LINE__, a, b, length)
-/* For calls of the library. */
+/* Expects a call of the library to return 0, and shows the library's error if it does not. */
 #define ok(call) ((call) == 0 ? (void)0 : fail_test("%s: %s", #call, rnic_last_error()))
 
 void test_add(const TTest *test, int rows);
@@ -60,19 +60,22 @@ void test_equal(const char *file, int line, const char *name, uint64_t value, ui
 void test_contains(const char *file, int line, const char *text, const char *part);
 void test_same(const char *file, int line, const void *a, const void *b, size_t length);
 
-/* Ends the test, before any split(). Its suite then counts as skipped, unless something fails. */
+/*
+ * Skips the test, which must not have called split(). Its suite then counts as skipped, unless
+ * something fails.
+ */
 _Noreturn void skip_test(const char *why);
 
-/* Calls @release when the test ends; the last given is the first called. */
+/* Has @release called when the test ends. The calls are made in reverse order. */
 void defer(void (*release)(void *), void *object);
-/* Calls them now. */
+/* Makes all the deferred calls now. */
 void run_deferred(void);
-/* Zeroed memory that lasts until the test ends. */
+/* Returns zeroed memory that lasts until the test ends, or until run_deferred(). */
 void *scratch(size_t size);
 
 /* A monotonic clock, for checking that a timer did not fire early. */
 uint64_t now_ms(void);
-/* For a state that no event announces. */
+/* Polls until @condition holds. Use it only for a state that no event announces. */
 #define wait_until(condition)                                                \
 	for (uint64_t give_up = now_ms() + PATIENCE_MS; !(condition); nap()) \
 	(now_ms() < give_up ? (void)0 : fail_test("never true: %s", #condition))
