@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Streams, in the manner of ib_write_bw and its kin: requests are posted one at a time, and the
- * target of Writes and Reads makes no call. The clock stops when the last byte has been placed.
+ * Measures bandwidth in the manner of ib_write_bw and its kin: requests are posted one at a time,
+ * and the target of Writes and Reads makes no call. The clock stops when the last byte has been
+ * placed.
  */
 #include "node.h"
 
@@ -58,7 +59,7 @@ static uint64_t pour(void *context, double deadline)
 {
 	struct stream *stream = context;
 	struct rnic_wc wc[SEND_DEPTH / SIGNAL_EVERY];
-	uint64_t posted = 0, done = 0; /* in groups */
+	uint64_t posted = 0, done = 0; /* in groups of SIGNAL_EVERY requests */
 
 	do {
 		for (; posted - done < ARRAY_SIZE(wc); posted++)
@@ -73,7 +74,7 @@ static uint64_t pour(void *context, double deadline)
 	return posted * SIGNAL_EVERY;
 }
 
-/* An empty message ends it. */
+/* Receives Sends until an empty one comes. */
 static void receive_sends(const struct stream *stream)
 {
 	struct rnic_wc wc[32];

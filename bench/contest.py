@@ -42,7 +42,7 @@ class Entry:
         return statistics.median(self.results)
 
     def ratios(self) -> list[float]:
-        """Each result over the baseline's in the same round."""
+        """Returns each result divided by the baseline's in the same round."""
         assert self.baseline
         return [ours / theirs for ours, theirs in zip(self.results, self.baseline.results)]
 
@@ -61,7 +61,7 @@ def take_turns(entries: list[Entry], rig: Rig, rounds: int) -> None:
 
 
 def heats(row: Row, engines: list[str], native_only: bool) -> Iterator[list[Entry]]:
-    """Each heat has a baseline of its own, which is thus measured within seconds of it."""
+    """Each heat (a group of entries) has its own baseline, measured within seconds of it."""
 
     def baseline(engine: str = "") -> Entry | None:
         return Entry(row.baseline_title, engine, row.baseline) if row.baseline else None

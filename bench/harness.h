@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What every measurement has: its parameters, a line to the other process, and a clock. */
+/* What every measurement has: its parameters, a socket to the other process, and a clock. */
 #ifndef BENCH_HARNESS_H
 #define BENCH_HARNESS_H
 
@@ -12,13 +12,13 @@
 #define BULK_SIZE (1U << 20)
 
 struct bench {
-	uint32_t size;	      /* of a message */
+	uint32_t size;	      /* the size of a message */
 	uint32_t connections; /* in all, idle ones included */
 	uint32_t regions;
 	double seconds;
 	double percentile;
 	bool spin; /* plain TCP spins on its socket, and does not block */
-	bool bulk; /* a second connection streams to the server meanwhile */
+	bool bulk; /* a second connection sends bulk data to the server meanwhile */
 	const char *host;
 
 	bool server;
@@ -29,9 +29,10 @@ _Noreturn void die(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Dies, naming @what, if a system call has failed. Otherwise returns its result. */
 long must(long result, const char *what);
 
-/* Page-aligned, and filled so that every page is there. */
+/* Returns a page-aligned buffer. It is filled, so that no page is first touched during a run. */
 uint8_t *make_buffer(size_t size, uint8_t fill);
 
+/* tell() sends bytes to the other process, where hear() waits for them. */
 void tell(const struct bench *bench, const void *data, size_t size);
 void hear(const struct bench *bench, void *data, size_t size);
 /* Returns once both processes have called it. */
@@ -39,12 +40,16 @@ void meet(const struct bench *bench);
 /* Gives both processes the larger of their two values. */
 double larger_of_both(const struct bench *bench, double value);
 
+/* Returns the time in seconds. */
 double now(void);
 
 /* Times round trips, after a warm-up. Returns half of the chosen percentile, in microseconds. */
 double time_round_trips(const struct bench *bench, void (*round_trip)(void *), void *context);
 
-/* @work goes on until a deadline and returns its count. After a warm-up, returns that a second. */
+/*
+ * Returns how many operations @work does in a second, after a warm-up. @work must run until the
+ * deadline that it is given, and return its count.
+ */
 double time_rate(const struct bench *bench, uint64_t (*work)(void *, double deadline),
 		 void *context);
 

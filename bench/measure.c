@@ -126,7 +126,7 @@ static void take_place(const struct placement *placement, bool server)
 	}
 }
 
-/* The client may be spinning on memory, where it would never notice. */
+/* Ends the client if the server fails, since a client that spins on memory would never notice. */
 static void on_server_exit(int signal_number, siginfo_t *info, void *context)
 {
 	if (info->si_code != CLD_EXITED || info->si_status)

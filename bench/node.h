@@ -27,7 +27,10 @@ int check(int result);
 
 void node_open(struct node *node, const struct bench *bench);
 struct rnic_qp *node_create_qp(const struct node *node, struct rnic_cq *cq, uint32_t depth);
-/* Both processes call these. The second also makes one round trip, and leaves a receive posted. */
+/*
+ * Both processes call these to make one connection. node_connect_used() also makes one round trip,
+ * and leaves a receive posted.
+ */
 struct rnic_qp *node_connect(const struct node *node, struct rnic_cq *cq, uint32_t depth);
 struct rnic_qp *node_connect_used(const struct node *node, struct rnic_cq *cq);
 struct rnic_id *node_new_id(const struct node *node);
@@ -36,11 +39,11 @@ struct rnic_id *node_new_id(const struct node *node);
 void node_post_recv(const struct node *node, struct rnic_qp *qp);
 void node_post(const struct node *node, struct rnic_qp *qp, enum rnic_wr_opcode opcode,
 	       uint32_t size, uint32_t flags);
-/* For tuning a request before posting it. It points to @sge. */
+/* Builds a request that the caller can adjust before posting it. The request points to @sge. */
 struct rnic_send_wr node_request(const struct node *node, enum rnic_wr_opcode opcode,
 				 struct rnic_sge *sge, uint32_t size);
 
-/* Dies on a completion in error. */
+/* Polls once, and ends the process if a completion has an error. */
 int poll_cq(struct rnic_cq *cq, int most, struct rnic_wc *wc);
 /* Spins until a completion of this kind comes, and drops those before it. */
 struct rnic_wc spin_for(struct rnic_cq *cq, enum rnic_wc_opcode opcode);

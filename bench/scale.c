@@ -8,10 +8,10 @@
 
 #include "node.h"
 
-/* Time for the library to notice that its program has gone quiet. */
+/* The library needs this long to notice that its program has stopped calling it. */
 #define SETTLE_SECONDS 0.25
 
-struct crowd {
+struct pool {
 	struct node node;
 	struct rnic_qp **qps;
 	struct rnic_mr **mrs;
@@ -24,15 +24,15 @@ static void send_and_expect(const struct node *node, struct rnic_qp *qp)
 }
 
 /* Keeps one message in flight on every connection. */
-static uint64_t play_all(void *context, double deadline)
+static uint64_t ping_all(void *context, double deadline)
 {
-	const struct crowd *crowd = context;
-	const struct node *node = &crowd->node;
+	const struct pool *pool = context;
+	const struct node *node = &pool->node;
 	uint64_t sent = 0, answered = 0;
 	struct rnic_wc wc[64];
 
 	while (sent < node->bench->connections)
-		send_and_expect(node, crowd->qps[sent++]);
+		send_and_expect(node, pool->qps[sent++]);
 	while (answered < sent) {
 		int count = poll_cq(node->cq, ARRAY_SIZE(wc), wc);
 		bool again = count && now() < deadline;
@@ -49,7 +49,7 @@ static uint64_t play_all(void *context, double deadline)
 	return answered;
 }
 
-/* An empty message ends it. */
+/* Answers every message until an empty one comes. */
 static void echo_all(const struct node *node)
 {
 	struct rnic_wc wc[64];
@@ -69,19 +69,19 @@ static void echo_all(const struct node *node)
 
 double ping_pong_rate(const struct bench *bench)
 {
-	struct crowd crowd = { .qps = (void *)make_buffer(bench->connections * sizeof(void *), 0) };
+	struct pool pool = { .qps = (void *)make_buffer(bench->connections * sizeof(void *), 0) };
 	double rate;
 
-	node_open(&crowd.node, bench);
+	node_open(&pool.node, bench);
 	for (uint32_t i = 0; i < bench->connections; i++)
-		crowd.qps[i] = node_connect_used(&crowd.node, crowd.node.cq);
+		pool.qps[i] = node_connect_used(&pool.node, pool.node.cq);
 	meet(bench);
 	if (bench->server) {
-		echo_all(&crowd.node);
+		echo_all(&pool.node);
 		return 0;
 	}
-	rate = time_rate(bench, play_all, &crowd);
-	node_post(&crowd.node, crowd.qps[0], RNIC_WR_SEND, 0, 0);
+	rate = time_rate(bench, ping_all, &pool);
+	node_post(&pool.node, pool.qps[0], RNIC_WR_SEND, 0, 0);
 	return rate;
 }
 
@@ -126,40 +126,40 @@ double connect_rate(const struct bench *bench)
 	return rate;
 }
 
-static void register_region(const struct crowd *crowd, uint32_t index)
+static void register_region(const struct pool *pool, uint32_t index)
 {
-	check(rnic_reg_mr(crowd->node.pd, crowd->node.in, crowd->node.bench->size,
-			  RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE, &crowd->mrs[index]));
+	check(rnic_reg_mr(pool->node.pd, pool->node.in, pool->node.bench->size,
+			  RNIC_ACCESS_LOCAL_WRITE | RNIC_ACCESS_REMOTE_WRITE, &pool->mrs[index]));
 }
 
 /* Replaces regions in a scattered order. */
 static uint64_t replace_regions(void *context, double deadline)
 {
-	const struct crowd *crowd = context;
+	const struct pool *pool = context;
 	uint64_t count = 0;
 
 	do {
-		uint32_t index = count * 2654435761U % crowd->node.bench->regions;
+		uint32_t index = count * 2654435761U % pool->node.bench->regions;
 
-		check(rnic_dereg_mr(crowd->mrs[index]));
-		register_region(crowd, index);
+		check(rnic_dereg_mr(pool->mrs[index]));
+		register_region(pool, index);
 	} while (++count % 64 || now() < deadline);
 	return count;
 }
 
 double register_rate(const struct bench *bench)
 {
-	struct crowd crowd = { .mrs = (void *)make_buffer(bench->regions * sizeof(void *), 0) };
+	struct pool pool = { .mrs = (void *)make_buffer(bench->regions * sizeof(void *), 0) };
 
-	node_open(&crowd.node, bench);
+	node_open(&pool.node, bench);
 	if (bench->server)
 		return 0;
 	for (uint32_t i = 0; i < bench->regions; i++)
-		register_region(&crowd, i);
-	return time_rate(bench, replace_regions, &crowd);
+		register_region(&pool, i);
+	return time_rate(bench, replace_regions, &pool);
 }
 
-/* In bytes. */
+/* Returns a field of /proc/self/status, in bytes. */
 static double process_status(const char *field)
 {
 	FILE *file = fopen("/proc/self/status", "r");
@@ -174,7 +174,7 @@ static double process_status(const char *field)
 	die("/proc/self/status has no %s", field);
 }
 
-/* Each has a CQ of its own and a full receive queue, and has carried a message each way. */
+/* Each connection has its own CQ and a full receive queue, and has carried a message each way. */
 static void add_idle_connections(const struct node *node, uint32_t count)
 {
 	struct rnic_cq_attr attr = { .depth = 2 * IDLE_DEPTH };
@@ -219,7 +219,10 @@ static void rest(const struct node *node, double seconds)
 		nanosleep(&(struct timespec){ ms / 1000, ms % 1000 * 1000000 }, NULL);
 }
 
-/* Every thread's sleeps, less the one that we asked for. A millisecond of CPU counts as one too. */
+/*
+ * Counts the times that any thread went to sleep, less the one sleep that we asked for. Each
+ * millisecond of CPU time counts as a wake-up too.
+ */
 double idle_wakeups(const struct bench *bench)
 {
 	struct rusage before, after;

@@ -7,12 +7,12 @@
 
 #include "harness.h"
 
-/* Large enough for full speed, and small enough not to hold up the other connection. */
+/* A chunk is large enough for full speed, and small enough not to hold up the other connection. */
 #define BULK_CHUNK (256U << 10)
 /* The length of an MPA Request of revision 2. */
 #define GREETING_SIZE 24
 
-/* Data is all zeros. A last byte that is not says what comes next. */
+/* The data is all zeros, except that a message's last byte may be one of these marks. */
 enum mark {
 	MARK_ANSWER = 1,
 	MARK_STOP,

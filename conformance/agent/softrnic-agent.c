@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * softrnic-agent: the hands of `softrnic conform` on the device under test.
+ * softrnic-agent: drives the device under test for `softrnic conform`.
  *
  * Copy this one file to the host of the device, and there:
  *
@@ -128,7 +128,7 @@ static int readable(int fd)
 	return poll(&wanted, 1, (int)(number("wait") & INT32_MAX)) == 1;
 }
 
-/* What a request refers to. dispatch() has checked that it exists. */
+/* These name the objects that a request refers to. dispatch() has checked that they exist. */
 #define NEW (number("new") % MAX_OBJECTS)
 #define ID ids[number("q") % MAX_OBJECTS]
 #define MR mrs[number("mr") % MAX_OBJECTS]
@@ -222,7 +222,7 @@ static int window(void)
 	return mw ? say(" rkey=%u", ibv_inc_rkey(mw->rkey)) : errno_if(1);
 }
 
-/* The device dials only the host that is giving the orders. */
+/* The device connects only to the host that the control connection came from. */
 static int resolve(void)
 {
 	((struct sockaddr_in *)&tester)->sin_port = htons((uint16_t)number("port"));
@@ -560,7 +560,7 @@ int main(int argc, char **argv)
 		if (!child) {
 			close(listener);
 			serve(fd);
-			_exit(0); /* which releases every RDMA object */
+			_exit(0); /* exiting releases every RDMA object */
 		}
 		if (child < 0) {
 			perror("softrnic-agent: cannot start a session");

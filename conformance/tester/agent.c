@@ -21,7 +21,7 @@ static const char *value_of(struct answer answer, const char *key)
 	return found ? found + strlen(key) + 2 : "";
 }
 
-/* NULL if no whole line comes. What cannot be printed is masked, as it may reach a report. */
+/* Returns NULL if no whole line comes. It masks unprintable bytes, which might reach a report. */
 static const char *read_line(struct link *link, unsigned int ms)
 {
 	uint64_t deadline = clock_us() + 1000 * (uint64_t)ms;
@@ -72,7 +72,7 @@ static _Noreturn void lost(const char *request)
 
 struct agent *agent_if_any(void)
 {
-	/* It is longer than an MPA Request's header, so that an MPA responder closes at once. */
+	/* The line is longer than an MPA Request's header, so an MPA responder closes at once. */
 	const char *hello = text("hello protocol=%d from=softrnic-conform", PROTOCOL);
 	struct answer answer;
 

@@ -10,7 +10,7 @@
 struct agent {
 	struct link *link;
 	const char *device;
-	unsigned int port; /* of the RNIC's listener */
+	unsigned int port; /* the port of the RNIC's listener */
 	uint64_t base;	   /* the address of the agent's memory */
 	unsigned int max_ird, max_ord;
 	bool atomics;
@@ -20,20 +20,24 @@ struct agent {
 };
 
 struct answer {
-	bool ok, none; /* neither: the call failed, and "text" says why */
+	bool ok, none; /* if neither is set, the call failed, and "text" says why */
 	const char *line;
 };
 
-/* The session, which starts on first use. Without an agent, this skips the case. */
+/* Returns the session, which starts on first use. Without an agent, this skips the case. */
 struct agent *agent(void);
-/* The same, but NULL if what listens there closes the connection, as an MPA responder would. */
+/*
+ * Does the same, but returns NULL if the listener closes the connection, as an MPA responder would.
+ */
 struct agent *agent_if_any(void);
 void agent_leave(void);
 
+/* Sends one command to the agent, and returns its answer. */
 FORMATS(1) struct answer agent_try(const char *format, ...);
-/* Ends the case if the call fails. */
+/* Does the same, but ends the case if the command fails. */
 FORMATS(1) struct answer agent_do(const char *format, ...);
 
+/* These read the key=value pairs of an answer. */
 bool answer_has(struct answer answer, const char *key);
 uint64_t answer_number(struct answer answer, const char *key);
 const char *answer_word(struct answer answer, const char *key);

@@ -9,7 +9,7 @@
 /* The linker sets these around what CASE() puts in that section. */
 extern const struct test_case *__start_conform_cases[], *__stop_conform_cases[];
 
-/* From the bottom of the stack up. */
+/* The RFCs are listed from the bottom of the stack up. */
 static const char rfc_order[] = "5044 6581 5041 5040 7306";
 
 static int compare_outcomes(const void *left, const void *right)

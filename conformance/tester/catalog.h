@@ -11,10 +11,10 @@ struct selection {
 };
 
 /*
- * `patterns` is NULL for all, or a list with commas. Each is an RFC ("5044"), a section with its
- * subsections ("5044/7"), a glob over the whole id, or a part of a name ("marker").
- * `except` is NULL or another such list. Returns NULL, or where a pattern begins that matches
- * nothing.
+ * Selects the cases that match `patterns` and not `except`. `patterns` is NULL for all, or a list
+ * with commas. Each item is an RFC ("5044"), a section with its subsections ("5044/7"), a glob over
+ * the whole id, or a part of a name ("marker"). `except` is NULL or another such list. Returns
+ * NULL, or a pointer to an item that matches nothing.
  */
 const char *catalog_select(const char *patterns, const char *except, struct selection *selection);
 void selection_free(struct selection *selection);

@@ -28,13 +28,16 @@ enum {
 struct frame {
 	const char *key;
 	uint8_t flags, revision;
-	/* With FLAG_S: */
+	/* These count only if FLAG_S is set. */
 	bool peer_to_peer;
 	unsigned int rtr, ird, ord;
-	/* The application's private data, behind those four bytes. */
+	/* This is the application's private data, which follows the four bytes that FLAG_S adds. */
 	const uint8_t *data;
 	size_t len;
-	/* For frames that the tester sends: bytes to leave off the end, and to send at a time. */
+	/*
+	 * When the tester sends the frame, it leaves `withhold` bytes off the end, and sends
+	 * `piece` bytes at a time.
+	 */
 	size_t withhold, piece;
 };
 
@@ -44,7 +47,7 @@ struct application {
 	const uint8_t *data;
 	size_t len;
 	bool rejects;
-	struct link_options tcp; /* the tester's side, when it dials */
+	struct link_options tcp; /* for the tester's socket, when it connects */
 };
 
 /* What the connection manager has told the device's application. */
@@ -73,8 +76,8 @@ struct conn {
 
 	bool crc, markers_out, markers_in;
 	uint64_t position_out, position_in;	  /* bytes since the first of Full Operation */
-	uint32_t msn_out[QUEUES], msn_in[QUEUES]; /* of the last whole message */
-	uint8_t *out;				  /* framed and not yet sent */
+	uint32_t msn_out[QUEUES], msn_in[QUEUES]; /* the MSNs of the last whole messages */
+	uint8_t *out;				  /* the bytes that are framed and not yet sent */
 	size_t out_len;
 };
 

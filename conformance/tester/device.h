@@ -25,24 +25,28 @@ struct region {
 	const uint8_t *content; /* what the tester last stored there */
 };
 
+/* Has the device register `len` bytes with these rights. */
 struct region region_of(size_t len, unsigned int rights);
-/* The same, holding fresh bytes. */
+/* Does the same, and fills the region from fresh_bytes(). */
 struct region filled_region(size_t len, unsigned int rights);
-/* A part of a region, under the same keys. */
+/* Returns a part of a region, under the same keys. */
 struct region slice_of(struct region r, size_t offset, size_t len);
-/* A type 2 window, which belongs to this connection alone. Its len is 0 if the device has none. */
+/*
+ * Binds a type 2 window, which only this connection may use. Its len is 0 if the device has no
+ * windows.
+ */
 struct region try_window(struct conn *c, size_t len, unsigned int rights);
-/* The same, but a device without windows skips the case. */
+/* Does the same, but skips the case if the device has no windows. */
 struct region window_of(struct conn *c, size_t len, unsigned int rights);
 void deregister(struct region r);
 
 void store(struct region *r, const uint8_t *bytes);
-/* `bytes` may be NULL for zeros. */
+/* The region must hold `bytes` at `offset`. NULL stands for zeros. */
 void expect_memory(struct region r, size_t offset, const uint8_t *bytes, size_t len);
 /* The region and its surroundings must be as the tester left them. */
 void expect_untouched(struct region r);
 void expect_surroundings_untouched(struct region r);
-/* A 64-bit number in the byte order of the device's host. */
+/* These make and read a 64-bit number in the byte order of the device's host. */
 struct region counter_of(uint64_t value);
 uint64_t load_word(struct region r, size_t offset);
 
@@ -72,6 +76,7 @@ enum work_queue {
 	RECEIVE_QUEUE
 };
 
+/* Waits up to `ms` for a completion. Its `found` says whether one came. */
 struct completion completion_within(struct conn *c, enum work_queue queue, unsigned int ms);
 /* The next completion must be a success, or the case ends. */
 struct completion expect_success(struct conn *c, enum work_queue queue);

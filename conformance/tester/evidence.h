@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The trial's traffic as a pcap file, which needs no capture privileges. */
+/* Saves the trial's traffic as a pcap file. This needs no privilege to capture packets. */
 #ifndef CONFORM_EVIDENCE_H
 #define CONFORM_EVIDENCE_H
 

@@ -17,7 +17,7 @@ static const struct rule size_rule = { "fpdu.size", "5044/3", MUST };
 static const struct rule marker_rule = { "marker.pointer", "5044/4.3", MUST };
 static const struct rule marker_reserved_rule = { "marker.reserved", "5044/4.2", MUST };
 
-/* The length field, the ULPDU and the padding: what is left without markers and CRC. */
+/* Returns the size of an FPDU without its markers and CRC: length field, ULPDU and padding. */
 static size_t body_length(size_t ulpdu_len)
 {
 	return (LENGTH_LEN + ulpdu_len + 3) / 4 * 4;
@@ -37,7 +37,7 @@ static size_t wire_length(bool markers, uint64_t start, size_t ulpdu_len)
 	return len;
 }
 
-/* RFC 5044 4.3: it counts from the length field, which a leading marker pushes back by four. */
+/* RFC 5044 4.3: FPDUPTR counts from the length field, which a leading marker moves by four. */
 static uint16_t pointer_at(uint64_t start, size_t offset)
 {
 	return (uint16_t)(offset && start % MARKER_INTERVAL == 0 ? offset - MARKER_LEN : offset);

@@ -20,7 +20,7 @@ struct framing {
 };
 
 struct fpdu {
-	uint8_t *wire; /* all of it, markers too */
+	uint8_t *wire; /* the whole FPDU, with its markers */
 	size_t wire_len, markers;
 	uint8_t *ulpdu;
 	size_t len;
@@ -28,15 +28,18 @@ struct fpdu {
 
 /* Frames a ULPDU behind what is queued. Its `wire` may be altered until the next is queued. */
 struct fpdu queue_fpdu(struct conn *c, uint8_t *ulpdu, size_t len, struct framing framing);
-/* Sends all that is queued in one write, or the first `len` bytes as a TCP segment of their own. */
+/*
+ * flush() sends all that is queued in one write. flush_part() sends the first `len` bytes as a TCP
+ * segment of their own, and flush_in_pieces() repeats that until all is sent.
+ */
 void flush(struct conn *c);
 void flush_part(struct conn *c, size_t len);
 void flush_in_pieces(struct conn *c, size_t piece);
 
-/* Reads an FPDU and judges its framing. False if no whole one comes. */
+/* Reads an FPDU and judges its framing. Returns false if no whole one comes within `ms`. */
 bool get_fpdu(struct conn *c, struct fpdu *fpdu, unsigned int ms);
 
-/* RFC 5044 4.5. */
+/* Returns the largest ULPDU whose FPDU fits a TCP segment of `emss` bytes (RFC 5044 4.5). */
 size_t mulpdu_for(size_t emss, bool markers);
 
 #endif

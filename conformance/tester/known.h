@@ -12,7 +12,7 @@ struct known {
 	bool ran, seen;
 };
 
-/* Says on stderr what is wrong with the file, if anything. */
+/* Loads the file. If something is wrong with it, this says what on stderr and returns false. */
 bool known_load(const char *path, struct known **list);
 /* Marks the findings that the list names. */
 void known_apply(struct known *list, struct outcome *outcome);

@@ -54,7 +54,7 @@ const char *links_aim(const char *host)
 
 	if (err)
 		return gai_strerror(err);
-	/* Of a name with both kinds of address take IPv4, which every RNIC has. */
+	/* If the name has both kinds of address, take IPv4, which every RNIC supports. */
 	for (chosen = found; chosen->ai_next && chosen->ai_family != AF_INET;)
 		chosen = chosen->ai_next;
 	memcpy(&device_host, chosen->ai_addr, chosen->ai_addrlen);
@@ -197,7 +197,7 @@ bool link_send(struct link *link, const uint8_t *bytes, size_t len)
 	return true;
 }
 
-/* Taken bytes stay where they are, so that what points into them lasts as long as the trial. */
+/* Consumed bytes are never moved, so pointers to them stay valid as long as the trial lasts. */
 static void read_more(struct link *link)
 {
 	ssize_t got;

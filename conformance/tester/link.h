@@ -53,7 +53,7 @@ const char *links_aim(const char *host);
 struct link *links_of_trial(void);
 void links_close(void);
 
-/* NULL, with errno, if the device's host does not take the connection. */
+/* Connects to the device's host. Returns NULL, with errno set, if it cannot. */
 struct link *link_dial(unsigned int port, struct link_options options);
 /* Listens on the address from which `control` reaches the device. */
 struct link *link_listen(const struct link *control, unsigned int *port);
@@ -67,7 +67,7 @@ void link_consume(struct link *link, size_t len);
 void link_fin(struct link *link);
 void link_reset(struct link *link);
 size_t link_mss(const struct link *link);
-/* Why link_wait() failed, in words. */
+/* Returns, in words, why link_wait() failed. */
 const char *link_silence(const struct link *link);
 
 #endif

@@ -8,11 +8,13 @@
 #include "termination.h"
 
 /*
- * Where the device's Writes, Reads and Responses go. The tester has no such memory, and needs none.
+ * The device's Writes, Reads and Responses name this STag and TO. The tester has no memory behind
+ * them, and needs none.
  */
 #define TESTER_STAG 0x8a5b3c1dU
 #define TESTER_TO 0x0123456789abcd00U
 
+/* These build a message for the tester to send. They do not send it. */
 struct segment send_of(struct conn *c, size_t len);
 struct segment write_to(struct conn *c, struct region r, int64_t offset, size_t len);
 struct segment read_of(struct conn *c, struct region r, int64_t offset, uint32_t size);
@@ -20,7 +22,7 @@ struct segment response_to(struct conn *c, const struct segment *read);
 struct segment fetch_add_at(struct conn *c, struct region r, int64_t offset, uint64_t addend);
 struct segment compare_swap_at(struct conn *c, struct region r, int64_t offset, uint64_t compare,
 			       uint64_t swap);
-/* An STag that differs from the region's in its index, and not just in its key. */
+/* Returns an STag that differs from the region's in its index, and not just in its key. */
 uint32_t unknown_stag(struct region r);
 
 /* A whole message from the device: the first segment's headers, with all the data. */
@@ -32,7 +34,7 @@ struct message {
 	size_t count;
 };
 
-/* The next message, which must have this opcode, or the case ends. */
+/* Reads the next message, which must have this opcode, or the case ends. */
 struct message get_message(struct conn *c, enum opcode opcode);
 void expect_payload(const struct message *m, const uint8_t *data, size_t len);
 
@@ -43,6 +45,7 @@ struct completion expect_delivered(struct conn *c, struct region buffer,
 struct completion deliver(struct conn *c, struct segment *send);
 /* A Send must still get through. All that was sent before it has then been placed. */
 void expect_alive(struct conn *c);
+/* Calls expect_alive(), and then expects the Write's payload in `r`. */
 void expect_placed(struct conn *c, struct region r, const struct segment *write);
 /* The next message must be the Response to this Read of `r`. */
 struct message expect_response(struct conn *c, const struct segment *read, struct region r);
@@ -55,18 +58,22 @@ void expect_atomic(struct conn *c, struct segment *atomic, struct region r, uint
 /* Has the device post a Send or a Write of fresh bytes, and expects them. */
 struct message device_sends(struct conn *c, size_t len);
 struct message device_writes(struct conn *c, size_t len);
-/* Has the device post a Read into `sink`. Its Request is for the case to get. */
+/* Has the device post a Read into `sink`. The case must then read the Request itself. */
 uint64_t post_read(struct conn *c, struct region sink);
 struct segment device_reads(struct conn *c, struct region sink);
-/* Fills in the target, and a place for the result if `work` has none. */
+/*
+ * Has the device post an atomic, and returns its Request. This fills in the target, and a place for
+ * the result if `work` has none.
+ */
 struct segment device_requests_atomic(struct conn *c, struct work work);
 /* Posts more Reads than `depth`, and expects exactly that many Requests until one is answered. */
 void expect_read_depth(struct conn *c, unsigned int depth);
 /* Sends `depth` Reads at once, and expects every Response. */
 void expect_reads_served(struct conn *c, unsigned int depth);
 
-/* Memory whose STag the tester may invalidate: a window, or failing that a region. */
+/* Returns memory whose STag the tester may invalidate: a window or, failing that, a region. */
 struct region revocable_region(struct conn *c, size_t len);
+/* Sends a Send of `len` bytes that invalidates the STag of `r`, and returns its completion. */
 struct completion invalidate(struct conn *c, struct region r, enum opcode opcode, size_t len);
 
 #endif

@@ -31,7 +31,7 @@ static inline size_t smaller(size_t a, size_t b)
 /* Writes the CRC32c of the bytes as the four octets of an FPDU's CRC field. */
 void castagnoli(const uint8_t *bytes, size_t len, uint8_t field[4]);
 
-/* Bytes that differ from call to call and are never zero, so that zero means untouched. */
+/* Returns bytes that differ from call to call and are never zero, so that zero means untouched. */
 uint8_t *fresh_bytes(size_t len);
 
 #endif

@@ -65,7 +65,7 @@ void report_outcome(const struct outcome *o)
 		report_findings(stdout, o, "      ");
 }
 
-/* How many of the cases from `from` on have a finding of this check that is not known. */
+/* Counts the cases from `from` on that have a finding of this check which is not a known one. */
 static size_t cases_with(const struct selection *cases, size_t from, const char *check)
 {
 	size_t count = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The results for people, as they come, and for programs, at the end. */
+/* Prints the results for people as they come, and writes them for programs at the end. */
 #ifndef CONFORM_REPORT_H
 #define CONFORM_REPORT_H
 
@@ -11,12 +11,12 @@ struct results {
 	struct selection cases;
 	char *device; /* NULL without an agent */
 	size_t totals[VERDICTS];
-	size_t not_run;	       /* of those skipped */
-	const char *cut_short; /* why */
+	size_t not_run;	       /* how many of the skipped cases were never started */
+	const char *cut_short; /* why the run ended early, if it did */
 };
 
 const char *level_text(enum level level);
-/* "5044/4.1" as "RFC 5044 section 4.1". */
+/* Turns "5044/4.1" into "RFC 5044 section 4.1". */
 const char *section_text(const char *section);
 
 void report_list(const struct selection *cases);

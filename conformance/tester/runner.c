@@ -72,7 +72,7 @@ static enum verdict verdict_of(const struct outcome *o)
 	return o->skipped ? SKIPPED : PASSED;
 }
 
-/* With its parents. What goes wrong here shows when a file is made in it. */
+/* Makes the directory and its parents. An error shows later, when a file is made there. */
 static void make_directory(const char *path)
 {
 	for (const char *end = path; *end;) {
@@ -106,8 +106,8 @@ static bool has_new_finding(const struct outcome *o)
 	return false;
 }
 
-/* The least that a working device does: it takes a connection, and answers or closes. */
-static void take_pulse(void)
+/* Checks the least that a working device does: it takes a connection, and answers or closes. */
+static void check_device_alive(void)
 {
 	struct conn *c = dial(DEFAULTS);
 
@@ -119,18 +119,18 @@ static void take_pulse(void)
 /* Adds a finding to the case that has just run if the device has not survived it. */
 static bool survived(struct outcome *o)
 {
-	struct outcome pulse = { .test = o->test };
+	struct outcome probe = { .test = o->test };
 	bool alive = true;
 
-	trial_run(take_pulse, &pulse);
-	for (const struct finding *f = pulse.findings; f && alive; f = f->next) {
+	trial_run(check_device_alive, &probe);
+	for (const struct finding *f = probe.findings; f && alive; f = f->next) {
 		alive = strncmp(f->rule.check, "device.", strlen("device.")) != 0;
 		if (!alive)
 			outcome_add(o, &(struct rule){ "device.lost", o->test->section, MUST },
 				    "that the device takes a new connection after this case",
 				    f->got);
 	}
-	outcome_free(&pulse);
+	outcome_free(&probe);
 	clean_up();
 	return alive;
 }

@@ -55,11 +55,12 @@ struct segment {
 	struct fpdu fpdu; /* as it was sent or received */
 };
 
-/* A segment of the right kind for its opcode. An untagged one takes its queue's next MSN. */
+/* Builds a segment of the right kind for its opcode. An untagged one takes its queue's next MSN. */
 struct segment segment_of(struct conn *c, enum opcode opcode, size_t len);
-/* The `len` bytes of a message from `offset` on. */
+/* Builds the segment that carries the `len` bytes of a message from `offset` on. */
 struct segment part_of(const struct segment *message, size_t offset, size_t len);
 
+/* queue() frames a segment and holds it until the next flush. The put functions send at once. */
 void queue(struct conn *c, struct segment *s);
 void put(struct conn *c, struct segment *s);
 void put_with_bad_crc(struct conn *c, struct segment *s);
@@ -67,7 +68,7 @@ void put_with_bad_crc(struct conn *c, struct segment *s);
 void queue_message(struct conn *c, const struct segment *message, size_t payload);
 void put_message(struct conn *c, const struct segment *message);
 
-/* Reads a segment and judges what holds for all of them. False if none comes. */
+/* Reads a segment and checks the rules that hold for every segment. Returns false if none comes. */
 bool get_segment(struct conn *c, struct segment *s, unsigned int ms);
 
 size_t header_length(const struct segment *s);

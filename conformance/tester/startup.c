@@ -39,7 +39,9 @@ struct frame enhanced_request(unsigned int rtr)
 struct frame reply_to(const struct conn *c)
 {
 	const struct frame *asked = &c->theirs;
-	/* One RTR type only, so that the first FPDU is known; a Write needs no answer. */
+	/*
+	 * The Reply allows one RTR, so the first FPDU is known. A Write is best: it has no answer.
+	 */
 	unsigned int rtr = asked->rtr & RTR_WRITE ? RTR_WRITE : asked->rtr & -asked->rtr;
 
 	return (struct frame){ .key = REPLY_KEY,
@@ -239,7 +241,7 @@ struct conn *dial(struct application app)
 	return c;
 }
 
-/* Whether the application is asked, before the device answers or closes by itself. */
+/* Returns whether the application is asked before the device answers or closes by itself. */
 static bool application_asked(struct conn *c)
 {
 	uint64_t deadline = clock_us() + 1000 * (uint64_t)patience();
@@ -283,7 +285,7 @@ struct conn *request(struct frame frame, struct application app)
 
 	put_frame(c, frame);
 	if (!get_reply(c)) {
-		/* RFC 6581 10: that is how a responder of revision 1 says so. */
+		/* RFC 6581 10: a responder that has only revision 1 says so by closing. */
 		if (frame.revision == 2 && c->link->end && !c->news[CM_REQUESTED].ok)
 			skip("the device does not take revision 2");
 		stop("startup.reply", "an MPA Reply", link_silence(c->link));
@@ -316,7 +318,7 @@ void expect_request_refused(struct conn *c)
 	if (application_asked(c))
 		stop("startup.refused", "that the device closes the connection",
 		     "a connection request for the application");
-	/* A rejection on the way out does no harm. */
+	/* The device may send a rejecting Reply before it closes. */
 	if (link_wait(c->link, HEADER_LEN, patience()) && get_frame(c, REPLY_KEY) &&
 	    !(c->theirs.flags & FLAG_R))
 		stop("startup.refused", "that the device closes the connection",

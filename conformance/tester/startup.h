@@ -9,39 +9,50 @@
 #define REPLY_KEY "MPA ID Rep Frame"
 #define DEFAULTS ((struct application){ 0 })
 
-/* Revision 1 with CRC, which every responder must take. */
+/* Builds a Request of revision 1 with CRC, which every responder must accept. */
 struct frame plain_request(void);
-/* Revision 2 with the default depths: client-server, or peer-to-peer if `rtr` offers any. */
+/*
+ * Builds a Request of revision 2 with the default depths. It asks for peer-to-peer if `rtr` offers
+ * any RTR, and otherwise for client-server.
+ */
 struct frame enhanced_request(unsigned int rtr);
-/* Grants what the device's Request asks, with CRC. */
+/* Builds a Reply, with CRC, that grants what the device's Request asks. */
 struct frame reply_to(const struct conn *c);
 void put_frame(struct conn *c, struct frame frame);
 
-/* The device as responder. These steps need no agent unless the case uses one. */
+/* In these steps the device is the responder. They need no agent unless the case uses one. */
 struct conn *dial(struct application app);
-/* Has the application accept, if it is asked to, and reads the Reply. False if none comes. */
+/*
+ * Has the application accept, if it is asked to, and reads the Reply. Returns false if none comes.
+ */
 bool get_reply(struct conn *c);
-/* The whole exchange, which must succeed. A device without RFC 6581 may skip the case. */
+/* Makes the whole exchange, which must succeed. A device without RFC 6581 may skip the case. */
 struct conn *request(struct frame frame, struct application app);
-/* The same for a Request that the device may refuse. It may not ignore it. */
+/* Does the same for a Request that the device may refuse, but must not ignore. */
 struct conn *request_or_skip(struct frame frame, struct application app, const char *why);
 /* The responder must close, and neither accept nor tell its application. */
 void expect_request_refused(struct conn *c);
 
-/* The device as initiator: its Request is in c->theirs on return. */
+/* Has the device connect as the initiator. Its Request is in c->theirs on return. */
 struct conn *be_dialled(struct application app);
-/* The same, but skips the case unless the Request is enhanced and offers one of `rtr`, if any. */
+/*
+ * Does the same, but skips the case unless the Request is enhanced and, if `rtr` is not 0, offers
+ * one of those RTRs.
+ */
 struct conn *be_dialled_enhanced(struct application app, unsigned int rtr);
 /* Takes the initiator's next attempt, if it makes one. */
 bool be_dialled_again(struct conn *c);
 /* The initiator must close, and report that to its application. */
 void expect_reply_refused(struct conn *c);
 
-/* Waits for the application to hear of `wanted`, or of the end. Not ok if it does not. */
+/*
+ * Waits until the application gets the event `wanted`, or the connection ends. The answer is ok
+ * only if it got that event.
+ */
 struct answer hear(struct conn *c, enum cm_news wanted, unsigned int ms);
 struct answer expect_news(struct conn *c, enum cm_news wanted);
 void expect_private_data(struct answer news, const uint8_t *data, size_t len);
-/* The private data in the device's own frame. */
+/* The device's own Request or Reply must carry this private data. */
 void expect_frame_data(const struct conn *c, const uint8_t *data, size_t len);
 void expect_closed(struct conn *c);
 /* Nothing may come for the quiet time. The device may close. */

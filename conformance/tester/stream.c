@@ -3,7 +3,7 @@
 
 void put_rtr(struct conn *c, unsigned int type)
 {
-	/* Some hardware refuses STag 0 even here. */
+	/* Some hardware refuses STag 0 even in a message of length zero. */
 	const struct region nowhere = { .stag = 1 };
 	struct segment s = type == RTR_SEND    ? send_of(c, 0)
 			   : type == RTR_WRITE ? write_to(c, nowhere, 0, 0)
@@ -55,7 +55,7 @@ struct conn *continue_as_responder(struct conn *c)
 	if (c->markers_in && !hear(c, CM_ESTABLISHED, patience()).ok && c->news[CM_ENDED].ok)
 		skip(NO_MARKERS);
 	expect_news(c, CM_ESTABLISHED);
-	/* RFC 5044 7.1.2 rule 4 binds the tester too. */
+	/* RFC 5044 7.1.2 rule 4: as a responder, the tester must wait for the first FPDU too. */
 	if (!c->ours.peer_to_peer)
 		device_sends(c, 4);
 	expect_alive(c);
@@ -119,7 +119,7 @@ struct conn *open_stream_with_atomics(void)
 	return open_stream();
 }
 
-/* Verbs have no flag for it, so try it (RFC 7306 1.1). */
+/* No verbs flag announces Immediate Data, so this sends some to find out (RFC 7306 1.1). */
 struct conn *open_stream_with_immediates(void)
 {
 	struct conn *c = open_stream();

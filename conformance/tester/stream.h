@@ -7,10 +7,12 @@
 
 #define NO_MARKERS "the device refuses to send markers"
 
-/* A stream with CRC on which both ends may send. The tester has sent one Send on it. */
+/* Opens a stream with CRC on which both ends may send. The tester has sent one Send on it. */
 struct conn *open_stream(void);
 struct conn *open_stream_for(struct application app);
-/* The same with other flags in the tester's frame. Refused markers skip the case. */
+/*
+ * Does the same with other flags in the tester's frame. If markers are refused, it skips the case.
+ */
 struct conn *open_stream_with(uint8_t flags, struct application app);
 /* These skip the case unless the device is set up that way. */
 struct conn *open_stream_without_crc(void);
@@ -20,7 +22,10 @@ struct conn *open_stream_with_immediates(void);
 /* The device is made to send markers. */
 struct conn *open_stream_from_marker_sender(void);
 
-/* From the startup frames to a stream. The third is the second, once the Reply is sent. */
+/*
+ * These take a connection from its startup frames to Full Operation, with the tester in the role
+ * that they name. Use continue_as_responder() if the Reply has been sent already.
+ */
 struct conn *begin_as_initiator(struct conn *c);
 struct conn *begin_as_responder(struct conn *c, struct frame reply);
 struct conn *continue_as_responder(struct conn *c);

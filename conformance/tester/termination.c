@@ -93,7 +93,7 @@ static struct fields read_control(const struct segment *t, struct causes causes)
 	bool bit_fields = f.bits ? f.bits <= 7 && f.left
 				 : !type_fits(causes, f.cause) && type_fits(causes, swapped);
 
-	/* Read straight, these would be codes that their layer does not have. */
+	/* Without the swap, these would be codes that their layer does not have. */
 	bit_fields |= !f.bits && (f.cause >> 8 == 0x21 || f.cause >> 8 == 0x02) &&
 		      (f.cause & 0xff) >= 1 && (f.cause & 0xff) <= 4;
 	if (bit_fields) {
@@ -113,7 +113,7 @@ static unsigned int distance(uint16_t wrong)
 	return 6 * !!(wrong & LAYER_MASK) + 5 * !!(wrong & TYPE_MASK) + 4 * !!(wrong & CODE_MASK);
 }
 
-/* Each of the three fields is held against the nearest of the causes that fit. */
+/* Layer, type and code are each compared with the nearest of the acceptable causes. */
 static void judge_cause(uint16_t cause, struct causes causes)
 {
 	const char *expected = causes_text(causes), *got = cause_text(cause);

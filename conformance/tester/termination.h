@@ -38,7 +38,7 @@ enum cause {
 	NO_MATCHING_RTR = 0x2007,
 };
 
-/* For a message of the wrong length, to which the RFCs give no code of its own. */
+/* Any of these causes fits a message of the wrong length, for which the RFCs have no code. */
 #define MALFORMED                                                                         \
 	OPERATION_UNSPECIFIED, STREAM_CATASTROPHIC, DDP_CATASTROPHIC, LOCAL_CATASTROPHIC, \
 		TOO_LONG, BAD_MARKER
@@ -60,19 +60,21 @@ struct causes {
 
 /*
  * The next segment must be a Terminate with one of these causes, which all fit the error.
- * `offender` is the segment that was at fault, or NULL if none was.
+ * `offender` is the segment that caused it, or NULL if none did.
  */
 #define expect_terminate(c, offender, ...) await_terminate(c, offender, CAUSES(__VA_ARGS__))
-/* Sends the offender first. */
+/* Sends the offender, and then expects the Terminate. */
 #define provoke(c, offender, ...) (put(c, offender), expect_terminate(c, offender, __VA_ARGS__))
 
 bool await_terminate(struct conn *c, const struct segment *offender, struct causes causes);
 void judge_terminate(const struct segment *terminate, const struct segment *offender,
 		     struct causes causes);
-/* The cause as its sender meant it, whichever way round it put the nibbles. */
+/* Returns whether the sender meant `cause`, whichever way round it put the nibbles. */
 bool terminate_says(const struct segment *terminate, enum cause cause);
 
-/* A Terminate for the tester to send, which returns the header of `offender` if there is one. */
+/*
+ * Builds a Terminate for the tester to send. It quotes the header of `offender`, if there is one.
+ */
 struct segment terminate_of(struct conn *c, enum cause cause, const struct segment *offender);
 
 #endif

@@ -145,7 +145,7 @@ void outcome_add(struct outcome *outcome, const struct rule *rule, const char *e
 
 	for (; *end; end = &(*end)->next)
 		if (!strcmp((*end)->rule.check, rule->check) && (*end)->rule.level <= rule->level)
-			return; /* once is enough */
+			return; /* this finding is recorded already */
 	*end = or_exit(calloc(1, sizeof(**end)));
 	(*end)->rule = *rule;
 	(*end)->expected = or_exit(strdup(expected));

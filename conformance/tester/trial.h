@@ -55,7 +55,7 @@ enum {
 	TRANSCRIPT_LINES = 12
 };
 
-/* What stays of a trial. Its strings are on the heap. */
+/* An outcome is what remains after a trial has ended. Its strings are on the heap. */
 struct outcome {
 	const struct test_case *test;
 	char *id, *skipped, *pcap;
@@ -70,9 +70,9 @@ struct trial_settings {
 	const char *host;
 	unsigned int port;
 	bool no_agent;
-	bool device_initiates;	 /* in the cases that do not care who does */
-	unsigned int timeout_ms; /* for what must come */
-	unsigned int quiet_ms;	 /* for what must not */
+	bool device_initiates;	 /* for the cases that do not care which end initiates */
+	unsigned int timeout_ms; /* the wait for something that must come */
+	unsigned int quiet_ms;	 /* the wait for something that must not come */
 	unsigned int first_fpdu_delay_ms;
 };
 
@@ -85,21 +85,22 @@ void outcome_add(struct outcome *outcome, const struct rule *rule, const char *e
 		 const char *got);
 void outcome_free(struct outcome *outcome);
 
-/* Zeroed memory, and strings, that last as long as the trial. */
+/* These return zeroed memory, and strings, that last as long as the trial. */
 void *trial_alloc(size_t size);
 FORMATS(1) const char *text(const char *format, ...);
 const char *vtext(const char *format, va_list args);
 const char *hex_text(const uint8_t *bytes, size_t len);
-/* The heap, for what outlasts a trial. The tester exits if there is none. */
+/* Wraps an allocation that outlasts the trial, and exits the tester if it has failed. */
 void *or_exit(void *allocated);
 
+/* Adds a line to the trial's transcript. */
 FORMATS(1) void transcribe(const char *format, ...);
 
 /* These return whether the check held. The case goes on either way. */
 bool judge(const struct rule *rule, bool held, const char *expected, const char *got);
 bool judge_equal(const struct rule *rule, uint64_t got, uint64_t expected);
 bool judge_bytes(const struct rule *rule, const uint8_t *got, const uint8_t *expected, size_t len);
-/* The same for the case's own requirement. */
+/* These do the same for the case's own requirement. */
 bool expect(const char *check, bool held, const char *expected, const char *got);
 bool expect_equal(const char *check, uint64_t got, uint64_t expected);
 bool expect_at_most(const char *check, uint64_t got, uint64_t limit);
@@ -109,9 +110,14 @@ bool expect_bytes(const char *check, const uint8_t *got, const uint8_t *expected
 _Noreturn void stop(const char *check, const char *expected, const char *got);
 FORMATS(1) _Noreturn void skip(const char *format, ...);
 
-/* How long to wait for what must come. A case pays the full timeout only once. */
+/*
+ * Returns how long to wait for something that must come. After a case has timed out once, this is
+ * only the quiet time.
+ */
 unsigned int patience(void);
+/* Records that nothing came in `ms`, which counts as a timeout if it was that long. */
 void waited_in_vain(unsigned int ms);
+/* Records a timeout, and returns the words for it. */
 const char *timed_out(void);
 
 #endif

@@ -13,13 +13,13 @@
 #include "util/macros.h"
 
 #define MAGIC_SIZE 4
-#define RECORD_HEADER 16 /* pcap's; pcapng's is longer */
+#define RECORD_HEADER 16 /* the size in pcap; in pcapng it is longer */
 
-/* What users mistake for a capture. */
+/* Users mistake these kinds of file for a capture. */
 static const struct {
 	const char *magic;
 	const char *verdict;
-} impostors[] = {
+} other_formats[] = {
 	{ "\x1f\x8b", "it is compressed; try 'zcat FILE | softrnic decode -'" },
 	{ "\x28\xb5\x2f\xfd", "it is compressed; try 'zstdcat FILE | softrnic decode -'" },
 	{ "\xfd\x37\x7a\x58", "it is compressed; try 'xzcat FILE | softrnic decode -'" },
@@ -38,7 +38,7 @@ static PRINTF_LIKE(2, 3) void set_error(struct capture *capture, const char *for
 	va_start(args, format);
 	vsnprintf(capture->error, sizeof(capture->error), format, args);
 	va_end(args);
-	/* libpcap's messages are not ours to trust with a terminal. */
+	/* A message from libpcap may hold characters that are not safe to print on a terminal. */
 	for (char *c = capture->error; *c; c++)
 		if (!isprint((unsigned char)*c))
 			*c = '?';
@@ -46,9 +46,9 @@ static PRINTF_LIKE(2, 3) void set_error(struct capture *capture, const char *for
 
 static const char *recognise(const char magic[MAGIC_SIZE])
 {
-	for (size_t i = 0; i < ARRAY_SIZE(impostors); i++)
-		if (memcmp(magic, impostors[i].magic, strlen(impostors[i].magic)) == 0)
-			return impostors[i].verdict;
+	for (size_t i = 0; i < ARRAY_SIZE(other_formats); i++)
+		if (memcmp(magic, other_formats[i].magic, strlen(other_formats[i].magic)) == 0)
+			return other_formats[i].verdict;
 	for (size_t i = 0; i < MAGIC_SIZE; i++)
 		if (!isprint((unsigned char)magic[i]))
 			return NULL;

@@ -46,7 +46,7 @@ static const char *prospect(const struct scanner *scanner)
 			    : "there are no markers and no CRCs, so the rest is lost";
 }
 
-/* With no @gap, it is the bytes at @offset that make no sense. */
+/* Reports @gap missing bytes or, if @gap is 0, that the bytes at @offset are not an FPDU. */
 static void report_gap(struct connection *connection, enum role from, uint64_t offset, size_t gap)
 {
 	struct half *half = &connection->halves[from];
@@ -129,7 +129,7 @@ static void take_bytes(struct connection *connection, enum role from, const uint
 	}
 }
 
-/* The bytes of a frame that has begun and not ended. */
+/* Returns how many bytes have come of a frame that has begun and not ended. */
 static size_t partial_frame(const struct half *half)
 {
 	if (half->phase == IN_STARTUP)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Decodes one iWARP connection: its two streams in, records out. */
+/* Decodes one iWARP connection: it turns TCP's two byte streams into records. */
 #ifndef DECODE_CONNECTION_H
 #define DECODE_CONNECTION_H
 
@@ -11,18 +11,20 @@ struct connection *connection_create(struct report *report, struct history *hist
 				     struct stamp stamp, const struct endpoint *initiator,
 				     const struct endpoint *responder);
 
-/* The initiator's stream starts with its MPA Request. */
+/* Decodes what one end sent. The initiator's bytes must start with its MPA Request. */
 void connection_input(struct connection *connection, enum role from,
 		      const struct stream_event *event);
 
-/* Reports what was left unfinished. */
+/* Reports what was left unfinished, and frees the connection. */
 void connection_destroy(struct connection *connection);
 
+/* Returns how many bytes of memory the connection holds. */
 size_t connection_memory(const struct connection *connection);
 
+/* Returns whether @data starts like an MPA Reply. */
 bool starts_with_reply(const uint8_t *data, size_t length);
 
-/* Whether a TCP segment that starts with @data seems to come after an MPA Request. */
+/* Returns whether a TCP segment that starts with @data seems to come after an MPA Request. */
 bool looks_like_iwarp(const uint8_t *data, size_t length);
 
 #endif

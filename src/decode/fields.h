@@ -11,7 +11,7 @@
 struct field {
 	enum field_id id;
 	bool quoted;	       /* it is part of a header that a Terminate returns */
-	size_t offset, length; /* on the wire, so with any marker that splits the field */
+	size_t offset, length; /* on the wire, including any marker inside the field */
 	char value[PREVIEW_MAX + 32];
 };
 
@@ -20,7 +20,7 @@ struct fields {
 	struct field list[FIELDS_MAX];
 };
 
-/* In the order of the wire. Fields that were not captured are left out. */
+/* Lists the record's fields in wire order. Fields that were not captured are left out. */
 void fields_list(const struct record *record, struct fields *fields);
 
 #endif

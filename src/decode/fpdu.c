@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What MPA has to say of an FPDU: its length, markers, pad and CRC (RFC 5044 4). */
+/* Decodes the MPA parts of an FPDU: its length, markers, pad and CRC (RFC 5044 4). */
 #include <softrnic/terminate.h>
 #include <string.h>
 
@@ -37,7 +37,7 @@ static void take_out_markers(const struct scanned_fpdu *fpdu, struct frame_bytes
 		memcpy(plain, fpdu->wire + from, layout->size - from);
 }
 
-/* Returns whether a receiver would take it for a good one. */
+/* Returns whether a receiver would accept the marker at @at. */
 static bool check_marker(struct record *record, const struct scanned_fpdu *fpdu, size_t at)
 {
 	const uint8_t *marker = fpdu->wire + at;

@@ -8,7 +8,7 @@
 
 static volatile sig_atomic_t watched = -1, caught;
 
-/* The read that this interrupts starts again, and finds an empty file. */
+/* The interrupted read starts again, and finds that its descriptor is now an empty file. */
 static void end_input(int number)
 {
 	int saved = errno, empty = open("/dev/null", O_RDONLY | O_CLOEXEC);

@@ -5,11 +5,14 @@
 
 #include <stdbool.h>
 
-/* From now on, a SIGINT or SIGTERM puts @fd at its end, even in a read that waits. -1 for none. */
+/*
+ * From now on, SIGINT or SIGTERM makes @fd read as end of file, even in a read that is already
+ * waiting. Pass -1 to watch no file.
+ */
 void interrupt_watch(int fd);
 bool interrupt_caught(void);
 
-/* Dies of the signal that was caught, if any, as a shell expects. */
+/* If a signal was caught, this ends the process by that signal, as a shell expects. */
 void interrupt_resume(void);
 
 #endif

@@ -11,7 +11,7 @@
 void json_write_record(FILE *out, const struct record *record, bool with_fields);
 void json_write_summary(FILE *out, const struct report *report);
 
-/* A string that is safe in a terminal and inside an HTML script element. */
+/* Writes a JSON string, escaped so that it is safe in a terminal and in an HTML script element. */
 void json_string(FILE *out, const char *text);
 void json_hex(FILE *out, const uint8_t *bytes, size_t length);
 

@@ -13,7 +13,7 @@ bool plausible_fpdu(const uint8_t *start)
 	       info->tagged == tagged && load_be16(start) >= ddp_header_size(tagged);
 }
 
-/* The byte orders in which @word is a marker with this @pointer. */
+/* Returns the byte orders in which @word is a marker with this @pointer. */
 static enum stray byte_orders(const uint8_t *word, uint16_t pointer)
 {
 	return (load_be32(word) == pointer ? STRAY_BIG_ENDIAN : 0) |
@@ -26,7 +26,7 @@ static size_t find_stray(const struct layout *layout, const uint8_t *wire, size_
 {
 	size_t end = min(layout->size, known);
 
-	/* A sound sender's next marker must not be taken for this one. */
+	/* A correct sender's next marker must not be mistaken for this one. */
 	if (!layout->stray)
 		end = min(end, from + MPA_MARKER_INTERVAL);
 	for (size_t at = from; at + MPA_MARKER_SIZE <= end; at += MPA_MARKER_SIZE) {
@@ -39,7 +39,7 @@ static size_t find_stray(const struct layout *layout, const uint8_t *wire, size_
 	return 0;
 }
 
-/* Where the marker that is due really is. Returns 0 if this FPDU does not have it. */
+/* Returns where the marker that is due really is, or 0 if this FPDU does not have it. */
 static size_t locate(struct layout *layout, const uint8_t *wire, size_t known)
 {
 	size_t due = max(layout->due, MPA_MARKER_SIZE), at;

@@ -9,10 +9,13 @@
 #include "decode/record.h"
 #include "mpa/mpa.h"
 
-/* The length field and the two control bytes, with a marker before them. */
+/* This many bytes hold the length field and the two control bytes, even after a marker. */
 #define LAYOUT_PREFIX 8
 
-/* A sender that misplaces its markers has them looked for, in the byte order that it uses. */
+/*
+ * A stray marker is one that is not where it belongs. Once a sender has sent one, the decoder
+ * searches for its markers, in the byte order that the sender uses.
+ */
 enum stray {
 	STRAY_NONE = 0,
 	STRAY_BIG_ENDIAN = 1,
@@ -21,25 +24,28 @@ enum stray {
 };
 
 struct layout {
-	/* What the caller sets, and layout_fpdu() updates for the next FPDU: */
+	/* The caller sets these three, and layout_fpdu() updates them for the next FPDU. */
 	bool markers;
 	enum stray stray;
 	int64_t due; /* where the next marker belongs, from the start of the FPDU */
 
-	size_t size;	  /* if that is more than there is so far, only a lower bound */
-	size_t length_at; /* of the ULPDU_Length field: 0, or just after a marker */
+	size_t size;	  /* the FPDU's size; only a lower bound if it has not all come */
+	size_t length_at; /* the ULPDU_Length's offset: 0, or just after a marker */
 	bool marker_absent;
 	size_t marker_count;
 	uint32_t marker_at[FPDU_MARKERS_MAX];
 };
 
-/* Whether the four bytes at @start could be the length and control fields of a sound FPDU. */
+/* Returns whether the four bytes at @start could be a valid FPDU's length and control fields. */
 bool plausible_fpdu(const uint8_t *start);
 
-/* Of the @have bytes at @wire, the first @known were captured: LAYOUT_PREFIX at least. */
+/*
+ * Lays out the FPDU at @wire. Of the @have bytes there, the first @known were captured, and @known
+ * must be at least LAYOUT_PREFIX.
+ */
 void layout_fpdu(struct layout *layout, const uint8_t *wire, size_t have, size_t known);
 
-/* RFC 5044 4.3: the FPDUPTR of a marker at @at in its FPDU. */
+/* Returns the FPDUPTR that a marker at offset @at in its FPDU must hold (RFC 5044 4.3). */
 static inline uint16_t marker_pointer(size_t at, size_t length_at)
 {
 	return at ? (uint16_t)(at - length_at) : 0;

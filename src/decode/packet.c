@@ -101,7 +101,7 @@ static enum packet_kind skip_ipv4(struct rest *rest, struct tcp_segment *segment
 	return skip(rest, header) ? PACKET_TCP : PACKET_OTHER;
 }
 
-/* The size of the extension header of this @type at @bytes; 0 if it is none. */
+/* Returns the size of the IPv6 extension header at @bytes, or 0 if @type is not one. */
 static size_t extension_size(uint8_t type, const uint8_t *bytes)
 {
 	switch (type) {

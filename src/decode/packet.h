@@ -22,7 +22,7 @@ struct endpoint {
 	uint16_t port;
 };
 
-/* Where something is in the capture. */
+/* A stamp says where something is in the capture. */
 struct stamp {
 	uint64_t packet; /* from 1, as Wireshark counts */
 	int64_t time;	 /* nanoseconds since the first packet */
@@ -33,18 +33,18 @@ struct tcp_segment {
 	struct endpoint source, destination;
 	uint32_t seq, ack;
 	uint8_t flags;
-	uint32_t length;   /* of the payload on the wire */
+	uint32_t length;   /* the payload's length on the wire */
 	uint32_t captured; /* how much of that is at @payload */
 	const uint8_t *payload;
 };
 
 enum packet_kind {
 	PACKET_TCP,
-	PACKET_FRAGMENT, /* of a TCP segment, and not the first */
+	PACKET_FRAGMENT, /* an IP fragment of a TCP segment, other than the first */
 	PACKET_OTHER,
 };
 
-/* @link is one of libpcap's DLT_ values. */
+/* Returns whether packet_parse() understands @link, which is one of libpcap's DLT_ values. */
 bool packet_link_known(int link);
 
 /* Fills in all of @segment but its stamp. */

@@ -6,11 +6,11 @@
 
 #include "decode/memory.h"
 
-/* How long to wait for a missing segment: about as long as a TCP receiver could. */
+/* The wait for a missing segment ends at these limits, which are about a TCP receiver's. */
 #define HELD_COUNT_MAX 16384
 #define HELD_BYTES_MAX (32 << 20)
 
-/* The same for one that was acknowledged, and so will not be sent again. */
+/* The wait is shorter for a segment that was acknowledged, since it will not be sent again. */
 #define ACKED_WAIT_COUNT 1024
 
 struct held {
@@ -123,7 +123,7 @@ static void release_first(struct reassembly *reassembly, int side)
 	free(held);
 }
 
-/* Which side's first held segment was sent before the other's. One of them must have one. */
+/* Returns the side whose first held segment was sent earlier. At least one side must hold one. */
 static int earlier_side(const struct reassembly *reassembly)
 {
 	const struct tcp_segment *first[] = { first_held(reassembly, 0),

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Turns the captured segments of one TCP connection back into two streams. Each byte comes out
- * once and in order, and after the bytes of the other stream that its segment acknowledges, so an
- * answer follows its question even in a capture that has them the other way round.
+ * Turns the captured segments of one TCP connection back into its two byte streams. In this file a
+ * stream is always one of those. Each byte comes out once, in order, and after the bytes of the
+ * other direction that its segment acknowledges. So an answer follows its question even in a
+ * capture that has them the other way round.
  */
 #ifndef DECODE_REASSEMBLY_H
 #define DECODE_REASSEMBLY_H
@@ -32,8 +33,7 @@ struct reassembly {
 		uint32_t first;	  /* the sequence number of the first byte */
 		uint32_t next;
 		bool started, finished;
-		bool awaited; /* it is known to have spoken first, so the other waits for its start
-			       */
+		bool awaited; /* it spoke first, so the other side waits for its start */
 	} streams[2];
 	size_t held_count, held_bytes;
 };
@@ -41,9 +41,13 @@ struct reassembly {
 void reassembly_init(struct reassembly *reassembly,
 		     void (*deliver)(struct reassembly *, const struct stream_event *));
 
+/* Takes a segment that @side sent, and delivers all that is now in order. */
 void reassembly_add(struct reassembly *reassembly, int side, const struct tcp_segment *captured);
 
-/* Gives up waiting: delivers all that is held, with gaps. It leaves nothing to free. */
+/*
+ * Stops waiting for missing segments, and delivers all that is held, with gaps. Afterwards there is
+ * nothing to free.
+ */
 void reassembly_flush(struct reassembly *reassembly);
 
 #endif

@@ -20,7 +20,7 @@ const char *severity_name(enum severity severity)
 
 void record_init(struct record *record, enum record_type type, const char *name)
 {
-	/* The arrays are large, and their counts say how much of them is in use. */
+	/* The arrays are large, so they are not cleared. Their counts say how much is in use. */
 	memset(record, 0, offsetof(struct record, summary));
 	record->type = type;
 	record->name = name;
@@ -106,7 +106,7 @@ void record_bytes(struct record *record, const char *key, const uint8_t *bytes, 
 	add_property(record, (struct property){ key, PROPERTY_BYTES, length, bytes });
 }
 
-/* Printable ASCII, perhaps ended by a NUL. */
+/* Returns whether the bytes are printable ASCII, perhaps ended by a NUL. */
 static bool is_text(const uint8_t *bytes, size_t length)
 {
 	size_t printable = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One thing that happened on a connection: all that the decoder hands to an output. */
+/* A record is one thing that happened on a connection. The outputs see nothing but records. */
 #ifndef DECODE_RECORD_H
 #define DECODE_RECORD_H
 
@@ -55,7 +55,7 @@ struct property {
 
 /* A startup frame or an FPDU. Bytes that were not captured are zeros. */
 struct frame_bytes {
-	const uint8_t *wire, *plain; /* with the markers, and without */
+	const uint8_t *wire, *plain; /* the bytes with the markers, and without them */
 	size_t wire_length, plain_length;
 	size_t wire_known, plain_known; /* how far each goes before the first byte not captured */
 	size_t marker_count;
@@ -96,7 +96,7 @@ void record_flag(struct record *record, enum severity severity, const char *rule
 #define violation(record, ...) record_flag(record, SEVERITY_VIOLATION, __VA_ARGS__)
 #define warning(record, ...) record_flag(record, SEVERITY_WARNING, __VA_ARGS__)
 
-/* What these point to must live until the record is written. */
+/* These add a property. Whatever their arguments point to must live until the record is written. */
 void record_number(struct record *record, const char *key, uint64_t number);
 void record_bool(struct record *record, const char *key, bool flag);
 void record_wide(struct record *record, const char *key, uint64_t number);
@@ -107,7 +107,7 @@ void record_bytes(struct record *record, const char *key, const uint8_t *bytes, 
 #define PREVIEW_MAX 64
 const char *preview(char text[PREVIEW_MAX], const uint8_t *bytes, size_t length);
 
-/* The arguments for "%llu %s": 1 byte, 2 bytes. */
+/* Expands to the two arguments for "%llu %s", to print "1 byte" or "2 bytes". */
 #define COUNTED(count, noun) (unsigned long long)(count), (count) == 1 ? "" noun "" : "" noun "s"
 
 #endif

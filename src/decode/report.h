@@ -13,7 +13,7 @@ struct report {
 	uint64_t last_connection, last_frame;
 	const char *notes; /* what the user is told about the capture, one a line; or NULL */
 
-	/* Of what was written: */
+	/* These count only the records that were written. */
 	uint64_t connections, fpdus, messages, good_crcs, bad_crcs, missing_bytes;
 	uint64_t incomplete;  /* connections of which the capture lacks some frame */
 	uint64_t findings[2]; /* by enum severity */
@@ -29,6 +29,7 @@ static inline bool report_shows(const struct report *report, uint64_t connection
 	return !report->only_connection || report->only_connection == connection;
 }
 
+/* Counts and writes @record, unless the user asked for another connection only. */
 void report_add(struct report *report, const struct record *record);
 
 #endif

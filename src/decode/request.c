@@ -5,7 +5,7 @@
 #include "decode/memory.h"
 #include "decode/state.h"
 
-/* Twice the largest IRD that a startup frame can state. */
+/* This is twice the largest IRD that a startup frame can state. */
 #define QUEUE_MAX 32768
 #define SEARCH_MAX 256
 
@@ -123,7 +123,7 @@ void request_decode(const struct segment *segment, bool is_rtr)
 		check_depth(segment, outstanding);
 }
 
-/* The Request Identifier of an Atomic Response that holds one. */
+/* Returns the Request Identifier of an Atomic Response, which must be long enough to hold one. */
 static uint32_t response_id(const struct segment *segment)
 {
 	return rdmap_atomic_response_parse(segment->payload).id;
@@ -141,7 +141,10 @@ static bool fits(const struct segment *segment, const struct request *request)
 	       (segment->header.stag == request->key && segment->header.to == request->sink_to);
 }
 
-/* With frames missing, the order proves nothing: a request counts only if no other fits. */
+/*
+ * When frames are missing, order cannot pair a Response with its request. So a request is chosen
+ * only if no other fits.
+ */
 static struct request search(const struct segment *segment, struct request_queue *queue)
 {
 	size_t first = 0, fitting = 0;

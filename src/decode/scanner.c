@@ -10,7 +10,8 @@
 #define QN_AT 8
 
 /*
- * A payload can look like a long FPDU at every word, so guessing may sum each byte only so often.
+ * A payload can look like a long FPDU at every word. To bound the time that a search by CRC takes,
+ * it may checksum only this many bytes for each byte of input.
  */
 #define CREDIT_PER_BYTE 64
 
@@ -23,7 +24,7 @@ static uint8_t *extend(struct scanner *scanner, size_t length)
 			memmove(scanner->buffer, scanner->buffer + scanner->start, held);
 		scanner->start = 0;
 		scanner->end = held;
-		/* With room to spare, so that bytes are seldom moved. */
+		/* The buffer gets room to spare, so that bytes are seldom moved. */
 		if (scanner->capacity < 2 * held + length) {
 			scanner->capacity = 2 * held + length;
 			scanner->buffer = must_have(realloc(scanner->buffer, scanner->capacity));
@@ -109,13 +110,16 @@ static uint32_t right_crc(const uint8_t *wire, size_t size)
 	return crc32c(wire, size - MPA_CRC_SIZE);
 }
 
-/* The first four bytes are not enough: those of a buffer filled with 'A' are a Read Request's. */
+/* Checks the QN too, because a payload filled with 'A' starts just as a Read Request does. */
 static bool plausible_queue(const uint8_t *wire)
 {
 	return wire[MPA_LENGTH_SIZE] & 0x80 || load_be32(wire + QN_AT) < RDMAP_QUEUES;
 }
 
-/* No receiver may do this, as a payload can hold a whole FPDU. For a reader it is a good guess. */
+/*
+ * Searches for bytes that end in their own CRC. A receiver must not do this, since a payload can
+ * hold a whole FPDU, but for a decoder it is a good guess.
+ */
 static enum scan_result find_by_crc(struct scanner *scanner, bool last)
 {
 	pass_over(scanner, -scanner->offset % FPDU_ALIGNMENT);

@@ -12,20 +12,20 @@ enum crc_verdict {
 	CRC_UNKNOWN, /* some of the FPDU was not captured */
 };
 
-/* Starts as zeros. Offsets count from the end of the startup frame, as markers do. */
+/* A scanner starts as all zeros. Offsets count from the end of the startup frame, as markers do. */
 struct scanner {
 	bool crc, markers;
 	enum stray stray;
 	bool lost;     /* where the next FPDU starts is not known */
-	bool doubtful; /* nothing vouches for the length that led here */
+	bool doubtful; /* the previous FPDU's length may have been wrong */
 	uint64_t offset, next_marker;
-	uint64_t credit;  /* how many bytes may yet be summed for a guess */
+	uint64_t credit;  /* how many more bytes a search by CRC may checksum */
 	uint64_t skipped; /* captured bytes passed over while lost */
 
-	uint8_t *buffer; /* its byte at @start is the stream's at @offset */
+	uint8_t *buffer; /* buffer[start] is the byte at @offset */
 	size_t start, end, capacity;
-	size_t needed;	       /* by the current FPDU, if its length is known; or else 0 */
-	size_t missing, known; /* if some of it is missing, how much comes before that */
+	size_t needed;	       /* the bytes that the current FPDU needs, or 0 if unknown */
+	size_t missing, known; /* the FPDU's uncaptured bytes, and those before them */
 };
 
 struct scanned_fpdu {
@@ -40,17 +40,20 @@ struct scanned_fpdu {
 enum scan_result {
 	SCAN_MORE,
 	SCAN_FPDU,
-	SCAN_LOST, /* what should be an FPDU is none */
+	SCAN_LOST, /* the bytes where an FPDU should start are not one */
 	SCAN_FOUND_BY_MARKER,
 	SCAN_FOUND_BY_CRC,
 };
 
 void scanner_feed(struct scanner *scanner, const uint8_t *data, size_t length);
 
-/* Call it until SCAN_MORE after any other call. @last: no bytes will follow these directly. */
+/*
+ * Finds the next FPDU. After any other call on the scanner, call this until it returns SCAN_MORE.
+ * @last says that no more bytes will directly follow those already fed.
+ */
 enum scan_result scanner_next(struct scanner *scanner, bool last, struct scanned_fpdu *fpdu);
 
-/* Stands in zeros for as much of a gap as lies in the current FPDU. Returns that amount. */
+/* Fills with zeros as much of a gap as lies in the current FPDU, and returns that amount. */
 size_t scanner_bridge(struct scanner *scanner, size_t gap);
 
 /* Passes over a gap that hides the start of an FPDU. */

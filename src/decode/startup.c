@@ -163,7 +163,7 @@ static void give_up(struct connection *connection, enum role from, size_t gap)
 	connection->incomplete = true;
 }
 
-/* Where the part that is being gathered ends: the header, and then the private data. */
+/* Returns where the part being gathered ends: first the header, and then the private data. */
 static size_t next_goal(const struct half *half)
 {
 	if (half->startup_length < MPA_STARTUP_HEADER_SIZE)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What is known of a connection, and the steps of decoding that share it, lowest layer first. */
+/* The state of a connection, and the decoding steps that share it, lowest layer first. */
 #ifndef DECODE_STATE_H
 #define DECODE_STATE_H
 
@@ -32,10 +32,10 @@ struct message {
 	struct ddp_header first;
 	uint64_t segments, length;
 	uint32_t highest_mo;
-	struct request request; /* that it answers, if its frame is not 0 */
+	struct request request; /* the request that it answers, if request.frame is not 0 */
 };
 
-/* One end, as a sender. */
+/* A half holds what is known of one end, as a sender. */
 struct half {
 	enum {
 		IN_STARTUP,
@@ -44,17 +44,17 @@ struct half {
 	} phase;
 	bool closed;
 	bool cut_by_fin;    /* the rest of its last frame was never sent */
-	struct stamp stamp; /* of its latest event */
+	struct stamp stamp; /* where its latest event is in the capture */
 	uint8_t startup_bytes[MPA_MAX_STARTUP_FRAME];
 	size_t startup_length, startup_known, startup_missing;
 	struct mpa_startup startup;
-	uint64_t startup_frame; /* 0 until that is whole */
+	uint64_t startup_frame; /* 0 until the startup frame is whole */
 
 	struct scanner scanner;
 	uint64_t first_fpdu, latest_fpdu, terminate;
 	uint64_t first_damaged, first_violation;
 
-	/* One for each queue, then the Write and the Read Response. */
+	/* There is one for each queue, then one for the Write and one for the Read Response. */
 	struct message messages[RDMAP_QUEUES + 2];
 	uint32_t last_msn[RDMAP_QUEUES];
 	bool msn_unknown[RDMAP_QUEUES];
@@ -71,7 +71,7 @@ struct connection {
 	struct half halves[2]; /* by enum role */
 };
 
-/* A DDP segment on its way up. */
+/* A DDP segment, as it passes from one decoding step to the next. */
 struct segment {
 	struct connection *connection;
 	struct half *own, *peer;
@@ -79,21 +79,22 @@ struct segment {
 	struct ddp_header header;
 	const struct rdmap_opcode_info *info;
 	const uint8_t *payload;
-	size_t length; /* of the payload */
+	size_t length; /* the payload's length */
 	size_t known;  /* how much of that was captured */
 	struct past_fpdu *past;
-	struct rnic_terminate *terminate; /* room for one, which lasts as long as the record */
+	struct rnic_terminate *terminate; /* storage that lasts as long as the record */
 };
 
 /* connection.c */
 void start_record(struct connection *connection, enum role from, struct record *record,
 		  enum record_type type, const char *name);
 
-/* startup.c. This takes bytes or a gap, and returns how much of it was part of the frame. */
+/* startup.c. This takes bytes or a gap, and returns how many belonged to the startup frame. */
 size_t startup_input(struct connection *connection, enum role from, const uint8_t *data,
 		     size_t length);
 void startup_check_fpdu(struct connection *connection, struct record *record,
 			const struct scanned_fpdu *fpdu);
+/* If an RTR is due, this checks that the segment is one. Returns whether it is the RTR. */
 bool startup_check_rtr(const struct segment *segment);
 
 /* fpdu.c */
@@ -115,7 +116,7 @@ void response_end(const struct segment *segment, const struct message *message);
 /* termination.c */
 void terminate_decode(const struct segment *segment);
 
-/* Whether the segment starts with a whole header of @size bytes. */
+/* Returns whether the segment is untagged, and starts with a whole header of @size bytes. */
 static inline bool segment_holds(const struct segment *segment, size_t size)
 {
 	return !segment->header.tagged && !segment->header.mo && segment->known >= size;

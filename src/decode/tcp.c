@@ -20,12 +20,12 @@ static const uint8_t request_key[16] = "MPA ID Req Frame";
 struct flow {
 	struct tcp_table *table;
 	struct list bucket, use;
-	struct endpoint ends[2]; /* by side */
+	struct endpoint ends[2]; /* indexed by side */
 	struct reassembly reassembly;
-	size_t memory; /* as counted in the table */
+	size_t memory; /* its share of the table's count */
 	bool from_syn, has_data, like_iwarp, closed;
 	uint8_t key_matched[2];
-	uint8_t initiator; /* its side, once there is a connection */
+	uint8_t initiator; /* the initiator's side, once there is a connection */
 	struct connection *connection;
 };
 
@@ -64,7 +64,7 @@ static void pass_on(struct flow *flow, const struct stream_event *event)
 			 event);
 }
 
-/* Whether the connection's very first bytes are meant as a Request, but have the wrong key. */
+/* Returns whether the connection's first bytes are meant as a Request, but have the wrong key. */
 static bool has_wrong_key(const struct flow *flow, const struct stream_event *event)
 {
 	return flow->from_syn && !flow->has_data && !event->answers_unseen && !event->one_sided &&
@@ -174,7 +174,7 @@ static struct flow *start_flow(struct tcp_table *table, struct list *bucket,
 	return flow;
 }
 
-/* Whether @segment opens a new connection between the ports of an old one. */
+/* Returns whether @segment opens a new connection between the ports of an old one. */
 static bool reuses_ports(const struct flow *flow, int side, const struct tcp_segment *segment)
 {
 	const struct stream *stream = &flow->reassembly.streams[side];

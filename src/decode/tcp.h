@@ -17,20 +17,23 @@ struct tcp_table {
 	struct report *report;
 	struct history *history;
 	struct list *buckets;
-	/* Least recently used first. To stay in bounds, @idle is forgotten before @busy. */
+	/*
+	 * Both lists have the least recently used first. When memory runs short, @idle connections
+	 * are forgotten before @busy ones.
+	 */
 	struct list busy, idle;
 	size_t memory;
 
 	uint64_t connections;
-	uint64_t without_syn;		 /* began before the capture did */
+	uint64_t without_syn;		 /* those that began before the capture did */
 	uint64_t forgotten;		 /* iWARP connections dropped for want of memory */
-	struct undecoded late, headless; /* without a SYN, and with one */
+	struct undecoded late, headless; /* those without a captured SYN, and those with one */
 };
 
 void tcp_table_init(struct tcp_table *table, struct report *report);
 void tcp_table_add(struct tcp_table *table, const struct tcp_segment *segment);
 
-/* The capture is over: decodes what was held back, and frees all but the counts. */
+/* Call this when the capture ends. It decodes what was held back, and frees all but the counts. */
 void tcp_table_finish(struct tcp_table *table);
 
 #endif

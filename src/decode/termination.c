@@ -7,7 +7,7 @@
 #define CONTROL_SIZE 4
 #define RESERVED_BITS 0x1fff
 
-struct culprit {
+struct match {
 	const struct past_fpdu *fpdu;
 	uint64_t lookalikes; /* later FPDUs that fit as well */
 };
@@ -41,34 +41,34 @@ static bool has_read(const struct past_fpdu *past, const struct rnic_terminate *
 }
 
 /* A receiver stops at the first error, so of several that fit, the earliest is likeliest. */
-static struct culprit search(const struct segment *segment,
-			     bool (*fits)(const struct past_fpdu *, const struct rnic_terminate *))
+static struct match search(const struct segment *segment,
+			   bool (*fits)(const struct past_fpdu *, const struct rnic_terminate *))
 {
 	struct history *history = segment->connection->history;
-	struct culprit culprit = { 0 };
+	struct match offender = { 0 };
 
 	for (const struct past_fpdu *past = history_find(history, segment->peer->latest_fpdu); past;
 	     past = history_find(history, past->previous)) {
-		/* What came before the STag was invalidated was in order. */
-		if (culprit.fpdu && culprit.fpdu->header.tagged &&
+		/* An access made before the STag was invalidated was legal, so stop there. */
+		if (offender.fpdu && offender.fpdu->header.tagged &&
 		    rdmap_opcodes[rdmap_opcode(&past->header)].invalidates &&
-		    past->header.ulp_word == culprit.fpdu->header.stag)
+		    past->header.ulp_word == offender.fpdu->header.stag)
 			break;
 		if (fits(past, segment->terminate)) {
-			culprit.lookalikes += !!culprit.fpdu;
-			culprit.fpdu = past;
+			offender.lookalikes += !!offender.fpdu;
+			offender.fpdu = past;
 		}
 	}
-	return culprit;
+	return offender;
 }
 
-static struct culprit find_quoted(const struct segment *segment)
+static struct match find_quoted(const struct segment *segment)
 {
-	struct culprit culprit = search(segment, has_header_and_length);
+	struct match offender = search(segment, has_header_and_length);
 
-	if (!culprit.fpdu)
-		culprit = search(segment, has_header);
-	return culprit.fpdu ? culprit : search(segment, has_read);
+	if (!offender.fpdu)
+		offender = search(segment, has_header);
+	return offender.fpdu ? offender : search(segment, has_read);
 }
 
 /* With no header to go by, the cause says what to look for. */
@@ -96,38 +96,39 @@ static bool is_local(const struct rnic_terminate *terminate)
 	return terminate->etype == 0;
 }
 
-static void check_quote(const struct segment *segment, const struct past_fpdu *culprit)
+static void check_quote(const struct segment *segment, const struct past_fpdu *offender)
 {
 	const struct rnic_terminate *terminate = segment->terminate;
 
-	if (terminate->bits & RNIC_TERMINATE_D && !has_header(culprit, terminate))
+	if (terminate->bits & RNIC_TERMINATE_D && !has_header(offender, terminate))
 		violation(segment->record, "terminate-header", "RFC 5040 4.8",
 			  "the DDP header that it returns is not the one that #%" PRIu64 " had",
-			  culprit->frame);
+			  offender->frame);
 	if (terminate->bits & RNIC_TERMINATE_M &&
-	    terminate->segment_length != culprit->ulpdu_length)
+	    terminate->segment_length != offender->ulpdu_length)
 		violation(segment->record, "terminate-length", "RFC 5040 4.8",
 			  "M vouches for a segment of %u bytes, but #%" PRIu64 " had %u",
-			  terminate->segment_length, culprit->frame, culprit->ulpdu_length);
+			  terminate->segment_length, offender->frame, offender->ulpdu_length);
 }
 
 static void point_to_cause(const struct segment *segment)
 {
 	struct record *record = segment->record;
-	struct culprit culprit = find_quoted(segment);
-	uint64_t frame = culprit.fpdu ? culprit.fpdu->frame : guess_frame(segment);
+	struct match offender = find_quoted(segment);
+	uint64_t frame = offender.fpdu ? offender.fpdu->frame : guess_frame(segment);
 
 	if (frame) {
 		record_number(record, "cause", frame);
 		record_say(record, "caused by #%" PRIu64, frame);
 		record_explain(record, " The cause is #%" PRIu64, frame);
-		if (culprit.fpdu) {
-			record_explain(record, ", in packet %" PRIu64, culprit.fpdu->packet);
-			check_quote(segment, culprit.fpdu);
+		if (offender.fpdu) {
+			record_explain(record, ", in packet %" PRIu64, offender.fpdu->packet);
+			check_quote(segment, offender.fpdu);
 		}
-		if (culprit.lookalikes)
+		if (offender.lookalikes)
 			record_explain(record, ", or one like it: there %s %" PRIu64 " more",
-				       culprit.lookalikes == 1 ? "is" : "are", culprit.lookalikes);
+				       offender.lookalikes == 1 ? "is" : "are",
+				       offender.lookalikes);
 		record_explain(record, ".");
 	} else if (is_local(segment->terminate)) {
 		record_explain(record, " The fault lies with that end, not with a frame.");
@@ -181,7 +182,7 @@ static void describe(const struct segment *segment)
 	record_bool(record, "siw_layout", told.siw_layout);
 	record_say(record, "%s (%x/%x/%02X)", name ? name : "unknown error", told.layer, told.etype,
 		   told.code);
-	/* The findings tell of these. */
+	/* The findings report these two, so the sentence leaves them out. */
 	told.siw_layout = false;
 	told.malformed = false;
 	rdmap_terminate_explain(&told, &(struct text){ phrase, sizeof(phrase), 0 });
@@ -190,7 +191,7 @@ static void describe(const struct segment *segment)
 
 void terminate_decode(const struct segment *segment)
 {
-	/* Only the first counts, so that a flood of them cannot make each search the history. */
+	/* Only the first Terminate counts, so that a flood cannot cause a search for each. */
 	bool first = !segment->own->terminate;
 
 	if (segment->header.last && first)

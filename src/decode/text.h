@@ -10,7 +10,7 @@
 void text_write_record(FILE *out, const struct record *record, bool with_fields);
 void text_write_summary(FILE *out, const struct report *report);
 
-/* Seconds, to the microsecond or the nanosecond. */
+/* Formats a time in seconds: to the nanosecond if @precise, and otherwise to the microsecond. */
 #define TIME_TEXT_MAX 32
 const char *format_time(char text[TIME_TEXT_MAX], int64_t nanoseconds, bool precise);
 

@@ -68,7 +68,7 @@ void verdict_write(const struct capture *capture, const struct tcp_table *table,
 	if (table->headless.count)
 		write_undecoded(&table->headless, "has the TCP handshake but not the MPA Request",
 				"capture both directions, with no packet dropped", notes);
-	/* Of a file that cannot be read, nothing can be said. */
+	/* If the file could not be read at all, it is wrong to say that it holds no iWARP. */
 	if (!table->late.count && !table->headless.count && !report->last_connection &&
 	    (capture->packets || !capture->error[0]))
 		write_no_iwarp(capture, table, notes);
