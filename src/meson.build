@@ -1,6 +1,10 @@
 isal_dep = dependency('libisal', required: get_option('isal'))
 config.set('HAVE_ISAL', isal_dep.found())
-library_deps = [dependency('liburing', version: '>= 2.0'), dependency('threads'), isal_dep]
+uring_dep = dependency('liburing', version: '>= 2.0', required: get_option('uring'))
+config.set('HAVE_URING', uring_dep.found())
+config.set('SOFTRNIC_ASSERTIONS', get_option('assertions').enabled() or
+  (get_option('assertions').auto() and get_option('buildtype') == 'debug'))
+library_deps = [uring_dep, dependency('threads'), isal_dep]
 
 library_sources = files(
   'util/hash.c',
@@ -30,23 +34,6 @@ library_sources = files(
   'rdmap/stream.c',
   'rdmap/terminate.c',
   'rdmap/transmit.c',
-  'io/address.c',
-  'io/burst.c',
-  'io/drain.c',
-  'io/engine_epoll.c',
-  'io/engine_uring.c',
-  'io/fork.c',
-  'io/listener.c',
-  'io/lock.c',
-  'io/loop.c',
-  'io/mapping.c',
-  'io/pool.c',
-  'io/socket.c',
-  'io/pipe.c',
-  'io/tap.c',
-  'io/thread.c',
-  'io/timer.c',
-  'io/transfer.c',
   'cm/address.c',
   'verbs/channel.c',
   'cm/connection.c',
@@ -67,7 +54,6 @@ library_sources = files(
   'portability/checks.c',
   'verbs/post.c',
   'verbs/qp.c',
-  'verbs/rally.c',
   'cm/responder.c',
   'settings/settings.c',
   'verbs/srq.c',
@@ -75,6 +61,8 @@ library_sources = files(
   'verbs/terminate.c',
   'verbs/version.c',
 )
+subdir('io')
+subdir('os/linux')
 subdir('trace')
 
 softrnic_internal = static_library('softrnic-internal', library_sources,

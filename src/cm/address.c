@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Giving an id its addresses, or a socket. */
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cm/id.h"
 #include "util/error.h"
@@ -16,22 +14,22 @@ static int check_idle(const struct rnic_id *id)
 
 static int check_unaddressed(const struct rnic_id *id)
 {
-	if (id->bound.any.sa_family || id->candidate_count)
+	if (os_address_family(&id->bound) || id->candidate_count)
 		return fail(-EINVAL, "the id already has an address");
 	return check_idle(id);
 }
 
-static int fail_address(int err, const char *verb, const union io_address *address)
+static int fail_address(int err, const char *verb, const union os_address *address)
 {
 	char name[64];
 
-	io_address_describe(address, &(struct text){ name, sizeof(name), 0 });
+	os_address_describe(address, &(struct text){ name, sizeof(name), 0 });
 	return fail(err, "cannot %s %s: %s", verb, name, strerror(-err));
 }
 
-static int lookup(const char *host, uint16_t port, union io_address *addresses)
+static int lookup(const char *host, uint16_t port, union os_address *addresses)
 {
-	int count = io_address_lookup(host, port, addresses);
+	int count = os_address_lookup(host, port, addresses);
 
 	if (count >= 0)
 		return count;
@@ -39,27 +37,27 @@ static int lookup(const char *host, uint16_t port, union io_address *addresses)
 		    count == -ENXIO ? "no address has that name" : strerror(-count));
 }
 
-static int convert(const struct sockaddr *from, union io_address *address)
+static int convert(const struct sockaddr *from, union os_address *address)
 {
-	if (io_address_from(from, address))
+	if (os_address_from(from, address))
 		return fail(-EAFNOSUPPORT, "the address is neither IPv4 nor IPv6");
 	return 1;
 }
 
 /* Takes the first address that this host can have. */
-static int bind_first(struct rnic_id *id, const union io_address *addresses, int count)
+static int bind_first(struct rnic_id *id, const union os_address *addresses, int count)
 {
-	const union io_address *address = addresses;
-	int fd = io_socket_bind(address, id->settings.ipv6_only);
+	const union os_address *address = addresses;
+	os_handle fd = os_socket_bind(address, id->settings.ipv6_only);
 	int err;
 
 	while ((fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL) && address + 1 < addresses + count)
-		fd = io_socket_bind(++address, id->settings.ipv6_only);
+		fd = os_socket_bind(++address, id->settings.ipv6_only);
 	if (fd < 0)
 		return fail_address(fd, "bind to", address);
-	err = io_socket_local(fd, &id->local);
+	err = os_socket_local(fd, &id->local);
 	if (err) {
-		close(fd);
+		os_socket_close(fd);
 		return fail_address(err, "bind to", address);
 	}
 	id->fd = fd;
@@ -67,7 +65,7 @@ static int bind_first(struct rnic_id *id, const union io_address *addresses, int
 	return 0;
 }
 
-static int bind_id(struct rnic_id *id, const union io_address *addresses, int count)
+static int bind_id(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	int err;
 
@@ -81,9 +79,9 @@ static int bind_id(struct rnic_id *id, const union io_address *addresses, int co
 int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port)
 {
 	/* The IPv6 wildcard takes IPv4 peers too. */
-	union io_address addresses[IO_MAX_ADDRESSES] = {
-		{ .v6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) } },
-		{ .v4 = { .sin_family = AF_INET, .sin_port = htons(port) } },
+	union os_address addresses[OS_MAX_ADDRESSES] = {
+		os_address_wildcard(OS_IPV6, port),
+		os_address_wildcard(OS_IPV4, port),
 	};
 
 	if (!id)
@@ -93,27 +91,27 @@ int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port)
 
 int rnic_bind_sockaddr(struct rnic_id *id, const struct sockaddr *addr)
 {
-	union io_address address;
+	union os_address address;
 
 	return id && addr ? bind_id(id, &address, convert(addr, &address)) : fail_null();
 }
 
 /* An IPv6 socket on the wildcard reaches either family. */
-static bool can_reach(const union io_address *bound, const union io_address *peer)
+static bool can_reach(const union os_address *bound, const union os_address *peer)
 {
-	return !bound->any.sa_family || bound->any.sa_family == peer->any.sa_family ||
-	       (bound->any.sa_family == AF_INET6 && io_address_is_wildcard(bound));
+	return !os_address_family(bound) || os_address_family(bound) == os_address_family(peer) ||
+	       (os_address_family(bound) == OS_IPV6 && os_address_is_wildcard(bound));
 }
 
 /* Keeps the addresses that have a route. */
-static int keep_reachable(struct rnic_id *id, const union io_address *addresses, int count)
+static int keep_reachable(struct rnic_id *id, const union os_address *addresses, int count)
 {
-	union io_address local, first_local;
+	union os_address local, first_local;
 	uint32_t kept = 0;
 	int err = 0;
 
-	for (const union io_address *peer = addresses; peer < addresses + count; peer++) {
-		err = can_reach(&id->bound, peer) ? io_address_route(peer, &local) : -EAFNOSUPPORT;
+	for (const union os_address *peer = addresses; peer < addresses + count; peer++) {
+		err = can_reach(&id->bound, peer) ? os_address_route(peer, &local) : -EAFNOSUPPORT;
 		if (err)
 			continue;
 		if (!kept)
@@ -124,14 +122,14 @@ static int keep_reachable(struct rnic_id *id, const union io_address *addresses,
 		return fail_address(err, "reach", addresses);
 	id->candidate_count = kept;
 	id->peer = id->candidates[0];
-	if (io_address_is_wildcard(&id->bound)) {
-		io_address_set_port(&first_local, io_address_port(&id->local));
+	if (os_address_is_wildcard(&id->bound)) {
+		os_address_set_port(&first_local, os_address_port(&id->local));
 		id->local = first_local;
 	}
 	return 0;
 }
 
-static int resolve_id(struct rnic_id *id, const union io_address *addresses, int count)
+static int resolve_id(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	int err;
 
@@ -144,38 +142,37 @@ static int resolve_id(struct rnic_id *id, const union io_address *addresses, int
 
 int rnic_resolve_addr(struct rnic_id *id, const char *host, uint16_t port)
 {
-	union io_address addresses[IO_MAX_ADDRESSES];
+	union os_address addresses[OS_MAX_ADDRESSES];
 
 	return id && host ? resolve_id(id, addresses, lookup(host, port, addresses)) : fail_null();
 }
 
 int rnic_resolve_sockaddr(struct rnic_id *id, const struct sockaddr *addr)
 {
-	union io_address address;
+	union os_address address;
 
 	return id && addr ? resolve_id(id, &address, convert(addr, &address)) : fail_null();
 }
 
 int rnic_adopt_socket(struct rnic_id *id, int fd)
 {
-	union io_address local, peer;
+	union os_address local, peer;
 	int err;
 
 	if (!id)
 		return fail_null();
-	err = io_socket_local(fd, &local);
-	if (!err && !io_socket_is_tcp(fd))
+	err = os_socket_local(fd, &local);
+	if (!err && !os_socket_is_tcp(fd))
 		err = -EPROTONOSUPPORT;
 	if (!err)
-		err = io_socket_peer(fd, &peer);
+		err = os_socket_peer(fd, &peer);
 	if (err)
 		return fail_errno(err, "only a connected TCP socket can be adopted");
 
 	device_lock(id->device);
 	err = check_unaddressed(id);
 	if (!err) {
-		fcntl(fd, F_SETFD, FD_CLOEXEC);
-		id->fd = fd;
+		id->fd = os_socket_adopt(fd);
 		id->adopted = true;
 		id->local = local;
 		id->peer = peer;

@@ -16,17 +16,17 @@ _Static_assert(RDMAP_TRANSMIT_SLACK <= IO_CHUNK_SLACK, "a buffer holds a chunk a
 
 static void refresh_mulpdu(struct rnic_id *id)
 {
-	uint32_t mss = io_socket_mss(id->pipe->watch.fd);
+	uint32_t mss = io_pipe_mss(id->pipe);
 	uint32_t mulpdu = mpa_mulpdu(mss ? mss : FALLBACK_MSS, id->mode.send_markers);
 
 	id->mulpdu = id->qp->stream.tx.framer.mulpdu = min(mulpdu, id->settings.max_ulpdu);
-	id->mulpdu_age = id->pipe->bytes_sent;
+	id->mulpdu_age = io_pipe_bytes_sent(id->pipe);
 }
 
 /* RFC 5040 6.2.1: the Terminate follows the FPDUs already framed, and then we close in order. */
 static void end_in_error(struct rnic_id *id)
 {
-	uint8_t *room = id->pipe->fin_wanted ? NULL : io_pipe_room(id->pipe);
+	uint8_t *room = io_pipe_is_shut_down(id->pipe) ? NULL : io_pipe_room(id->pipe);
 	char why[RNIC_SENTENCE_MAX];
 
 	if (room)
@@ -51,7 +51,7 @@ static void begin_closing(struct rnic_id *id)
 	id->phase = ID_CLOSING;
 	id->qp->attr.state = RNIC_QPS_CLOSING;
 	rdmap_close(&id->qp->stream);
-	io_pipe_linger(id->pipe, id->settings.linger * IO_MS);
+	io_pipe_linger(id->pipe, id->settings.linger * OS_MS);
 }
 
 /* RFC 5041 6.2.1: all that was posted goes before the FIN. */
@@ -61,15 +61,15 @@ static bool advance_closing(struct rnic_id *id)
 	struct io_pipe *tcp = id->pipe;
 
 	/* After the peer's FIN no Response can come, so what cannot be sent now never can. */
-	if (tcp->input_ended &&
-	    (tcp->fin_wanted || (!rdmap_can_transmit(stream) && !io_buffer_length(&tcp->out)))) {
+	if (io_pipe_input_ended(tcp) &&
+	    (io_pipe_is_shut_down(tcp) || (!rdmap_can_transmit(stream) && !io_pipe_backlog(tcp)))) {
 		end_in_order(id);
 		return false;
 	}
-	if (!tcp->fin_wanted && !io_buffer_length(&tcp->out) && rdmap_finished(stream))
+	if (!io_pipe_is_shut_down(tcp) && !io_pipe_backlog(tcp) && rdmap_finished(stream))
 		io_pipe_shutdown(tcp);
 	/* A program that has finished will post no receive, and can no longer say so. */
-	if (tcp->fin_wanted && stream->awaits_recv)
+	if (io_pipe_is_shut_down(tcp) && stream->awaits_recv)
 		io_pipe_discard(tcp);
 	return true;
 }
@@ -93,7 +93,7 @@ bool connection_advance(struct rnic_id *id)
 static void advance_and_send(struct rnic_id *id)
 {
 	if (connection_advance(id) && rdmap_can_transmit(&id->qp->stream))
-		io_pipe_kick(id->pipe);
+		io_pipe_want_write(id->pipe);
 }
 
 static void recv_wait_over(struct io_timer *timer)
@@ -150,10 +150,9 @@ static size_t received(void *owner, uint8_t *data, size_t length)
 	consumed = rdmap_receive(stream, data, length);
 
 	stream->no_recv_is_error = !id->settings.recv_wait;
-	id->pipe->more_to_read = consumed < length || rdmap_within_message(stream);
-	id->device->one_sided = stream->one_sided;
-	id->device->rally.written |=
-		stream->one_sided && stream->counters.received.writes != writes;
+	io_pipe_expect_more_input(id->pipe, consumed < length || rdmap_within_message(stream));
+	io_loop_note_received(&id->device->loop, stream->one_sided,
+			      stream->counters.received.writes != writes);
 	if (qp->attr.srq && stream->config.receives->ring.head != receives_taken)
 		srq_check_limit(qp->attr.srq);
 	/* A peer that sends is listening, so the first-FPDU delay has done its job. */
@@ -177,11 +176,11 @@ size_t connection_frame(struct rnic_id *id, size_t budget, uint8_t **start)
 	*start = io_pipe_room(id->pipe);
 	if (!*start)
 		return 0;
-	if (id->pipe->bytes_sent - id->mulpdu_age >= MULPDU_REFRESH_BYTES)
+	if (io_pipe_bytes_sent(id->pipe) - id->mulpdu_age >= MULPDU_REFRESH_BYTES)
 		refresh_mulpdu(id);
 	size = rdmap_transmit(&id->qp->stream, *start, budget);
 	io_pipe_commit(id->pipe, size);
-	id->pipe->more_to_write = rdmap_can_transmit(&id->qp->stream);
+	io_pipe_expect_more_output(id->pipe, rdmap_can_transmit(&id->qp->stream));
 	return size;
 }
 
@@ -205,7 +204,7 @@ static bool sent(void *owner)
 static void ended(void *owner, int err)
 {
 	struct rnic_id *id = owner;
-	bool cut_short = io_buffer_length(&id->pipe->in) || rdmap_within_message(&id->qp->stream);
+	bool cut_short = io_pipe_unused_input(id->pipe) || rdmap_within_message(&id->qp->stream);
 
 	if (err == -ETIMEDOUT) {
 		id_end(id, err, "timed out: the peer stopped answering, or reading");
@@ -213,7 +212,7 @@ static void ended(void *owner, int err)
 		id_end(id, err, "lost: %s", strerror(-err));
 	} else if (!id->established) {
 		id_end(id, -ECONNRESET, "the peer closed the connection before it was established");
-	} else if (cut_short && !id->pipe->fin_wanted) {
+	} else if (cut_short && !io_pipe_is_shut_down(id->pipe)) {
 		id_end(id, -ECONNRESET, "the peer closed the connection within a message");
 	} else {
 		rdmap_peer_closed(&id->qp->stream);
@@ -264,8 +263,8 @@ void connection_start(struct rnic_id *id, const struct mpa_mode *mode)
 	id->mode = *mode;
 	id->acked = stream->acked;
 	id->qp->attr.state = RNIC_QPS_RTS;
-	id->pipe->ops = &connection_ops;
-	id->pipe->align = id->settings.align;
+	io_pipe_set_ops(id->pipe, &connection_ops);
+	io_pipe_set_aligned(id->pipe, id->settings.align);
 	refresh_mulpdu(id);
 	fault_arm_connection(id);
 	portability_check_turn(id->qp);
@@ -318,7 +317,7 @@ static int disconnect(struct rnic_id *id)
 	} else if (id->phase != ID_CLOSING || id->device->loop.inherited) {
 		id_give_up(id);
 	}
-	return has_closed(id) ? 0 : await_close(id, IO_NEVER);
+	return has_closed(id) ? 0 : await_close(id, OS_NEVER);
 }
 
 int rnic_disconnect(struct rnic_id *id)
@@ -343,6 +342,6 @@ int rnic_await_disconnect(struct rnic_id *id, int timeout_ms)
 	else if (!id->established)
 		err = fail(-ENOTCONN, "the id has had no connection");
 	else
-		err = await_close(id, io_deadline(timeout_ms));
+		err = await_close(id, os_deadline(timeout_ms));
 	return device_unlock(id->device, err);
 }

@@ -85,22 +85,23 @@ int startup_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
 void startup_tune(struct rnic_id *id)
 {
 	uint32_t timeout = id->settings.peer_timeout;
-	struct io_socket_options options = {
+	struct os_socket_options options = {
 		.peer_timeout_ms = timeout == SETTING_FOREVER ? 0 : timeout,
 		.tos = id->settings.tos,
 	};
 
-	io_socket_tune(id->pipe->watch.fd, &id->peer, &options);
+	io_pipe_tune(id->pipe, &id->peer, &options);
 }
 
-int startup_open_stream(struct rnic_id *id, int fd, bool active, const struct io_pipe_ops *ops)
+int startup_open_stream(struct rnic_id *id, os_handle fd, bool active,
+			const struct io_pipe_ops *ops)
 {
 	int err = io_pipe_open(&id->device->loop, fd, active, ops, id, &id->pipe);
 
 	if (err)
 		return err;
 	id->fd = -1;
-	io_socket_local(fd, &id->local);
+	os_socket_local(fd, &id->local);
 	startup_tune(id);
 	return 0;
 }

@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "util/error.h"
 
@@ -42,7 +41,7 @@ struct rnic_id *id_new(struct rnic_device *device, const struct connection_setti
 		return NULL;
 	id->device = device;
 	id->settings = *settings;
-	id->fd = -1;
+	id->fd = OS_NO_HANDLE;
 	id->peer_frame.ird = id->peer_frame.ord = MPA_DEPTH_UNSTATED;
 	channel_init(&id->own_channel, device, false);
 	id->channel = &id->own_channel;
@@ -65,8 +64,7 @@ void id_free(struct rnic_id *id)
 	event_cancel(&id->disconnected);
 	id->channel->users--;
 	channel_free(&id->own_channel);
-	if (id->fd >= 0)
-		close(id->fd);
+	os_socket_close(id->fd);
 	free(id);
 }
 
@@ -87,12 +85,12 @@ void id_start_timer(struct rnic_id *id, uint32_t ms, void (*expired)(struct io_t
 	if (ms == SETTING_FOREVER)
 		id_stop_timer(id);
 	else
-		io_timer_start(&id->device->loop.timers, &id->timer, ms * IO_MS);
+		io_timer_start(&id->device->loop, &id->timer, ms * OS_MS);
 }
 
 void id_stop_timer(struct rnic_id *id)
 {
-	io_timer_stop(&id->device->loop.timers, &id->timer);
+	io_timer_stop(&id->device->loop, &id->timer);
 }
 
 static void describe_mode(const struct rnic_id *id, struct text *text)
@@ -137,7 +135,7 @@ static void log_state(const struct rnic_id *id, const struct rnic_qp *qp, enum r
 	if (qp)
 		text_add(&text, "QP %u, ", qp->attr.qp_num);
 	text_add(&text, "peer ");
-	io_address_describe(&id->peer, &text);
+	os_address_describe(&id->peer, &text);
 	text_add(&text, id->phase == ID_CLOSED ? ": " : ": connected: ");
 	describe(id, &text);
 	device_log(id->device, level, "%s", line);
@@ -158,10 +156,10 @@ static void release_connection(struct rnic_id *id)
 	bool in_full_operation = id->phase >= ID_STARTING;
 
 	id_stop_timer(id);
-	io_timer_stop(&id->device->loop.timers, &id->injection.timer);
+	io_timer_stop(&id->device->loop, &id->injection.timer);
 	/* RFC 5044 8: a startup that fails closes at once. */
 	if (id->pipe && in_full_operation)
-		io_pipe_close(id->pipe, id->settings.linger * IO_MS);
+		io_pipe_close(id->pipe, id->settings.linger * OS_MS);
 	else if (id->pipe)
 		io_pipe_abort(id->pipe);
 	id->pipe = NULL;
@@ -220,7 +218,7 @@ static bool has_outcome(void *subject)
 
 int id_await_outcome(struct rnic_id *id)
 {
-	id_wait(id, IO_NEVER, has_outcome);
+	id_wait(id, OS_NEVER, has_outcome);
 	if (!id_blocks(id))
 		return 0;
 	event_cancel(&id->request);
@@ -278,7 +276,7 @@ int rnic_migrate_id(struct rnic_id *id, struct rnic_channel *channel)
 	device_lock(id->device);
 	id_set_channel(id, channel);
 	/* A call that blocks on the id now has a channel to leave the outcome to. */
-	pthread_cond_broadcast(&id->own_channel.raised);
+	io_loop_wake(&id->device->loop, &id->own_channel.raised);
 	return device_unlock(id->device, 0);
 }
 
@@ -359,7 +357,7 @@ uint16_t rnic_id_port(struct rnic_id *id)
 	if (!id)
 		return 0;
 	device_lock(id->device);
-	return (uint16_t)device_unlock(id->device, io_address_port(&id->local));
+	return (uint16_t)device_unlock(id->device, os_address_port(&id->local));
 }
 
 int rnic_describe_id(struct rnic_id *id, char *text, size_t size)

@@ -14,7 +14,7 @@
 
 #include "io/listener.h"
 #include "io/pipe.h"
-#include "io/socket.h"
+#include "os/socket.h"
 #include "verbs/qp.h"
 
 enum id_phase {
@@ -58,10 +58,10 @@ struct rnic_id {
 	struct io_timer timer; /* for the startup step, or the wait for a receive */
 
 	/* Addresses */
-	int fd; /* a socket that is bound or adopted, and not yet in use; or -1 */
+	os_handle fd; /* a socket that is bound or adopted, and not yet in use; or -1 */
 	bool adopted;
-	union io_address bound, local, peer;
-	union io_address candidates[IO_MAX_ADDRESSES];
+	union os_address bound, local, peer;
+	union os_address candidates[OS_MAX_ADDRESSES];
 	uint32_t candidate_count, candidate;
 
 	/* A listener */
@@ -135,14 +135,15 @@ int startup_check_qp(const struct rnic_id *id, const struct rnic_qp *qp);
 /* Checks @param, which may be NULL, and makes the id's offer. @request is NULL for an initiator. */
 int startup_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
 		       const struct mpa_startup *request);
-int startup_open_stream(struct rnic_id *id, int fd, bool active, const struct io_pipe_ops *ops);
+int startup_open_stream(struct rnic_id *id, os_handle fd, bool active,
+			const struct io_pipe_ops *ops);
 /* Sends @frame with the private data of the offer. */
 void startup_send(struct rnic_id *id, struct mpa_startup frame);
 void startup_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame);
 void startup_tune(struct rnic_id *id);
 
 /* responder.c */
-int responder_await_request(struct rnic_id *id, int fd);
+int responder_await_request(struct rnic_id *id, os_handle fd);
 int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param);
 
 /* listener.c */

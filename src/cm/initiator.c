@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Startup as initiator: connect, send the MPA Request, and take the Reply (RFC 5044 7.1.2). */
 #include <string.h>
-#include <unistd.h>
 
 #include "cm/id.h"
 #include "util/error.h"
@@ -21,7 +20,7 @@ static bool next_candidate(struct rnic_id *id, int err)
 	char peer[64];
 
 	if (id->candidate + 1 >= id->candidate_count) {
-		io_address_describe(&id->peer, &(struct text){ peer, sizeof(peer), 0 });
+		os_address_describe(&id->peer, &(struct text){ peer, sizeof(peer), 0 });
 		id_end(id, err, "cannot connect to %s: %s", peer, strerror(-err));
 		return false;
 	}
@@ -55,7 +54,8 @@ static void ended(void *owner, int err)
 	struct rnic_id *id = owner;
 	bool closed = !err || err == -ECONNRESET;
 
-	if (closed && id->offer.revision >= 2 && !id->pipe->bytes_received && !id->adopted) {
+	if (closed && id->offer.revision >= 2 && !io_pipe_bytes_received(id->pipe) &&
+	    !id->adopted) {
 		/* RFC 6581 10: a responder that knows only revision 1 closes, so try that. */
 		id->offer.revision = 1;
 		drop_stream(id);
@@ -112,7 +112,7 @@ static size_t receive_reply(void *owner, uint8_t *data, size_t length)
 	}
 	enter_full_operation(id);
 	/* Some responders send FPDUs at once, despite RFC 5044 7.1.2 rule 4. */
-	return size + id->pipe->ops->received(id, data + size, length - size);
+	return size + io_pipe_pass_on(id->pipe, data + size, length - size);
 }
 
 static const struct io_pipe_ops startup_ops = {
@@ -121,7 +121,7 @@ static const struct io_pipe_ops startup_ops = {
 	.sent = request_sent,
 };
 
-static int send_request(struct rnic_id *id, int fd)
+static int send_request(struct rnic_id *id, os_handle fd)
 {
 	int err = startup_open_stream(id, fd, true, &startup_ops);
 
@@ -136,22 +136,23 @@ static int send_request(struct rnic_id *id, int fd)
 
 static int dial_candidate(struct rnic_id *id)
 {
-	const union io_address *peer = &id->candidates[id->candidate];
-	int family = id->bound.any.sa_family ? id->bound.any.sa_family : peer->any.sa_family;
-	int fd = id->fd, err;
+	const union os_address *peer = &id->candidates[id->candidate];
+	enum os_family bound = os_address_family(&id->bound);
+	enum os_family family = bound ? bound : os_address_family(peer);
+	os_handle fd = id->fd;
+	int err;
 
-	id->fd = -1;
+	id->fd = OS_NO_HANDLE;
 	id->peer = *peer;
 	if (fd < 0)
-		fd = id->bound.any.sa_family ? io_socket_bind(&id->bound, false)
-					     : io_socket_open(family);
+		fd = bound ? os_socket_bind(&id->bound, false) : os_socket_open(family);
 	if (fd < 0)
 		return fd;
-	err = io_socket_connect(fd, family, peer);
+	err = os_socket_connect(fd, family, peer);
 	if (!err)
 		err = send_request(id, fd);
 	if (err)
-		close(fd);
+		os_socket_close(fd);
 	return err;
 }
 

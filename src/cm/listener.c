@@ -5,7 +5,6 @@
  * new connections wait in the kernel.
  */
 #include <string.h>
-#include <unistd.h>
 
 #include "cm/id.h"
 #include "util/error.h"
@@ -78,18 +77,18 @@ static bool make_room(struct io_listener *socket)
 	return true;
 }
 
-static void accepted(struct io_listener *socket, int fd)
+static void accepted(struct io_listener *socket, os_handle fd)
 {
 	struct rnic_id *listener = container_of(socket, struct rnic_id, socket);
 	struct rnic_id *id = id_new(listener->device, &listener->settings);
-	int err = id ? io_socket_peer(fd, &id->peer) : -ENOMEM;
+	int err = id ? os_socket_peer(fd, &id->peer) : -ENOMEM;
 
 	if (!err)
 		err = responder_await_request(id, fd);
 	if (err) {
 		device_log(listener->device, RNIC_LOG_NOTICE, "a new connection was dropped: %s",
 			   strerror(-err));
-		close(fd);
+		os_socket_close(fd);
 		if (id)
 			id_free(id);
 		return;
@@ -120,13 +119,13 @@ int rnic_listen(struct rnic_id *id)
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
-	if (id->phase != ID_IDLE || !id->bound.any.sa_family || id->candidate_count)
+	if (id->phase != ID_IDLE || !os_address_family(&id->bound) || id->candidate_count)
 		return device_unlock(id->device,
 				     fail(-EINVAL, "only an id that is just bound can listen"));
 	err = io_listener_open(&id->socket, &id->device->loop, id->fd, &listener_ops);
 	if (err)
 		return device_unlock(id->device, fail_errno(err, "cannot listen"));
-	id->fd = -1;
+	id->fd = OS_NO_HANDLE;
 	id->phase = ID_LISTENING;
 	return device_unlock(id->device, 0);
 }
@@ -158,5 +157,5 @@ int rnic_get_request(struct rnic_id *listener, struct rnic_id **id, int timeout_
 		return fail_null();
 	device_lock(listener->device);
 	return device_unlock(listener->device,
-			     await_request(listener, id, io_deadline(timeout_ms)));
+			     await_request(listener, id, os_deadline(timeout_ms)));
 }

@@ -64,7 +64,7 @@ static const struct io_pipe_ops startup_ops = {
 	.ended = ended,
 };
 
-int responder_await_request(struct rnic_id *id, int fd)
+int responder_await_request(struct rnic_id *id, os_handle fd)
 {
 	int err = startup_open_stream(id, fd, false, &startup_ops);
 
@@ -144,7 +144,7 @@ int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 	if (reply.ord != MPA_DEPTH_UNSTATED)
 		reply.ord = id->offer.ord;
 	startup_send(id, reply);
-	io_pipe_close(id->pipe, id->settings.linger * IO_MS);
+	io_pipe_close(id->pipe, id->settings.linger * OS_MS);
 	id->pipe = NULL;
 	id_end(id, -ECONNREFUSED, "rejected by this end");
 	return 0;

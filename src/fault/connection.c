@@ -40,7 +40,8 @@ static const struct fault *next_armed(const struct rnic_id *id, enum fault_kind 
 /* The bytes of FPDUs that TCP has taken. */
 static uint64_t bytes_out(const struct rnic_id *id)
 {
-	return id->pipe->bytes_sent - min(id->pipe->bytes_sent, id->injection.startup_bytes);
+	return io_pipe_bytes_sent(id->pipe) -
+	       min(io_pipe_bytes_sent(id->pipe), id->injection.startup_bytes);
 }
 
 /* Whether its count has been reached, with @bytes as the count of bytes. */
@@ -67,17 +68,17 @@ static void stall_over(struct io_timer *timer)
 
 	id->injection.stalled = false;
 	io_pipe_resume(id->pipe);
-	io_pipe_kick(id->pipe);
+	io_pipe_want_write(id->pipe);
 }
 
-/* For @ms, or for ever if that is IO_NEVER; and then calls @then. */
+/* For @ms, or for ever if that is OS_NEVER; and then calls @then. */
 static void stall(struct rnic_id *id, uint64_t ms, void (*then)(struct io_timer *timer))
 {
 	id->injection.stalled = true;
 	io_pipe_pause(id->pipe);
 	id->injection.timer.expired = then;
-	if (ms != IO_NEVER)
-		io_timer_start(&id->device->loop.timers, &id->injection.timer, ms * IO_MS);
+	if (ms != OS_NEVER)
+		io_timer_start(&id->device->loop, &id->injection.timer, ms * OS_MS);
 }
 
 /* A reset destroys what TCP has not delivered, which would differ from run to run. */
@@ -85,8 +86,7 @@ static void reset_once_delivered(struct io_timer *timer)
 {
 	struct rnic_id *id = container_of(timer, struct rnic_id, injection.timer);
 
-	if (io_socket_unacknowledged(id->pipe->watch.fd) &&
-	    id->injection.waited_ms++ < id->settings.linger) {
+	if (io_pipe_unacknowledged(id->pipe) && id->injection.waited_ms++ < id->settings.linger) {
 		stall(id, 1, reset_once_delivered);
 		return;
 	}
@@ -99,11 +99,11 @@ static void reset_once_delivered(struct io_timer *timer)
 static bool may_strike(const struct rnic_id *id, const struct fault *fault)
 {
 	if (fault_has(fault, FAULT_BYTES) && fault->kind != FAULT_TERMINATE)
-		return id->pipe->bytes_sent >= id->injection.startup_bytes;
+		return io_pipe_bytes_sent(id->pipe) >= id->injection.startup_bytes;
 	if (!id->established || id->qp->stream.tx.rtr)
 		return false;
 	/* A message is sent only once TCP has all of it. */
-	return !io_buffer_length(&id->pipe->out) ||
+	return !io_pipe_backlog(id->pipe) ||
 	       (fault_has(fault, FAULT_RECEIVED) && id->injection.received);
 }
 
@@ -123,7 +123,7 @@ static bool goes_on(struct rnic_id *id)
 			stall(id, 0, reset_once_delivered);
 	for_each_armed(fault, id, FAULT_STALL)
 		if (!id->injection.stalled && strikes_now(id, fault))
-			stall(id, value_of(id, fault, FAULT_MS, IO_NEVER), stall_over);
+			stall(id, value_of(id, fault, FAULT_MS, OS_NEVER), stall_over);
 	if (id->injection.stalled)
 		return false;
 	for_each_armed(fault, id, FAULT_TERMINATE) {
@@ -247,7 +247,7 @@ static size_t up_to_next(const struct rnic_id *id, enum fault_kind kind, size_t 
 		if (fault_has(fault, FAULT_BYTES))
 			length = (size_t)min(length, id->injection.startup_bytes +
 							     value_of(id, fault, FAULT_BYTES, 0) -
-							     id->pipe->bytes_sent);
+							     io_pipe_bytes_sent(id->pipe));
 	return length;
 }
 
@@ -328,8 +328,8 @@ void fault_arm_connection(struct rnic_id *id)
 			injection->armed |= 1U << i;
 	if (!injection->armed)
 		return;
-	injection->startup_bytes = id->pipe->bytes_sent + io_buffer_length(&id->pipe->out);
-	id->pipe->ops = &faulty_ops;
+	injection->startup_bytes = io_pipe_bytes_sent(id->pipe) + io_pipe_backlog(id->pipe);
+	io_pipe_set_ops(id->pipe, &faulty_ops);
 	warn_if_harmless(id, FAULT_BAD_CRC, id->mode.crc, "CRCs");
 	warn_if_harmless(id, FAULT_BAD_MARKER, id->mode.send_markers, "markers");
 }

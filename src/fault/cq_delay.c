@@ -18,10 +18,10 @@ static void release_due(struct io_timer *timer)
 
 	while (!ring_empty(&cq->delayed)) {
 		uint64_t due = ((const struct delayed *)ring_first(&cq->delayed))->due;
-		uint64_t now = io_now();
+		uint64_t now = os_now();
 
 		if (due > now) {
-			io_timer_start(&cq->device->loop.timers, timer, due - now);
+			io_timer_start(&cq->device->loop, timer, due - now);
 			return;
 		}
 		release_oldest(cq);
@@ -43,7 +43,7 @@ void cq_delay(struct rnic_cq *cq, const struct cq_entry *entry)
 				  FAULT_MS, ++faults->completions, 0);
 
 	*(struct delayed *)ring_push(&cq->delayed) =
-		(struct delayed){ *entry, io_now() + ms * IO_MS };
+		(struct delayed){ *entry, os_now() + ms * OS_MS };
 	cq->delay.expired = release_due;
 	if (!io_timer_armed(&cq->delay))
 		release_due(&cq->delay);
@@ -51,7 +51,7 @@ void cq_delay(struct rnic_cq *cq, const struct cq_entry *entry)
 
 void cq_delay_end(struct rnic_cq *cq)
 {
-	io_timer_stop(&cq->device->loop.timers, &cq->delay);
+	io_timer_stop(&cq->device->loop, &cq->delay);
 	while (!ring_empty(&cq->delayed))
 		release_oldest(cq);
 }

@@ -2,67 +2,68 @@
 #include "io/listener.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sys/epoll.h>
-#include <sys/socket.h>
 
-/* The socket stays readable while accept() fails, so trying again at once would spin. */
-#define REST_TIME (50 * IO_MS)
+#include "os/socket.h"
 
-static void rest(struct io_listener *listener)
+/* The socket stays readable while accepting fails, so trying again at once would spin. */
+#define RETRY_DELAY (50 * OS_MS)
+
+static void retry_later(struct io_listener *listener)
 {
 	io_watch_want(listener->loop, &listener->watch, 0);
-	io_timer_start(&listener->loop->timers, &listener->rest, REST_TIME);
+	io_timer_start(listener->loop, &listener->retry, RETRY_DELAY);
 }
 
 void io_listener_hold(struct io_listener *listener, bool held)
 {
+	io_loop_assert_locked(listener->loop);
 	listener->held = held;
-	if (!io_timer_armed(&listener->rest) &&
-	    io_watch_want(listener->loop, &listener->watch, held ? 0 : EPOLLIN))
-		rest(listener);
+	if (!io_timer_armed(&listener->retry) &&
+	    io_watch_want(listener->loop, &listener->watch, held ? 0 : OS_READABLE))
+		retry_later(listener);
 }
 
-static void rested(struct io_timer *timer)
+static void retry(struct io_timer *timer)
 {
-	struct io_listener *listener = container_of(timer, struct io_listener, rest);
+	struct io_listener *listener = container_of(timer, struct io_listener, retry);
 
 	io_listener_hold(listener, listener->held);
 }
 
-/* One connection a round: epoll reports the next, and established ones get their turn between. */
-static void socket_ready(struct io_watch *watch, uint32_t events)
+/* This takes one connection at a time, so that established ones get their turns in between. */
+static void socket_ready(struct io_watch *watch, unsigned int events)
 {
 	struct io_listener *listener = container_of(watch, struct io_listener, watch);
-	int fd = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	int err = errno;
+	os_handle socket = os_socket_accept(watch->socket);
 
-	if (fd >= 0)
-		listener->ops->accepted(listener, fd);
-	else if (err == EAGAIN || err == ECONNABORTED || err == EINTR)
+	if (socket >= 0)
+		listener->ops->accepted(listener, socket);
+	else if (socket == -EAGAIN)
 		return;
-	else if ((err != EMFILE && err != ENFILE) || !listener->ops->make_room(listener))
-		rest(listener);
+	else if ((socket != -EMFILE && socket != -ENFILE) || !listener->ops->make_room(listener))
+		retry_later(listener);
 }
 
-int io_listener_open(struct io_listener *listener, struct io_loop *loop, int fd,
+int io_listener_open(struct io_listener *listener, struct io_loop *loop, os_handle socket,
 		     const struct io_listener_ops *ops)
 {
-	/* The kernel lowers the backlog to its own limit. */
-	int err = listen(fd, INT_MAX) ? -errno
-				      : io_watch_open(loop, &listener->watch, fd, socket_ready);
+	int err = os_socket_listen(socket);
 
+	if (!err)
+		err = io_watch_add(loop, &listener->watch, socket, socket_ready);
 	if (err)
 		return err;
 	listener->loop = loop;
 	listener->ops = ops;
-	io_timer_init(&listener->rest, rested);
+	io_timer_init(&listener->retry, retry);
 	io_listener_hold(listener, false);
 	return 0;
 }
 
 void io_listener_close(struct io_listener *listener)
 {
-	io_timer_stop(&listener->loop->timers, &listener->rest);
-	io_watch_close(listener->loop, &listener->watch);
+	io_timer_stop(listener->loop, &listener->retry);
+	io_watch_remove(listener->loop, &listener->watch);
+	os_socket_close(listener->watch.socket);
+	listener->watch.socket = OS_NO_HANDLE;
 }

@@ -1,74 +1,110 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "io/lock.h"
 
-#include "io/timer.h"
+#include "util/assert.h"
+
+/* This counts the locks that the thread has entered. Its address also identifies the thread. */
+static OS_THREAD_LOCAL atomic_int entered;
+
+/* Only a signal handler on this very thread looks, so the compiler's order is all that matters. */
+static void count_entered(int change)
+{
+	int count = atomic_load_explicit(&entered, memory_order_relaxed);
+
+	atomic_signal_fence(memory_order_seq_cst);
+	atomic_store_explicit(&entered, count + change, memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static void record_holder(struct io_lock *lock, const void *holder)
+{
+#ifdef SOFTRNIC_ASSERTIONS
+	atomic_store_explicit(&lock->holder, holder, memory_order_relaxed);
+#endif
+}
+
+bool io_lock_entered(void)
+{
+	return atomic_load_explicit(&entered, memory_order_relaxed);
+}
+
+bool io_lock_held(const struct io_lock *lock)
+{
+	return lock->holder == &entered;
+}
 
 void io_lock_init(struct io_lock *lock)
 {
-	pthread_mutexattr_t attr;
-
-	pthread_mutexattr_init(&attr);
-#ifdef __GLIBC__
-	/* Most holds are shorter than a sleep and a wake-up. */
-	pthread_mutexattr_settype(&attr, PTHREAD_MUTEX_ADAPTIVE_NP);
-#endif
-	pthread_mutex_init(&lock->mutex, &attr);
-	pthread_mutex_init(&lock->turnstile, &attr);
-	pthread_mutexattr_destroy(&attr);
+	os_mutex_init(&lock->mutex);
+	os_mutex_init(&lock->next_in_line);
 	atomic_init(&lock->waiters, 0);
+	atomic_init(&lock->holder, NULL);
 }
 
 void io_lock_destroy(struct io_lock *lock)
 {
-	pthread_mutex_destroy(&lock->mutex);
-	pthread_mutex_destroy(&lock->turnstile);
+	ASSERT(!lock->holder);
+	os_mutex_destroy(&lock->mutex);
+	os_mutex_destroy(&lock->next_in_line);
+}
+
+static bool take_if_unwanted(struct io_lock *lock)
+{
+	return !io_lock_wanted(lock) && os_mutex_try(&lock->mutex);
+}
+
+static void become_holder(struct io_lock *lock)
+{
+	os_thread_forbid_cancel(&lock->cancel_state);
+	record_holder(lock, &entered);
 }
 
 bool io_lock_try(struct io_lock *lock)
 {
-	if (io_lock_wanted(lock) || pthread_mutex_trylock(&lock->mutex))
+	count_entered(1);
+	if (!take_if_unwanted(lock)) {
+		count_entered(-1);
 		return false;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock->cancel_state);
+	}
+	become_holder(lock);
 	return true;
 }
 
 void io_lock_take(struct io_lock *lock)
 {
-	if (io_lock_try(lock))
-		return;
-	atomic_fetch_add(&lock->waiters, 1);
-	pthread_mutex_lock(&lock->turnstile);
-	pthread_mutex_lock(&lock->mutex);
-	pthread_mutex_unlock(&lock->turnstile);
-	atomic_fetch_sub(&lock->waiters, 1);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &lock->cancel_state);
+	ASSERT(!io_lock_held(lock));
+	count_entered(1);
+	if (!take_if_unwanted(lock)) {
+		atomic_fetch_add(&lock->waiters, 1);
+		os_mutex_lock(&lock->next_in_line);
+		os_mutex_lock(&lock->mutex);
+		os_mutex_unlock(&lock->next_in_line);
+		atomic_fetch_sub(&lock->waiters, 1);
+	}
+	become_holder(lock);
 }
 
 void io_lock_release(struct io_lock *lock)
 {
 	int cancel_state = lock->cancel_state;
 
-	pthread_mutex_unlock(&lock->mutex);
-	pthread_setcancelstate(cancel_state, NULL);
+	ASSERT(io_lock_held(lock));
+	record_holder(lock, NULL);
+	os_mutex_unlock(&lock->mutex);
+	count_entered(-1);
+	os_thread_restore_cancel(cancel_state);
 }
 
-void io_cond_init(pthread_cond_t *cond)
+bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint64_t deadline)
 {
-	pthread_condattr_t attr;
-
-	pthread_condattr_init(&attr);
-	pthread_condattr_setclock(&attr, CLOCK_MONOTONIC);
-	pthread_cond_init(cond, &attr);
-	pthread_condattr_destroy(&attr);
-}
-
-bool io_lock_wait(struct io_lock *lock, pthread_cond_t *cond, uint64_t deadline)
-{
-	struct timespec until = io_timespec(deadline);
+	/* Other holders overwrite the state while this thread sleeps. */
 	int cancel_state = lock->cancel_state;
-	int err = deadline == IO_NEVER ? pthread_cond_wait(cond, &lock->mutex)
-				       : pthread_cond_timedwait(cond, &lock->mutex, &until);
+	bool in_time;
 
+	ASSERT(io_lock_held(lock));
+	record_holder(lock, NULL);
+	in_time = os_condition_wait(condition, &lock->mutex, deadline);
+	record_holder(lock, &entered);
 	lock->cancel_state = cancel_state;
-	return !err;
+	return in_time;
 }

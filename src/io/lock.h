@@ -1,39 +1,50 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A mutex that a busy thread cannot keep from others. With a plain one, a thread that spins on a
- * completion queue takes it again before a sleeping waiter has woken.
+ * This is a mutex that a busy thread cannot keep from others. With a plain one, a thread that spins
+ * on a completion queue would take it again before a sleeping waiter had woken. The holder cannot
+ * be cancelled, since it makes system calls and would leave the lock held.
  */
 #ifndef IO_LOCK_H
 #define IO_LOCK_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "os/thread.h"
+
 struct io_lock {
-	pthread_mutex_t mutex;
-	pthread_mutex_t turnstile; /* held by the waiter whose turn is next */
+	struct os_mutex mutex;
+	struct os_mutex next_in_line; /* The waiter whose turn is next holds this. */
 	atomic_uint waiters;
-	int cancel_state; /* the holder's own, since it must not be cancelled in a system call */
+	int cancel_state;	      /* The holder gets this state back as it releases the lock. */
+	_Atomic(const void *) holder; /* Only a build with assertions records the holder. */
 };
 
+/* Prepares a lock that is free. */
 void io_lock_init(struct io_lock *lock);
+/* Frees a lock that no thread holds or waits for. */
 void io_lock_destroy(struct io_lock *lock);
 
+/* Returns whether another thread waits for the lock, so that a holder that spins can give way. */
 static inline bool io_lock_wanted(struct io_lock *lock)
 {
 	return atomic_load_explicit(&lock->waiters, memory_order_relaxed);
 }
 
-/* Fails if the lock is held or wanted. */
+/* Takes the lock and returns true, unless a thread holds it or waits for it. */
 bool io_lock_try(struct io_lock *lock);
+/* Waits for the lock, which the caller must not hold already. */
 void io_lock_take(struct io_lock *lock);
+/* Releases a lock that the caller holds. */
 void io_lock_release(struct io_lock *lock);
 
-void io_cond_init(pthread_cond_t *cond);
+/* Sleeps on @condition with the lock released. Returns false once @deadline has come. */
+bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint64_t deadline);
 
-/* Returns false once io_now() has reached @deadline. */
-bool io_lock_wait(struct io_lock *lock, pthread_cond_t *cond, uint64_t deadline);
+/* Returns whether the calling thread is taking, holding or releasing any lock of this kind. */
+bool io_lock_entered(void);
+/* Returns whether the calling thread holds @lock. Only ASSERT() may ask. */
+bool io_lock_held(const struct io_lock *lock);
 
 #endif

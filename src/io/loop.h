@@ -4,116 +4,157 @@
  * object of the device. Whoever holds the lock does the work: a thread of the program's while it
  * posts or polls, and otherwise the loop's own thread.
  *
- * Calls on a pipe only mark it. The work, and so every callback, happens as the lock is about to
- * be released, so no callback ever runs inside another.
+ * A call on a pipe only marks it as having work. That work and the scheduled tasks are done as the
+ * lock is about to be released, so no callback ever runs inside another.
+ *
+ * Every call in io/ needs the lock held, unless it says otherwise.
  */
 #ifndef IO_LOOP_H
 #define IO_LOOP_H
 
-#include "io/engine.h"
 #include "io/lock.h"
+#include "io/policy.h"
 #include "io/pool.h"
+#include "io/task.h"
 #include "io/timer.h"
+#include "os/engine.h"
+#include "os/poller.h"
 #include "trace/trace.h"
+#include "util/assert.h"
 
-struct io_pipe;
-
-/* A descriptor that the loop owns. */
-struct io_watch {
-	struct list link;
-	int fd;
-	uint32_t events; /* EPOLLIN, EPOLLOUT */
-	void (*ready)(struct io_watch *watch, uint32_t events);
-};
-
+/* Other layers may read @inherited, even without the lock. All other fields belong to io/. */
 struct io_loop {
 	struct io_lock lock;
-	struct io_engine *engine;
+	struct os_engine *engine;
 	struct io_pool pool;
 	struct io_timers timers;
+	struct os_poller poller;
 	struct list watches;
-	int sockets_fd; /* epoll: the watches */
-	int sleep_fd;	/* epoll: the timers and, unless a poller has the lease, sockets_fd */
+	unsigned int waiting_writers; /* So many watches wait for room to send. */
 
-	/* Pipes with work to do. */
+	/* These lists hold the work that is to be done before the lock is released. */
 	struct list readable;
 	struct list writable;
-	struct list deferred; /* to be written once more has been posted */
-	struct list dead;
-	struct io_timer deferral;
+	struct list dead; /* These pipes are only waiting to be freed. */
+	struct list tasks;
+	unsigned int callback_depth; /* While this is not 0, the work has to wait. */
 
-	/* Pipes whose owners have gone, and that are still closing. */
-	struct list orphans;
-	pthread_cond_t orphan_gone;
+	/* These pipes hold posts back for the rest of a burst, until @hold_timer at the latest. */
+	struct list holding;
+	struct io_timer hold_timer;
 
-	/* For pollers. */
-	bool leased;
-	struct io_timer lease;
-	unsigned int spins, posts;    /* since the lease was given up or renewed */
-	unsigned int visits;	      /* since the last poll */
-	unsigned int idle_polls;      /* since bytes last moved */
-	unsigned int waiting_writers; /* watches that want EPOLLOUT */
-	struct io_pipe *last_mover;   /* the pipe that sent or received last */
-	uint64_t moves_in_a_row;
-	bool detached; /* pollers read that pipe directly, so epoll need not watch its input */
+	/* The owners of these pipes have closed them, but the connections have yet to end. */
+	struct list closing;
+	struct os_condition closing_ended;
 
-	uint64_t bulk_until; /* the rest of a large message is due by then */
+	struct io_policy policy;
+	struct io_timer review_timer; /* This timer decides whether a busy poll goes on. */
+	bool reading_directly; /* Polls read the policy's last pipe, so its input is not watched. */
 
-	struct trace *trace; /* or NULL */
+	struct trace *trace; /* This is NULL if nothing is traced. */
 	void (*trace_failed)(struct io_loop *loop, int err);
+	void (*forked)(struct io_loop *loop);
 
-	pthread_t thread;
+	struct os_thread thread;
 	bool running;
 	bool stopping;
-	bool inherited; /* this is a child's copy, cut off from the parent's descriptors */
-	struct list link;
+	bool inherited;	  /* This is a forked child's copy, which has no sockets and no thread. */
+	struct list link; /* This is its place among all the loops of the process. */
 };
 
-/* Takes over @engine, even if it fails. */
-int io_loop_init(struct io_loop *loop, struct io_engine *engine);
-/* Call this unlocked, once the loop has no pipes with owners, and no other watches. */
+/* Prepares an unlocked loop. It takes over @engine, even if it fails. */
+int io_loop_init(struct io_loop *loop, struct os_engine *engine);
+/* Ends the loop and its thread. Call it unlocked, once no listener is left and no pipe has an
+ * owner. */
 void io_loop_destroy(struct io_loop *loop);
+/* Starts the loop's thread, unless it is running. It fails with -ENODEV in an inherited loop. */
+int io_loop_start(struct io_loop *loop);
 
+/*
+ * Records the bytes of every pipe in @trace, which may be NULL. If writing fails, the loop stops
+ * tracing and calls @failed. A loop that has no thread yet need not be locked for this.
+ */
+void io_loop_set_trace(struct io_loop *loop, struct trace *trace,
+		       void (*failed)(struct io_loop *loop, int err));
+/*
+ * Has every forked child, and each of its own children, call @forked before fork() returns. The
+ * lock is then held, and the loop is inherited. Tasks that it schedules wait for the next release
+ * of the lock. A loop that has no thread yet need not be locked for this.
+ */
+void io_loop_set_forked(struct io_loop *loop, void (*forked)(struct io_loop *loop));
+/* Returns the name of the engine in use, which changes if the system withdraws io_uring. */
+const char *io_loop_engine_name(const struct io_loop *loop);
+
+/* Waits for the lock, which the caller must not hold already. */
 void io_loop_lock(struct io_loop *loop);
+/* Takes the lock and returns true, unless a thread holds it or waits for it. */
 bool io_loop_trylock(struct io_loop *loop);
+/* Does the work of marked pipes and scheduled tasks, and then releases the lock. */
 void io_loop_unlock(struct io_loop *loop);
 
 /*
- * Does what work there is, without blocking. A thread that keeps @spinning gets the lease: the
- * loop's thread then leaves the sockets to it, until it has not polled for a millisecond or two.
+ * Returns whether the calling thread has started to take the lock of any loop, and has not finished
+ * releasing it. A signal handler may ask, to learn whether taking a lock could hang.
  */
-void io_loop_poll(struct io_loop *loop, bool spinning);
+static inline bool io_loop_entered(void)
+{
+	return io_lock_entered();
+}
 
-/* A spinning thread has found results waiting, so it needs no work done. That counts too. */
-void io_loop_visit(struct io_loop *loop);
+/* Asserts that the calling thread, and not just any thread, holds the lock of @loop. */
+#define io_loop_assert_locked(loop) ASSERT(io_lock_held(&(loop)->lock))
 
-/* Takes the lease at once. */
-void io_loop_lease(struct io_loop *loop);
-
-/* Whether pollers have found nothing for so long that they should let other threads run. */
-bool io_loop_stale(const struct io_loop *loop);
-
-/* Does the work of marked pipes now, and sends what was deferred. */
+/*
+ * Sends the posts that were held for a burst, and does the work of marked pipes and scheduled tasks
+ * now. Inside a callback, that work still waits until the callback has returned.
+ */
 void io_loop_flush(struct io_loop *loop);
 
-/* The program may stop calling: flushes, and ends the lease. */
-void io_loop_step_back(struct io_loop *loop);
+/*
+ * Flushes, and also reads whatever input has come, without blocking. A thread that keeps @spinning
+ * begins a busy poll: the loop's thread then leaves the sockets to it, until it has not polled for
+ * a millisecond or two. No callback may call this.
+ */
+void io_loop_poll(struct io_loop *loop, bool spinning);
+/* Flushes, and gives the sockets back to the loop's thread, because the program may now sleep. */
+void io_loop_stop_polling(struct io_loop *loop);
+/* Returns whether polls have found nothing for so long that they should let other threads run. */
+bool io_loop_should_yield(const struct io_loop *loop);
+
+/* Reports that a spinning thread found results waiting, and so did not call io_loop_poll(). */
+void io_loop_note_ready_poll(struct io_loop *loop);
+/*
+ * Reports that a poll is about to return results. @ends_with_write says that the last of them
+ * completes a Write, and that the queue is now empty. The loop may then poll briefly for the peer's
+ * next Write, so callbacks may run.
+ */
+void io_loop_note_results(struct io_loop *loop, bool ends_with_write);
+
+/* Reports that the program has posted a Write. */
+static inline void io_loop_note_write_posted(struct io_loop *loop)
+{
+	io_policy_note_write_posted(&loop->policy);
+}
+
+/*
+ * Reports a piece of input. @one_sided says that the peer's latest message reached memory with no
+ * completion, and @placed_write that this input finished at least one Write.
+ */
+static inline void io_loop_note_received(struct io_loop *loop, bool one_sided, bool placed_write)
+{
+	io_policy_note_received(&loop->policy, one_sided, placed_write);
+}
 
 /*
  * Waits until @done holds for @subject, or until @deadline, and returns whether it holds. It polls
- * for a moment, and then sleeps on @cond, which must be signalled when the answer may have changed.
+ * for a moment and then sleeps on @condition, so whatever may change the answer must call
+ * io_loop_wake(). Other threads can take the lock meanwhile. No callback may call this.
  */
-bool io_loop_wait(struct io_loop *loop, pthread_cond_t *cond, uint64_t deadline,
+bool io_loop_wait(struct io_loop *loop, struct os_condition *condition, uint64_t deadline,
 		  bool (*done)(void *subject), void *subject);
-void io_loop_destroy_cond(struct io_loop *loop, pthread_cond_t *cond);
-
-/* Starts the loop's thread, unless it is running. Until then no timer expires. */
-int io_loop_start(struct io_loop *loop);
-
-/* Takes over @fd, unless it fails. Starts the loop's thread. */
-int io_watch_open(struct io_loop *loop, struct io_watch *watch, int fd,
-		  void (*ready)(struct io_watch *watch, uint32_t events));
-int io_watch_want(struct io_loop *loop, struct io_watch *watch, uint32_t events);
-void io_watch_close(struct io_loop *loop, struct io_watch *watch);
+/* Wakes the threads that wait on @condition. It does nothing in an inherited loop. */
+void io_loop_wake(struct io_loop *loop, struct os_condition *condition);
+/* Destroys a @condition that was used with this loop. The lock need not be held. */
+void io_loop_destroy_condition(struct io_loop *loop, struct os_condition *condition);
 
 #endif

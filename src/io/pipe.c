@@ -1,33 +1,49 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A pipe's life, from opening to its orderly or abrupt end. */
+/* This file holds a pipe's life, from its opening to its orderly or abrupt end. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
-#include <sys/socket.h>
 
-#include "io/socket.h"
-#include "io/transfer.h"
+#include "io/internal.h"
 
-#define MOVES_TO_BE_ALONE 32
-
-static void socket_ready(struct io_watch *watch, uint32_t events)
+static void socket_ready(struct io_watch *watch, unsigned int events)
 {
-	struct io_pipe *pipe = container_of(watch, struct io_pipe, watch);
+	struct io_pipe *pipe = container_of(watch, struct io_pipe, transport.watch);
 
-	if (events & ~(uint32_t)EPOLLOUT)
+	if (events & OS_READABLE)
 		io_mark_readable(pipe);
-	if (events & ~(uint32_t)EPOLLIN && pipe->wants_room)
+	if (events & OS_WRITABLE && pipe->wants_room)
 		io_mark_writable(pipe);
 }
 
 struct io_pipe *io_pipe_of(struct io_watch *watch)
 {
-	return watch->ready == socket_ready ? container_of(watch, struct io_pipe, watch) : NULL;
+	if (watch->ready != socket_ready)
+		return NULL;
+	return container_of(watch, struct io_pipe, transport.watch);
+}
+
+uint32_t io_pipe_mss(const struct io_pipe *pipe)
+{
+	io_pipe_assert_owned(pipe);
+	return pipe->transport.ops->mss(&pipe->transport);
+}
+
+uint32_t io_pipe_unacknowledged(const struct io_pipe *pipe)
+{
+	io_loop_assert_locked(pipe->loop);
+	return pipe->transport.ops->unacknowledged(&pipe->transport);
+}
+
+void io_pipe_tune(struct io_pipe *pipe, const union os_address *peer,
+		  const struct os_socket_options *options)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->transport.ops->tune(&pipe->transport, peer, options);
 }
 
 static uint64_t progress(const struct io_pipe *pipe)
 {
-	uint64_t acknowledged = pipe->bytes_sent - io_socket_unacknowledged(pipe->watch.fd);
+	uint64_t acknowledged = pipe->bytes_sent - io_pipe_unacknowledged(pipe);
 
 	/* Once we have nothing left to say, a peer cannot keep us by talking. */
 	return acknowledged + (pipe->fin_wanted ? 0 : pipe->bytes_received);
@@ -45,23 +61,24 @@ static void linger_expired(struct io_timer *timer)
 		io_pipe_abort(pipe);
 }
 
-int io_pipe_open(struct io_loop *loop, int fd, bool active, const struct io_pipe_ops *ops,
+int io_pipe_open(struct io_loop *loop, os_handle socket, bool active, const struct io_pipe_ops *ops,
 		 void *owner, struct io_pipe **pipe)
 {
 	struct io_pipe *made = calloc(1, sizeof(*made));
-	int err = made ? io_watch_open(loop, &made->watch, fd, socket_ready) : -ENOMEM;
+	int err = made ? io_watch_add(loop, &made->transport.watch, socket, socket_ready) : -ENOMEM;
 
 	if (err) {
 		free(made);
 		return err;
 	}
+	made->transport.ops = &io_tcp_transport;
 	made->loop = loop;
 	made->ops = ops;
 	made->owner = owner;
 	made->active = active;
 	list_init(&made->read_link);
 	list_init(&made->write_link);
-	list_init(&made->orphan_link);
+	list_init(&made->closing_link);
 	io_timer_init(&made->linger, linger_expired);
 	io_pipe_update(made);
 	/* The peer of a socket just accepted has usually spoken already. */
@@ -73,34 +90,35 @@ int io_pipe_open(struct io_loop *loop, int fd, bool active, const struct io_pipe
 
 void io_pipe_update(struct io_pipe *pipe)
 {
-	bool detached = pipe->loop->detached && pipe->loop->last_mover == pipe;
-	bool reading = !pipe->paused && !pipe->input_ended && !detached;
+	bool read_directly = pipe->loop->reading_directly && pipe->loop->policy.last_pipe == pipe;
+	bool reading = !pipe->paused && !pipe->input_ended && !read_directly;
 	int err;
 
 	if (pipe->dead)
 		return;
 	if (pipe->fin_wanted && !pipe->fin_sent && !io_buffer_length(&pipe->out)) {
 		pipe->fin_sent = true;
-		shutdown(pipe->watch.fd, SHUT_WR);
-		io_tap_end(pipe, TRACE_SENT, false);
+		pipe->transport.ops->shutdown(&pipe->transport);
+		io_trace_end(pipe, TRACE_SENT, false);
 	}
 	if (!pipe->owner && pipe->input_ended && (pipe->fin_sent || pipe->error)) {
 		io_pipe_abort(pipe);
 		return;
 	}
-	err = io_watch_want(pipe->loop, &pipe->watch,
-			    (reading ? EPOLLIN : 0) | (pipe->wants_room ? EPOLLOUT : 0));
+	err = io_watch_want(pipe->loop, &pipe->transport.watch,
+			    (reading ? OS_READABLE : 0) | (pipe->wants_room ? OS_WRITABLE : 0));
 	if (err && !pipe->error)
 		io_pipe_fail(pipe, err);
 }
 
-/* A socket that epoll watches costs whoever delivers to it a callback for every segment. */
-void io_set_detached(struct io_loop *loop, bool detached)
+/* A watched socket costs whoever delivers to it a wake-up call for every segment. */
+void io_set_reading_directly(struct io_loop *loop, bool directly)
 {
-	if (loop->detached == detached)
+	if (loop->reading_directly == directly)
 		return;
-	loop->detached = detached;
-	io_pipe_update(loop->last_mover);
+	ASSERT(loop->policy.last_pipe);
+	loop->reading_directly = directly;
+	io_pipe_update(loop->policy.last_pipe);
 }
 
 uint8_t *io_pipe_room(struct io_pipe *pipe)
@@ -114,20 +132,18 @@ void io_pipe_commit(struct io_pipe *pipe, size_t length)
 {
 	pipe->out.end += length;
 	if (length)
-		io_pipe_kick(pipe);
+		io_pipe_want_write(pipe);
 	else if (!io_buffer_length(&pipe->out))
 		io_pool_return(&pipe->loop->pool, &pipe->out);
 }
 
 size_t io_pipe_budget(const struct io_pipe *pipe)
 {
-	const struct io_loop *loop = pipe->loop;
-	bool alone = loop->last_mover == pipe && loop->moves_in_a_row >= MOVES_TO_BE_ALONE;
-
-	return pipe->align ? 1 : alone ? IO_LONE_CHUNK_SIZE : IO_CHUNK_SIZE;
+	io_pipe_assert_owned(pipe);
+	return pipe->aligned ? 1 : io_policy_send_budget(&pipe->loop->policy, pipe);
 }
 
-void io_pipe_kick(struct io_pipe *pipe)
+void io_pipe_want_write(struct io_pipe *pipe)
 {
 	if (!pipe->wants_room)
 		io_mark_writable(pipe);
@@ -165,7 +181,7 @@ void io_pipe_linger(struct io_pipe *pipe, uint64_t time)
 {
 	pipe->linger_time = time;
 	pipe->linger_progress = progress(pipe);
-	io_timer_start(&pipe->loop->timers, &pipe->linger, time);
+	io_timer_start(pipe->loop, &pipe->linger, time);
 }
 
 void io_pipe_shutdown(struct io_pipe *pipe)
@@ -183,10 +199,10 @@ void io_pipe_close(struct io_pipe *pipe, uint64_t linger)
 		return;
 	}
 	pipe->owner = NULL;
-	list_append(&pipe->loop->orphans, &pipe->orphan_link);
+	list_append(&pipe->loop->closing, &pipe->closing_link);
 	io_pipe_discard(pipe);
 	if (io_buffer_length(&pipe->out))
-		io_pipe_kick(pipe);
+		io_pipe_want_write(pipe);
 	io_pipe_shutdown(pipe);
 	if (!pipe->dead)
 		io_pipe_linger(pipe, linger);
@@ -201,19 +217,18 @@ void io_pipe_abort(struct io_pipe *pipe)
 	pipe->dead = true;
 	pipe->owner = NULL;
 	if (!pipe->fin_sent && !pipe->error)
-		io_tap_end(pipe, TRACE_SENT, false);
+		io_trace_end(pipe, TRACE_SENT, false);
 	trace_flow_close(pipe->flow);
 	pipe->flow = NULL;
-	io_watch_close(loop, &pipe->watch);
-	io_timer_stop(&loop->timers, &pipe->linger);
-	if (list_linked(&pipe->orphan_link) && !loop->inherited)
-		pthread_cond_broadcast(&loop->orphan_gone);
-	if (loop->last_mover == pipe) {
-		loop->last_mover = NULL;
-		loop->moves_in_a_row = 0;
-		loop->detached = false;
-	}
-	list_remove(&pipe->orphan_link);
+	io_watch_remove(loop, &pipe->transport.watch);
+	pipe->transport.ops->close(&pipe->transport);
+	io_timer_stop(loop, &pipe->linger);
+	if (list_linked(&pipe->closing_link))
+		io_loop_wake(loop, &loop->closing_ended);
+	if (loop->policy.last_pipe == pipe)
+		loop->reading_directly = false;
+	io_policy_forget_pipe(&loop->policy, pipe);
+	list_remove(&pipe->closing_link);
 	list_remove(&pipe->read_link);
 	list_remove(&pipe->write_link);
 	list_append(&loop->dead, &pipe->write_link);
@@ -221,8 +236,9 @@ void io_pipe_abort(struct io_pipe *pipe)
 
 void io_pipe_reset(struct io_pipe *pipe)
 {
-	io_socket_reset_on_close(pipe->watch.fd);
-	io_tap_end(pipe, TRACE_SENT, true);
+	io_pipe_assert_owned(pipe);
+	pipe->transport.ops->reset(&pipe->transport);
+	io_trace_end(pipe, TRACE_SENT, true);
 	pipe->error = -ECONNRESET;
 	io_pipe_abort(pipe);
 }

@@ -1,115 +1,214 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A TCP connection as a buffered stream of bytes. It knows nothing of what they mean. */
+/*
+ * A pipe is one connection, seen as buffered bytes in both directions. It knows nothing of what
+ * they mean. Its owner stages bytes with io_pipe_room() and io_pipe_commit(). Those that the
+ * transport has not taken yet are the pipe's backlog.
+ */
 #ifndef IO_PIPE_H
 #define IO_PIPE_H
 
 #include "io/loop.h"
+#include "io/transport.h"
 
+/* The pipe calls its owner back through these. A callback may close any pipe, even its own. */
 struct io_pipe_ops {
-	/* Optional: input is about to come, in a batch for many pipes. */
+	/* This optional hint says that input is about to come, in a batch for many pipes. */
 	void (*prefetch)(void *owner);
-	/* Returns the bytes it has used. The rest come again, in front of those that follow. */
+	/* Takes input, and returns how many bytes it has used. The rest come again with the next.
+	 */
 	size_t (*received)(void *owner, uint8_t *data, size_t length);
-	/* No more input will come: @err is 0 after a FIN. If a send fails later, it comes again. */
+	/* No more input will come. @err is 0 after a FIN. If a send fails later, it is called
+	 * again. */
 	void (*ended)(void *owner, int err);
-	/* Optional: the pipe was kicked and has no backlog, so the owner may write a chunk. */
+	/* This optional call lets an owner that wants to write stage bytes. There is no backlog. */
 	void (*writable)(void *owner);
 	/*
-	 * Optional: how much of the backlog may go now, as a segment. After 0 it waits for a kick.
+	 * This optional call returns how much of the backlog may go now, in a segment of its own.
+	 * If that is 0, the backlog waits for io_pipe_want_write().
 	 */
 	size_t (*allow)(void *owner, size_t length);
-	/* Optional: TCP has taken all that was written. Returns whether the owner has more. */
+	/* This optional call says that the backlog has gone. It returns whether the owner has more.
+	 */
 	bool (*sent)(void *owner);
 };
 
-/* A run of posts, each right after the one before. */
-struct io_burst {
-	uint64_t latest; /* when the last post or send ended */
-	uint32_t posts;
-	uint32_t previous_posts; /* in the burst before */
-	uint32_t held_posts;
-	size_t held_bytes;
-};
-
+/* The fields belong to io/. Other layers use the functions below. */
 struct io_pipe {
-	struct io_watch watch;
+	struct io_transport transport;
 	struct io_loop *loop;
 	const struct io_pipe_ops *ops;
-	void *owner; /* NULL once it has let go */
-	bool active; /* this end connected */
-	/* Set by the owner. */
-	bool align;	    /* each write starts a TCP segment */
-	bool more_to_write; /* more follows, so TCP may keep back a short segment */
-	bool more_to_read;  /* the peer is within a message */
+	void *owner; /* This is NULL once the owner has closed the pipe. */
+	bool active; /* This end made the connection. */
+	bool aligned;
+	bool more_output;
+	bool more_input;
 
 	struct io_buffer in, out;
-	struct list read_link;	 /* on the loop's readable list */
-	struct list write_link;	 /* on its writable, deferred or dead list */
-	struct list orphan_link; /* on its orphans */
+	struct list read_link;	  /* This is its place on the loop's readable list. */
+	struct list write_link;	  /* This is its place on the writable, holding or dead list. */
+	struct list closing_link; /* This is its place on the closing list. */
 	struct io_burst burst;
-	size_t turn_bytes; /* sent since it last gave way to other pipes */
+	size_t turn_bytes; /* It has sent so much since it last gave way to other pipes. */
 	uint64_t bytes_sent, bytes_received;
-	uint64_t drain_mark; /* a drain waits until so many are acknowledged */
+	uint64_t drain_mark; /* A drain waits until the peer has acknowledged so many bytes. */
 
 	bool paused;
-	bool resumed; /* the owner is to see the staged input again */
+	bool resumed; /* The owner is to see the staged input again. */
 	bool discarding;
 	bool input_ended;
-	bool wants_room; /* it waits for EPOLLOUT */
+	bool wants_room; /* It sends nothing until the poller reports it as writable. */
 	bool fin_wanted;
 	bool fin_sent;
-	bool dead;
-	int error; /* sending has failed */
+	bool dead; /* The transport is closed, and the loop is about to free the pipe. */
+	int error; /* The connection has failed with this negative errno, unless it is 0. */
 
 	struct io_timer linger;
 	uint64_t linger_time, linger_progress;
 	struct trace_flow *flow;
 };
 
-/* Takes over @fd, which may still be connecting, unless it fails. */
-int io_pipe_open(struct io_loop *loop, int fd, bool active, const struct io_pipe_ops *ops,
-		 void *owner, struct io_pipe **pipe);
+/* Asserts that the caller holds the lock, and that the owner has not let go of @pipe. */
+#define io_pipe_assert_owned(pipe) ASSERT(io_lock_held(&(pipe)->loop->lock) && (pipe)->owner)
 
 /*
- * Gives room for IO_BUFFER_SIZE bytes less the backlog, or NULL after a failure that the owner
- * will hear of. Then commit what was written there, even if that is nothing.
+ * Makes a pipe of a TCP @socket, which may still be connecting. @active says that this end made the
+ * connection. The pipe takes the socket over, unless this fails.
+ */
+int io_pipe_open(struct io_loop *loop, os_handle socket, bool active, const struct io_pipe_ops *ops,
+		 void *owner, struct io_pipe **pipe);
+
+/* Sends later callbacks to @ops. A callback may call this. */
+static inline void io_pipe_set_ops(struct io_pipe *pipe, const struct io_pipe_ops *ops)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->ops = ops;
+}
+
+/* Sends later callbacks to @owner, which is not NULL. A callback may call this. */
+static inline void io_pipe_set_owner(struct io_pipe *pipe, void *owner)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->owner = owner;
+}
+
+/* While the pipe is @aligned, the owner stages one record at a time, and each starts a segment. */
+static inline void io_pipe_set_aligned(struct io_pipe *pipe, bool aligned)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->aligned = aligned;
+}
+
+/* Says whether @more output follows the backlog at once, so that a short segment may wait for it.
+ */
+static inline void io_pipe_expect_more_output(struct io_pipe *pipe, bool more)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->more_output = more;
+}
+
+/* Says whether the peer is within a message, so that @more input is worth staying awake for. */
+static inline void io_pipe_expect_more_input(struct io_pipe *pipe, bool more)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->more_input = more;
+}
+
+/* Applies @options to the connection with @peer, as far as the transport can. */
+void io_pipe_tune(struct io_pipe *pipe, const union os_address *peer,
+		  const struct os_socket_options *options);
+
+/* Offers input to the current callbacks, for an owner that has changed them within received(). */
+static inline size_t io_pipe_pass_on(struct io_pipe *pipe, uint8_t *data, size_t length)
+{
+	io_pipe_assert_owned(pipe);
+	return pipe->ops->received(pipe->owner, data, length);
+}
+
+/* Returns how many bytes are staged that the transport has not taken yet. */
+static inline size_t io_pipe_backlog(const struct io_pipe *pipe)
+{
+	return io_buffer_length(&pipe->out);
+}
+
+/* Returns how many bytes have been received that the owner has not used yet. */
+static inline size_t io_pipe_unused_input(const struct io_pipe *pipe)
+{
+	return io_buffer_length(&pipe->in);
+}
+
+/* Returns how many bytes the transport has taken since the pipe was opened. */
+static inline uint64_t io_pipe_bytes_sent(const struct io_pipe *pipe)
+{
+	return pipe->bytes_sent;
+}
+
+/* Returns how many bytes the transport has delivered since the pipe was opened. */
+static inline uint64_t io_pipe_bytes_received(const struct io_pipe *pipe)
+{
+	return pipe->bytes_received;
+}
+
+/* Returns whether the input has ended, with a FIN or with an error. */
+static inline bool io_pipe_input_ended(const struct io_pipe *pipe)
+{
+	return pipe->input_ended;
+}
+
+/* Returns whether io_pipe_shutdown() has been called, after which nothing may be staged. */
+static inline bool io_pipe_is_shut_down(const struct io_pipe *pipe)
+{
+	return pipe->fin_wanted;
+}
+
+/* Asks the transport for the most bytes that travel in one segment. Returns 0 if it cannot say. */
+uint32_t io_pipe_mss(const struct io_pipe *pipe);
+/* Asks the transport how many sent bytes the peer has yet to acknowledge. A FIN counts as one. */
+uint32_t io_pipe_unacknowledged(const struct io_pipe *pipe);
+
+/*
+ * Returns room for IO_BUFFER_SIZE bytes less the backlog, or NULL after a failure that the owner
+ * will hear of. An owner that gets room must commit before it releases the lock.
  */
 uint8_t *io_pipe_room(struct io_pipe *pipe);
+/* Adds the first @length bytes of the room, which may be none, to the backlog. */
 void io_pipe_commit(struct io_pipe *pipe, size_t length);
-/* How much to write in one turn. A record that begins within this may run IO_CHUNK_SLACK over. */
+/* Returns how much to stage in one turn. A record that begins within it may run IO_CHUNK_SLACK
+ * over. */
 size_t io_pipe_budget(const struct io_pipe *pipe);
 
-/* The owner has something to write. */
-void io_pipe_kick(struct io_pipe *pipe);
-/* The same for a post by the program, which may wait briefly for the rest of its burst. */
+/* Says that the owner has something to write. The pipe calls writable() once it has no backlog. */
+void io_pipe_want_write(struct io_pipe *pipe);
+/* Says the same of a post of @length bytes, which may wait briefly for the rest of its burst. */
 void io_pipe_post(struct io_pipe *pipe, size_t length);
 
-/* The owner cannot use its input yet. TCP's window then holds the peer back. */
+/* Stops reading, so that the transport's window holds the peer back. */
 void io_pipe_pause(struct io_pipe *pipe);
+/* Offers the unused input to the owner again, and reads on. It does nothing unless paused. */
 void io_pipe_resume(struct io_pipe *pipe);
-/* Looks for input without waiting to be told of it. */
+/* Looks for input with the next work, without waiting for the poller to report any. */
 void io_pipe_read_now(struct io_pipe *pipe);
-/* The owner wants no more input, but still wants to hear when it ends. */
+/* Drops all input from now on. The owner still hears when it ends. */
 void io_pipe_discard(struct io_pipe *pipe);
 
-/* From now on, @time with no progress ends the pipe with -ETIMEDOUT. */
+/* Ends the pipe with -ETIMEDOUT if, from now on, it makes no progress for @time. */
 void io_pipe_linger(struct io_pipe *pipe, uint64_t time);
 /* Sends a FIN behind the backlog. */
 void io_pipe_shutdown(struct io_pipe *pipe);
 
 /*
- * The owner lets go. The backlog and a FIN are sent, and input is read to its end, since closing
- * a socket with unread input resets the connection and can destroy what was sent.
+ * Lets go of the pipe, which then ends by itself, or after @linger with no progress. It sends the
+ * backlog and a FIN, and reads the input to its end, since closing a socket with unread input
+ * resets the connection and can destroy what was sent.
  */
 void io_pipe_close(struct io_pipe *pipe, uint64_t linger);
-/* The owner lets go, and nothing needs to arrive. */
+/* Lets go of the pipe and closes it at once, for an owner that needs nothing more to arrive. */
 void io_pipe_abort(struct io_pipe *pipe);
-/* The same, and the peer sees a reset. */
+/* Does the same, and makes the peer see a reset. */
 void io_pipe_reset(struct io_pipe *pipe);
 
-/* Waits until the peers have acknowledged all that closed pipes sent, or their time is up. */
-void io_drain_orphans(struct io_loop *loop);
-/* The same for what open pipes have sent so far, for @time at most. */
+/* Waits until the peers have acknowledged all that closed pipes sent, or those have timed out. */
+void io_drain_closed_pipes(struct io_loop *loop);
+/* Waits, for @time at most, until the peers have acknowledged what open pipes have sent so far. */
 void io_drain_open_pipes(struct io_loop *loop, uint64_t time);
 
 #endif

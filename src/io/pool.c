@@ -7,20 +7,20 @@
 
 #include "util/macros.h"
 
-static void move_to(struct io_pool *pool, struct io_buffer *buffer, uint8_t *data, bool parked)
+static void move_to(struct io_pool *pool, struct io_buffer *buffer, uint8_t *data, bool shrunk)
 {
 	size_t length = io_buffer_length(buffer);
 
 	if (buffer->data)
 		memcpy(data, buffer->data + buffer->start, length);
 	io_pool_return(pool, buffer);
-	pool->parked += parked;
-	*buffer = (struct io_buffer){ .data = data, .end = length, .parked = parked };
+	pool->shrunk += shrunk;
+	*buffer = (struct io_buffer){ .data = data, .end = length, .shrunk = shrunk };
 }
 
 int io_pool_fill(struct io_pool *pool, struct io_buffer *buffer)
 {
-	if (!buffer->data || buffer->parked) {
+	if (!buffer->data || buffer->shrunk) {
 		uint8_t *data = pool->count ? pool->spare[--pool->count] : malloc(IO_BUFFER_SIZE);
 
 		if (!data)
@@ -37,10 +37,10 @@ int io_pool_fill(struct io_pool *pool, struct io_buffer *buffer)
 
 void io_pool_return(struct io_pool *pool, struct io_buffer *buffer)
 {
-	bool pooled = buffer->data && !buffer->parked;
+	bool pooled = buffer->data && !buffer->shrunk;
 
 	pool->lent -= pooled;
-	pool->parked -= buffer->parked;
+	pool->shrunk -= buffer->shrunk;
 	if (pooled && pool->count < IO_POOL_KEPT)
 		pool->spare[pool->count++] = buffer->data;
 	else
@@ -48,13 +48,13 @@ void io_pool_return(struct io_pool *pool, struct io_buffer *buffer)
 	*buffer = (struct io_buffer){ 0 };
 }
 
-void io_pool_park(struct io_pool *pool, struct io_buffer *buffer)
+void io_pool_shrink(struct io_pool *pool, struct io_buffer *buffer)
 {
 	uint8_t *data;
 
 	if (!io_buffer_length(buffer)) {
 		io_pool_return(pool, buffer);
-	} else if (!buffer->parked && pool->lent > IO_POOL_KEPT / 2) {
+	} else if (!buffer->shrunk && pool->lent > IO_POOL_KEPT / 2) {
 		data = malloc(io_buffer_length(buffer));
 		if (data)
 			move_to(pool, buffer, data, true);
@@ -65,7 +65,7 @@ size_t io_pool_receive_room(const struct io_pool *pool, const struct io_buffer *
 {
 	size_t room = IO_CHUNK_SLACK - buffer->end;
 
-	return pool->parked > IO_POOL_KEPT ? room : min(IO_CHUNK_SIZE, IO_CHUNK_SIZE + room);
+	return pool->shrunk > IO_POOL_KEPT ? room : min(IO_CHUNK_SIZE, IO_CHUNK_SIZE + room);
 }
 
 void io_pool_free(struct io_pool *pool)

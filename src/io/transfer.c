@@ -1,23 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Moves the bytes of marked pipes, a batch of sockets at a time. */
-#include "io/transfer.h"
-
+/* The loop moves the bytes of its marked pipes here, a batch of pipes at a time. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
-/* After a receive of this size, the rest of its message is expected within this time. */
-#define BULK_SIZE 16384
-#define BULK_GAP (100 * IO_US)
-
-/* With so many pipes ready at once, their owners are unlikely to be in the cache. */
-#define CROWD 16
+#include "io/internal.h"
 
 struct batch {
-	struct io_pipe *pipes[IO_MAX_BATCH];
-	struct io_transfer transfers[IO_MAX_BATCH];
+	struct io_transport *transports[OS_MAX_BATCH];
+	struct os_transfer transfers[OS_MAX_BATCH];
 	unsigned int count;
 };
+
+static struct io_pipe *pipe_at(const struct batch *batch, unsigned int index)
+{
+	return container_of(batch->transports[index], struct io_pipe, transport);
+}
 
 static bool is_reading(const struct io_pipe *pipe)
 {
@@ -48,24 +45,20 @@ void io_pipe_fail(struct io_pipe *pipe, int err)
 	io_mark_readable(pipe);
 }
 
-static void add(struct batch *batch, struct io_pipe *pipe, struct io_transfer transfer)
+static void add(struct batch *batch, struct io_pipe *pipe, struct os_transfer transfer)
 {
-	transfer.fd = pipe->watch.fd;
-	batch->pipes[batch->count] = pipe;
+	ASSERT(batch->count < OS_MAX_BATCH && !pipe->dead);
+	batch->transports[batch->count] = &pipe->transport;
 	batch->transfers[batch->count++] = transfer;
 }
 
-static void note_move(struct io_pipe *pipe)
+static void count_transfer(struct io_pipe *pipe)
 {
 	struct io_loop *loop = pipe->loop;
 
-	loop->idle_polls = 0;
-	if (loop->last_mover != pipe) {
-		io_set_detached(loop, false);
-		loop->last_mover = pipe;
-		loop->moves_in_a_row = 0;
-	}
-	loop->moves_in_a_row++;
+	if (loop->policy.last_pipe != pipe)
+		io_set_reading_directly(loop, false);
+	io_policy_count_transfer(&loop->policy, pipe);
 }
 
 static void end_input(struct io_pipe *pipe, int err)
@@ -88,7 +81,7 @@ static void deliver(struct io_pipe *pipe)
 						 io_buffer_length(in));
 	if (pipe->discarding)
 		in->start = in->end;
-	io_pool_park(&pipe->loop->pool, in);
+	io_pool_shrink(&pipe->loop->pool, in);
 	io_pipe_update(pipe);
 }
 
@@ -108,42 +101,50 @@ static void prepare_receive(struct batch *batch, struct io_pipe *pipe)
 		end_input(pipe, -ENOMEM);
 	} else {
 		add(batch, pipe,
-		    (struct io_transfer){ .data = in->data + in->end,
-					  .length = io_pool_receive_room(&pipe->loop->pool, in),
-					  .flags = MSG_DONTWAIT });
+		    (struct os_transfer){ .kind = OS_RECEIVE,
+					  .data = in->data + in->end,
+					  .length = io_pool_receive_room(&pipe->loop->pool, in) });
 	}
 }
 
-static void finish_receive(struct io_pipe *pipe, ssize_t result)
+static void finish_receive(struct io_pipe *pipe, ptrdiff_t result)
 {
 	struct io_loop *loop = pipe->loop;
 
 	if (result > 0) {
-		io_tap_data(pipe, TRACE_RECEIVED, pipe->in.data + pipe->in.end, (size_t)result);
+		io_trace_data(pipe, TRACE_RECEIVED, pipe->in.data + pipe->in.end, (size_t)result);
 		pipe->in.end += (size_t)result;
 		pipe->bytes_received += (size_t)result;
-		note_move(pipe);
+		count_transfer(pipe);
 		deliver(pipe);
-		loop->bulk_until =
-			pipe->more_to_read && result >= BULK_SIZE ? io_now() + BULK_GAP : 0;
+		if (io_policy_is_bulk((size_t)result, pipe->more_input))
+			io_policy_expect_bulk(&loop->policy, os_now());
+		else
+			io_policy_end_bulk(&loop->policy);
 		if (pipe->error)
 			io_mark_readable(pipe);
 	} else if (pipe->error || (result != -EAGAIN && result != -EINTR)) {
-		io_tap_end(pipe, TRACE_RECEIVED, pipe->error || result);
+		io_trace_end(pipe, TRACE_RECEIVED, pipe->error || result);
 		end_input(pipe, pipe->error ? pipe->error : (int)result);
 	} else {
-		io_pool_park(&loop->pool, &pipe->in);
+		io_pool_shrink(&loop->pool, &pipe->in);
 	}
+}
+
+static enum os_transfer_kind send_kind(const struct io_pipe *pipe, bool own_segment)
+{
+	if (own_segment)
+		return OS_SEND_RECORD;
+	return pipe->more_output ? OS_SEND_MORE : OS_SEND;
 }
 
 static void prepare_send(struct batch *batch, struct io_pipe *pipe)
 {
 	struct io_buffer *out = &pipe->out;
-	bool own_segment = pipe->align;
+	bool own_segment = pipe->aligned;
 	size_t length;
 
-	pipe->burst.held_posts = 0;
-	pipe->burst.held_bytes = 0;
+	io_policy_begin_send(&pipe->burst);
 	if (!io_buffer_length(out) && pipe->owner && pipe->ops->writable && !pipe->fin_wanted &&
 	    !pipe->error)
 		pipe->ops->writable(pipe->owner);
@@ -152,7 +153,7 @@ static void prepare_send(struct batch *batch, struct io_pipe *pipe)
 		length = pipe->ops->allow(pipe->owner, length);
 		own_segment = true;
 	}
-	/* A commit has marked it again. */
+	/* A commit has marked the pipe again, but this send takes care of that. */
 	if (!pipe->dead)
 		list_remove(&pipe->write_link);
 
@@ -161,18 +162,13 @@ static void prepare_send(struct batch *batch, struct io_pipe *pipe)
 		io_pipe_update(pipe);
 		return;
 	}
-	/* MSG_EOR keeps TCP from adding the next write to this one's last segment. */
 	add(batch, pipe,
-	    (struct io_transfer){ .send = true,
+	    (struct os_transfer){ .kind = send_kind(pipe, own_segment),
 				  .data = out->data + out->start,
-				  .length = length,
-				  .flags = MSG_DONTWAIT | MSG_NOSIGNAL |
-					   (own_segment		  ? MSG_EOR
-					    : pipe->more_to_write ? MSG_MORE
-								  : 0) });
+				  .length = length });
 }
 
-static void finish_send(struct io_pipe *pipe, ssize_t result)
+static void finish_send(struct io_pipe *pipe, ptrdiff_t result)
 {
 	struct io_buffer *out = &pipe->out;
 	size_t moved = result > 0 ? (size_t)result : 0;
@@ -182,19 +178,19 @@ static void finish_send(struct io_pipe *pipe, ssize_t result)
 		io_pipe_fail(pipe, (int)result);
 		return;
 	}
-	io_tap_data(pipe, TRACE_SENT, out->data + out->start, moved);
+	io_trace_data(pipe, TRACE_SENT, out->data + out->start, moved);
 	out->start += moved;
 	pipe->bytes_sent += moved;
 	pipe->turn_bytes += moved;
-	note_move(pipe);
-	pipe->burst.latest = io_now();
+	count_transfer(pipe);
+	io_policy_end_send(&pipe->burst, os_now());
 	pipe->wants_room = false;
-	io_pool_park(&pipe->loop->pool, out);
+	io_pool_shrink(&pipe->loop->pool, out);
 	if (!io_buffer_length(out))
 		more = pipe->owner && pipe->ops->sent && pipe->ops->sent(pipe->owner);
 
-	/* After a chunk it waits for epoll like the others, so bulk cannot starve them. */
-	if (more && !io_buffer_length(out) && pipe->turn_bytes < IO_CHUNK_SIZE) {
+	/* After its turn a pipe waits for the poller, so that bulk cannot starve the others. */
+	if (more && !io_buffer_length(out) && !io_policy_turn_is_over(pipe->turn_bytes)) {
 		io_mark_writable(pipe);
 		return;
 	}
@@ -206,10 +202,27 @@ static void finish_send(struct io_pipe *pipe, ssize_t result)
 static void prefetch_owners(const struct batch *batch)
 {
 	for (unsigned int i = 0; i < batch->count; i++) {
-		const struct io_pipe *pipe = batch->pipes[i];
+		const struct io_pipe *pipe = pipe_at(batch, i);
 
 		if (pipe->owner && pipe->ops->prefetch)
 			pipe->ops->prefetch(pipe->owner);
+	}
+}
+
+/* Each run of pipes with the same kind of transport goes to that transport in one call. */
+static void transfer(struct io_loop *loop, struct batch *batch)
+{
+	/* The program's threads must keep out of io_uring, which would interrupt their calls. */
+	struct os_engine *engine =
+		os_thread_is_current(&loop->thread) ? loop->engine : &os_plain_engine;
+
+	for (unsigned int first = 0, end = 0; first < batch->count; first = end) {
+		const struct io_transport_ops *ops = batch->transports[first]->ops;
+
+		while (end < batch->count && batch->transports[end]->ops == ops)
+			end++;
+		ops->transfer(batch->transports + first, batch->transfers + first, end - first,
+			      engine);
 	}
 }
 
@@ -217,12 +230,10 @@ static void prefetch_owners(const struct batch *batch)
 static void run_batch(struct io_loop *loop, bool sending)
 {
 	struct list *marked = sending ? &loop->writable : &loop->readable;
-	struct io_engine *engine =
-		pthread_equal(pthread_self(), loop->thread) ? loop->engine : &io_epoll_engine;
 	struct batch batch;
 
 	batch.count = 0;
-	for (int i = 0; i < IO_MAX_BATCH && !list_empty(marked); i++) {
+	for (int i = 0; i < OS_MAX_BATCH && !list_empty(marked); i++) {
 		if (sending)
 			prepare_send(&batch,
 				     container_of(list_pop(marked), struct io_pipe, write_link));
@@ -230,17 +241,17 @@ static void run_batch(struct io_loop *loop, bool sending)
 			prepare_receive(&batch,
 					container_of(list_pop(marked), struct io_pipe, read_link));
 	}
-	if (!sending && batch.count >= CROWD)
+	if (!sending && io_policy_should_prefetch(batch.count))
 		prefetch_owners(&batch);
 	if (batch.count)
-		engine->transfer(engine, batch.transfers, batch.count);
+		transfer(loop, &batch);
 	for (unsigned int i = 0; i < batch.count; i++)
-		if (!batch.pipes[i]->dead)
-			(sending ? finish_send : finish_receive)(batch.pipes[i],
+		if (!pipe_at(&batch, i)->dead)
+			(sending ? finish_send : finish_receive)(pipe_at(&batch, i),
 								 batch.transfers[i].result);
 }
 
-static void bury(struct io_loop *loop)
+static void free_dead_pipes(struct io_loop *loop)
 {
 	while (!list_empty(&loop->dead)) {
 		struct io_pipe *pipe =
@@ -252,11 +263,26 @@ static void bury(struct io_loop *loop)
 	}
 }
 
-void io_run_transfers(struct io_loop *loop)
+static bool has_work(const struct io_loop *loop)
 {
-	while (io_has_transfers(loop)) {
+	return !list_empty(&loop->readable) || !list_empty(&loop->writable) ||
+	       !list_empty(&loop->dead) || !list_empty(&loop->tasks);
+}
+
+void io_run_work(struct io_loop *loop)
+{
+	io_loop_assert_locked(loop);
+	if (loop->callback_depth)
+		return;
+	loop->callback_depth++;
+	while (has_work(loop)) {
 		run_batch(loop, false);
+		/* Tasks come before the sends, so that what they write shares a send with replies.
+		 */
+		if (!list_empty(&loop->tasks))
+			io_run_tasks(loop);
 		run_batch(loop, true);
-		bury(loop);
+		free_dead_pipes(loop);
 	}
+	loop->callback_depth--;
 }

@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "ddp/buffer.h"
+#include "os/environment.h"
 #include "util/error.h"
 
 #define DAY_MS (24 * 60 * 60 * 1000)
@@ -29,13 +29,21 @@ struct setting {
 	uint32_t least, most;
 };
 
+static bool same_letters(const char *a, const char *b, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if (tolower((unsigned char)a[i]) != tolower((unsigned char)b[i]))
+			return false;
+	return true;
+}
+
 /* The position among @words, which "|" separates, of the first @length bytes of @text; or -1. */
 static int find_word(const char *words, const char *text, size_t length)
 {
 	for (int index = 0; *words; index++) {
 		size_t word_length = strcspn(words, "|");
 
-		if (word_length == length && strncasecmp(words, text, length) == 0)
+		if (word_length == length && same_letters(words, text, length))
 			return index;
 		words += word_length + (words[word_length] == '|');
 	}
@@ -65,7 +73,7 @@ static bool parse_number(const struct setting *setting, const char *text, void *
 
 static bool parse_wait(const struct setting *setting, const char *text, void *field)
 {
-	if (strcasecmp(text, "forever") != 0)
+	if (find_word("forever", text, strlen(text)) < 0)
 		return parse_number(setting, text, field);
 	*(uint32_t *)field = SETTING_FOREVER;
 	return true;
@@ -84,7 +92,7 @@ static bool parse_rtr(const struct setting *setting, const char *text, void *fie
 {
 	uint32_t rtr = RNIC_RTR_NONE;
 
-	for (bool more = strcasecmp(text, "none") != 0; more;) {
+	for (bool more = find_word("none", text, strlen(text)) < 0; more;) {
 		size_t length = strcspn(text, ",");
 		int index = find_word("send|write|read", text, length);
 
@@ -207,13 +215,13 @@ static const struct setting table[] = {
 	  &a_fault_list, DEVICE(faults), 0, 0 },
 	{ { "qp-address", "SOFTRNIC_QP_ADDRESS", "ADDR", "127.0.0.1",
 	    "under run, where QPs connected without rdma_cm listen", false, false },
-	  &a_text, DEVICE(qp_address), 0, PATH_MAX - 1 },
+	  &a_text, DEVICE(qp_address), 0, OS_PATH_MAX - 1 },
 	{ { "io", "SOFTRNIC_IO", "auto|uring|epoll", "auto",
 	    "the I/O engine; auto is io_uring where it is allowed", false, false },
 	  &a_choice, DEVICE(io), 0, 0 },
 	{ { "trace", "SOFTRNIC_TRACE", "FILE", "",
 	    "add every connection's bytes to FILE, as pcapng", false, false },
-	  &a_text, DEVICE(trace), 0, PATH_MAX - 1 },
+	  &a_text, DEVICE(trace), 0, OS_PATH_MAX - 1 },
 	{ { "verbose", "SOFTRNIC_VERBOSE", NULL, "0",
 	    "say on stderr how each connection starts and ends", false, false },
 	  &a_switch, DEVICE(verbose), 0, 0 },
@@ -252,7 +260,7 @@ int settings_init(struct rnic_settings *settings)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
 		const struct rnic_setting_info *info = &table[i].info;
-		const char *text = secure_getenv(info->variable);
+		const char *text = os_getenv(info->variable);
 		int err = apply(&table[i], settings, info->variable,
 				text && *text ? text : info->default_value);
 

@@ -3,9 +3,9 @@
 #ifndef SETTINGS_SETTINGS_H
 #define SETTINGS_SETTINGS_H
 
-#include <limits.h>
 #include <softrnic/settings.h>
 
+#include "os/file.h"
 #include "settings/fault_spec.h"
 
 #define SETTING_FOREVER UINT32_MAX
@@ -46,8 +46,8 @@ struct rnic_settings {
 	bool no_warnings;
 	bool verbose;
 	struct fault_plan faults;
-	char trace[PATH_MAX];
-	char qp_address[PATH_MAX];
+	char trace[OS_PATH_MAX];
+	char qp_address[OS_PATH_MAX];
 };
 
 /* The defaults and the variables. */

@@ -8,14 +8,10 @@
 #include "trace/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "os/clock.h"
 #include "util/bytes.h"
-#include "util/macros.h"
 
 #define SECTION_BLOCK 0x0a0d0d0a
 #define BLOCK_MIN 12
@@ -39,54 +35,43 @@ static const uint8_t preamble[] = {
 };
 /* clang-format on */
 
-#define PREAMBLE ((off_t)sizeof(preamble))
-
-static int lock_byte(int fd, int command, short type, off_t offset)
-{
-	struct flock lock = { .l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1 };
-
-	while (fcntl(fd, command, &lock))
-		if (errno != EINTR)
-			return -errno;
-	return 0;
-}
+#define PREAMBLE ((int64_t)sizeof(preamble))
 
 /* The length of the block at @offset, or 0 if no whole one lies before @size. */
-static off_t block_length(int fd, off_t offset, off_t size, uint32_t *type)
+static int64_t block_length(os_handle handle, int64_t offset, int64_t size, uint32_t *type)
 {
 	uint8_t head[8];
-	off_t length;
+	int64_t length;
 
 	*type = 0;
-	if (offset < PREAMBLE || pread(fd, head, sizeof(head), offset) != sizeof(head))
+	if (offset < PREAMBLE || os_file_read(handle, offset, head, sizeof(head)) != sizeof(head))
 		return 0;
 	*type = load_le32(head);
 	length = load_le32(head + 4);
 	return length >= BLOCK_MIN && length <= size - offset ? length : 0;
 }
 
-static bool ends_in_whole_packet(int fd, off_t size)
+static bool ends_in_whole_packet(os_handle handle, int64_t size)
 {
 	uint8_t tail[4];
 	uint32_t type;
-	off_t length;
+	int64_t length;
 
-	if (pread(fd, tail, sizeof(tail), size - 4) != sizeof(tail))
+	if (os_file_read(handle, size - 4, tail, sizeof(tail)) != sizeof(tail))
 		return false;
 	length = load_le32(tail);
-	return length && block_length(fd, size - length, size, &type) == length &&
+	return length && block_length(handle, size - length, size, &type) == length &&
 	       type == PACKET_BLOCK;
 }
 
 static int append(struct trace_file *file, const uint8_t *bytes, size_t length)
 {
-	for (size_t done = 0; done < length;) {
-		ssize_t written = write(file->fd, bytes + done, length - done);
-		int err = written < 0 ? -errno : 0;
+	int err = os_file_append(file->handle, bytes, length);
 
-		if (err && err != -EINTR)
-			return ftruncate(file->fd, file->end) ? -errno : err;
-		done += max(written, 0);
+	if (err) {
+		int undo_err = os_file_truncate(file->handle, file->end);
+
+		return undo_err ? undo_err : err;
 	}
 	file->end += length;
 	return 0;
@@ -95,35 +80,38 @@ static int append(struct trace_file *file, const uint8_t *bytes, size_t length)
 /* Makes the file a preamble and whole blocks, and finds its end. */
 static int mend(struct trace_file *file)
 {
-	off_t size = lseek(file->fd, 0, SEEK_END), length;
+	int64_t size = os_file_size(file->handle), length;
 	uint8_t start[PREAMBLE];
 	uint32_t type;
-	ssize_t got;
+	ptrdiff_t got;
 
+	if (size < 0)
+		return (int)size;
 	if (size == file->end)
 		return 0;
-	got = pread(file->fd, start, sizeof(start), 0);
-	if (size < 0 || got < 0)
-		return -errno;
+	got = os_file_read(file->handle, 0, start, sizeof(start));
+	if (got < 0)
+		return (int)got;
 	if (memcmp(start, preamble, got) != 0)
 		return -EEXIST;
 	file->end = got;
 	if (got < PREAMBLE)
 		return append(file, preamble + got, PREAMBLE - got);
-	if (ends_in_whole_packet(file->fd, size))
+	if (ends_in_whole_packet(file->handle, size))
 		file->end = size;
-	while ((length = block_length(file->fd, file->end, size, &type)) && type != SECTION_BLOCK)
+	while ((length = block_length(file->handle, file->end, size, &type)) &&
+	       type != SECTION_BLOCK)
 		file->end += length;
 	/* Another capture has been joined to this one. */
 	if (type == SECTION_BLOCK)
 		return -EEXIST;
-	return file->end < size && ftruncate(file->fd, file->end) ? -errno : 0;
+	return file->end < size ? os_file_truncate(file->handle, file->end) : 0;
 }
 
 int trace_file_flush(struct trace_file *file)
 {
-	/* On a file system without locks, O_APPEND alone keeps writers apart. */
-	bool locked = !lock_byte(file->fd, F_OFD_SETLKW, F_WRLCK, APPEND_LOCK);
+	/* On a file system without locks, appending alone keeps writers apart. */
+	bool locked = !os_file_lock(file->handle, APPEND_LOCK, true);
 	int err = mend(file);
 
 	if (!err)
@@ -132,34 +120,30 @@ int trace_file_flush(struct trace_file *file)
 		file->end = -1;
 	file->used = 0;
 	if (locked)
-		lock_byte(file->fd, F_OFD_SETLK, F_UNLCK, APPEND_LOCK);
+		os_file_unlock(file->handle, APPEND_LOCK);
 	return err;
 }
 
 int trace_file_open(struct trace_file *file, const char *path)
 {
-	struct stat status;
 	int err;
 
 	/* A trace holds payloads and STags, so only its owner may read it. */
-	file->fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
-	if (file->fd < 0)
-		return -errno;
+	file->handle = os_file_open(path);
+	if (file->handle < 0)
+		return (int)file->handle;
 	file->end = -1;
 	file->used = 0;
-	if (fstat(file->fd, &status))
-		err = -errno;
-	else
-		err = S_ISREG(status.st_mode) ? trace_file_flush(file) : -ESPIPE;
+	err = trace_file_flush(file);
 	if (err)
-		close(file->fd);
+		os_file_close(file->handle);
 	return err;
 }
 
 void trace_file_close(struct trace_file *file)
 {
 	trace_file_flush(file);
-	close(file->fd);
+	os_file_close(file->handle);
 }
 
 int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet)
@@ -167,13 +151,11 @@ int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet)
 	size_t size = BLOCK_OVERHEAD + (length + 3) / 4 * 4;
 	int err = size > sizeof(file->batch) - file->used ? trace_file_flush(file) : 0;
 	uint8_t *block = file->batch + file->used;
-	struct timespec now;
 	uint64_t time;
 
 	if (err)
 		return err;
-	clock_gettime(CLOCK_REALTIME, &now);
-	time = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+	time = os_wall_time();
 	store_le32(block + size - 8, 0); /* the padding */
 	store_le32(block, PACKET_BLOCK);
 	store_le32(block + 4, size);
@@ -189,19 +171,17 @@ int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet)
 }
 
 /* A lock may lie far beyond the end of its file. */
-static off_t claim_offset(uint64_t key)
+static int64_t claim_offset(uint64_t key)
 {
-	return APPEND_LOCK + 1 + (off_t)(key >> (66 - 8 * sizeof(off_t)));
+	return APPEND_LOCK + 1 + (int64_t)(key >> 2);
 }
 
 bool trace_file_claim(struct trace_file *file, uint64_t key)
 {
-	int err = lock_byte(file->fd, F_OFD_SETLK, F_WRLCK, claim_offset(key));
-
-	return err != -EAGAIN && err != -EACCES;
+	return os_file_lock(file->handle, claim_offset(key), false) != -EAGAIN;
 }
 
 void trace_file_release(struct trace_file *file, uint64_t key)
 {
-	lock_byte(file->fd, F_OFD_SETLK, F_UNLCK, claim_offset(key));
+	os_file_unlock(file->handle, claim_offset(key));
 }

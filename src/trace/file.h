@@ -6,13 +6,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
+
+#include "os/file.h"
 
 #define TRACE_FILE_BATCH (320 * 1024)
 
 struct trace_file {
-	int fd;
-	off_t end; /* where our last write ended */
+	os_handle handle;
+	int64_t end; /* where our last write ended */
 	size_t used;
 	uint8_t batch[TRACE_FILE_BATCH];
 };

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "trace/packet.h"
 
-#include <netinet/in.h>
 #include <string.h>
 
 #include "util/bytes.h"
@@ -9,6 +8,7 @@
 #define IPV4_HEADER 20
 #define IPV6_HEADER 40
 #define TCP_HEADER 20
+#define PROTOCOL_TCP 6
 #define HOPS 64
 
 /* The largest MSS and window scale, so that Wireshark finds no fault with either. */
@@ -63,12 +63,12 @@ void trace_packet_build(const struct trace_packet *packet, uint8_t *out)
 		store_be16(out + 2, IPV4_HEADER + tcp_length);
 		out[6] = 0x40; /* Don't Fragment */
 		out[8] = HOPS;
-		out[9] = IPPROTO_TCP;
+		out[9] = PROTOCOL_TCP;
 		store_be16(out + 10, fold(sum_words(out, IPV4_HEADER)));
 	} else {
 		out[0] = 0x60;
 		store_be16(out + 4, tcp_length);
-		out[6] = IPPROTO_TCP;
+		out[6] = PROTOCOL_TCP;
 		out[7] = HOPS;
 	}
 	store_be16(tcp, packet->source->port);
@@ -82,5 +82,5 @@ void trace_packet_build(const struct trace_packet *packet, uint8_t *out)
 	if (packet->length)
 		memcpy(tcp + tcp_header_size(packet), packet->payload, packet->length);
 	store_be16(tcp + 16, fold(sum_words(addresses, 2 * address_length + tcp_length) +
-				  IPPROTO_TCP + tcp_length));
+				  PROTOCOL_TCP + tcp_length));
 }

@@ -3,11 +3,11 @@
 #include "trace/trace.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "os/address.h"
+#include "os/clock.h"
 #include "trace/cut.h"
 #include "trace/file.h"
 #include "trace/packet.h"
@@ -63,21 +63,10 @@ const char *trace_strerror(int err)
 	return err == -ESPIPE ? "a trace must be a regular file" : strerror(-err);
 }
 
-static void read_endpoint(const struct sockaddr *address, struct trace_endpoint *endpoint)
+static void read_endpoint(const union os_address *address, struct trace_endpoint *endpoint)
 {
-	const struct sockaddr_in6 *in6 = (const void *)address;
-	const struct sockaddr_in *in = (const void *)address;
-
-	if (address->sa_family == AF_INET) {
-		endpoint->port = ntohs(in->sin_port);
-		endpoint->address_length = 4;
-		memcpy(endpoint->address, &in->sin_addr, 4);
-		return;
-	}
-	endpoint->port = ntohs(in6->sin6_port);
-	endpoint->address_length = IN6_IS_ADDR_V4MAPPED(&in6->sin6_addr) ? 4 : 16;
-	memcpy(endpoint->address, in6->sin6_addr.s6_addr + 16 - endpoint->address_length,
-	       endpoint->address_length);
+	endpoint->port = os_address_port(address);
+	endpoint->address_length = (uint16_t)os_address_host(address, endpoint->address);
 }
 
 /* FNV-1a over both endpoints in sorted order, so that the two ends get the same key. */
@@ -128,12 +117,11 @@ static int add_segment(struct trace_flow *flow, enum trace_direction direction, 
 
 static int add_handshake(struct trace_flow *flow, enum trace_direction opener)
 {
-	struct timespec now;
-
 	/* A later connection between the same ports must not look like a retransmission. */
-	clock_gettime(CLOCK_REALTIME, &now);
-	flow->senders[opener].seq = now.tv_nsec;
-	flow->senders[!opener].seq = ~now.tv_nsec;
+	uint32_t first_seq = (uint32_t)(os_wall_time() % OS_SECOND);
+
+	flow->senders[opener].seq = first_seq;
+	flow->senders[!opener].seq = ~first_seq;
 	/* The batch is empty, so these cannot fail. */
 	add_segment(flow, opener, TRACE_SYN, NULL, 0);
 	add_segment(flow, !opener, TRACE_SYN | TRACE_ACK, NULL, 0);
@@ -144,19 +132,20 @@ static int add_handshake(struct trace_flow *flow, enum trace_direction opener)
 int trace_flow_open(struct trace *trace, const struct sockaddr *local, const struct sockaddr *peer,
 		    bool active, struct trace_flow **flow)
 {
+	union os_address here, there;
 	struct trace_flow *new;
 	int err = 0;
 
-	if ((local->sa_family != AF_INET && local->sa_family != AF_INET6) ||
-	    peer->sa_family != local->sa_family)
+	if (os_address_from(local, &here) || os_address_from(peer, &there) ||
+	    os_address_family(&here) != os_address_family(&there))
 		return -EAFNOSUPPORT;
 	new = calloc(1, sizeof(*new));
 	if (!new)
 		return -ENOMEM;
 	new->trace = trace;
 	list_init(&new->link);
-	read_endpoint(local, &new->senders[TRACE_SENT].endpoint);
-	read_endpoint(peer, &new->senders[TRACE_RECEIVED].endpoint);
+	read_endpoint(&here, &new->senders[TRACE_SENT].endpoint);
+	read_endpoint(&there, &new->senders[TRACE_RECEIVED].endpoint);
 	new->key = flow_key(&new->senders[0].endpoint, &new->senders[1].endpoint);
 	if (claim(trace, new->key)) {
 		list_append(&trace->recording, &new->link);

@@ -1,32 +1,28 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "verbs/channel.h"
 
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "util/error.h"
 #include "verbs/device.h"
 
 int channel_init(struct rnic_channel *channel, struct rnic_device *device, bool pollable)
 {
-	*channel = (struct rnic_channel){
-		.device = device,
-		.fd = pollable ? eventfd(0, EFD_CLOEXEC) : -1,
-	};
-	if (pollable && channel->fd < 0)
-		return fail_errno(-errno, "cannot make a channel's descriptor");
-	io_cond_init(&channel->raised);
+	int err;
+
+	*channel = (struct rnic_channel){ .device = device, .wakeup = OS_WAKEUP_CLOSED };
+	err = pollable ? os_wakeup_open(&channel->wakeup) : 0;
+	if (err)
+		return fail_errno(err, "cannot make a channel's descriptor");
+	os_condition_init(&channel->raised);
 	list_init(&channel->events);
 	return 0;
 }
 
 void channel_free(struct rnic_channel *channel)
 {
-	if (channel->fd >= 0)
-		close(channel->fd);
-	io_loop_destroy_cond(&channel->device->loop, &channel->raised);
+	os_wakeup_close(&channel->wakeup);
+	io_loop_destroy_condition(&channel->device->loop, &channel->raised);
 }
 
 int channel_check_device(const struct rnic_channel *channel, const struct rnic_device *device)
@@ -39,7 +35,7 @@ int channel_check_device(const struct rnic_channel *channel, const struct rnic_d
 /* A child shares the descriptor with its parent, so it leaves it alone. */
 static bool has_signal(const struct rnic_channel *channel)
 {
-	return channel->fd >= 0 && !channel->device->loop.inherited;
+	return !channel->device->loop.inherited;
 }
 
 void event_init(struct event *event, void (*describe)(struct event *, struct rnic_event *))
@@ -56,23 +52,20 @@ void event_raise(struct event *event, struct rnic_channel *channel, enum rnic_ev
 	if (event->count++)
 		return;
 	if (has_signal(channel) && list_empty(&channel->events))
-		eventfd_write(channel->fd, 1);
+		os_wakeup_set(&channel->wakeup);
 	event->channel = channel;
 	list_append(&channel->events, &event->link);
-	if (!channel->device->loop.inherited)
-		pthread_cond_broadcast(&channel->raised);
+	io_loop_wake(&channel->device->loop, &channel->raised);
 }
 
 void event_cancel(struct event *event)
 {
-	eventfd_t unused;
-
 	if (!event->count)
 		return;
 	event->count = 0;
 	list_remove(&event->link);
 	if (has_signal(event->channel) && list_empty(&event->channel->events))
-		eventfd_read(event->channel->fd, &unused);
+		os_wakeup_clear(&event->channel->wakeup);
 }
 
 void event_move(struct event *event, struct rnic_channel *channel)
@@ -143,25 +136,21 @@ struct rnic_channel *rnic_async_channel(struct rnic_device *device)
 
 int rnic_channel_fd(const struct rnic_channel *channel)
 {
-	return channel ? channel->fd : fail_null();
+	return channel ? os_wakeup_descriptor(&channel->wakeup) : fail_null();
 }
 
-static int await_readable(int fd, uint64_t deadline)
+static int await_readable(const struct os_wakeup *wakeup, uint64_t deadline)
 {
-	struct pollfd wanted = { .fd = fd, .events = POLLIN };
-	uint64_t now = io_now();
-	struct timespec left = io_timespec(deadline - now);
+	int err = os_wakeup_wait(wakeup, deadline);
 
-	if (now >= deadline)
-		return fail(-EAGAIN, "no event came");
-	if (ppoll(&wanted, 1, deadline == IO_NEVER ? NULL : &left, NULL) < 0)
-		return fail_errno(-errno, "waiting for an event");
-	return 0;
+	if (err == -EAGAIN)
+		return fail(err, "no event came");
+	return err ? fail_errno(err, "waiting for an event") : 0;
 }
 
 int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms)
 {
-	uint64_t deadline = io_deadline(timeout_ms);
+	uint64_t deadline = os_deadline(timeout_ms);
 	int err = 0;
 
 	if (!channel || !event)
@@ -173,12 +162,12 @@ int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int t
 
 		device_lock(channel->device);
 		if (timeout_ms && list_empty(&channel->events))
-			io_loop_step_back(&channel->device->loop);
+			io_loop_stop_polling(&channel->device->loop);
 		taken = channel_take(channel, event);
 		device_unlock(channel->device, 0);
 		if (taken)
 			break;
-		err = await_readable(channel->fd, deadline);
+		err = await_readable(&channel->wakeup, deadline);
 	}
 	return err;
 }

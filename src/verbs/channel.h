@@ -3,15 +3,17 @@
 #ifndef VERBS_CHANNEL_H
 #define VERBS_CHANNEL_H
 
-#include <pthread.h>
 #include <softrnic/event.h>
 
+#include "os/thread.h"
+#include "os/wakeup.h"
 #include "util/list.h"
 
 struct rnic_channel {
 	struct rnic_device *device;
-	int fd; /* -1 in a blocking id's own channel, whose waiters sleep on @raised */
-	pthread_cond_t raised;
+	struct os_wakeup
+		wakeup; /* closed in a blocking id's own channel, whose waiters sleep on @raised */
+	struct os_condition raised;
 	struct list events;
 	uint32_t users;
 };

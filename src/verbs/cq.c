@@ -2,7 +2,6 @@
 /* Completion queues. */
 #include "verbs/cq.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 #include "util/error.h"
@@ -61,7 +60,7 @@ int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, 
 	io_timer_init(&made->delay, NULL);
 	made->channel = wanted.channel;
 	made->context = wanted.context;
-	io_cond_init(&made->added);
+	os_condition_init(&made->added);
 	event_init(&made->notification, describe_notification);
 	event_init(&made->overflow, describe_overflow);
 	*cq = made;
@@ -89,7 +88,7 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 	if (cq->channel)
 		cq->channel->users--;
 	device->objects--;
-	io_loop_destroy_cond(&device->loop, &cq->added);
+	io_loop_destroy_condition(&device->loop, &cq->added);
 	free_cq(cq);
 	return device_unlock(device, 0);
 }
@@ -127,8 +126,8 @@ int rnic_query_cq(struct rnic_cq *cq, struct rnic_cq_attr *attr)
 
 static void notify(struct rnic_cq *cq, bool urgent)
 {
-	if (cq->sleepers && !cq->device->loop.inherited)
-		pthread_cond_broadcast(&cq->added);
+	if (cq->sleepers)
+		io_loop_wake(&cq->device->loop, &cq->added);
 	if (cq->arming == CQ_ARMED || (cq->arming == CQ_ARMED_FOR_SOLICITED && urgent)) {
 		cq->arming = CQ_UNARMED;
 		event_raise(&cq->notification, cq->channel, RNIC_EVENT_COMPLETION, 0);
@@ -201,19 +200,6 @@ static int take(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	return count;
 }
 
-/* A target of Writes may now spin on its memory, and make no call for a while. */
-static void before_leaving(struct rnic_cq *cq, const struct rnic_wc *last)
-{
-	struct rnic_device *device = cq->device;
-
-	if (!device->one_sided)
-		return;
-	if (last->opcode == RNIC_WC_RDMA_WRITE && ring_empty(&cq->ring))
-		rally_stay(&device->rally, &device->loop);
-	if (device->loop.leased)
-		io_loop_step_back(&device->loop);
-}
-
 static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 {
 	struct io_loop *loop = &cq->device->loop;
@@ -223,7 +209,7 @@ static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	if (!io_loop_trylock(loop)) {
 		/* Another thread is doing the work, and may need this core to finish it. */
 		if (!atomic_load_explicit(&cq->has_entries, memory_order_relaxed)) {
-			sched_yield();
+			os_thread_yield();
 			return 0;
 		}
 		io_loop_lock(loop);
@@ -231,14 +217,15 @@ static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	if (ring_empty(&cq->ring))
 		io_loop_poll(loop, cq->arming == CQ_UNARMED);
 	else if (cq->arming == CQ_UNARMED)
-		io_loop_visit(loop);
+		io_loop_note_ready_poll(loop);
 	count = take(cq, max, wc);
 	if (count > 0)
-		before_leaving(cq, &wc[count - 1]);
-	give_way = !count && io_loop_stale(loop);
+		io_loop_note_results(loop, wc[count - 1].opcode == RNIC_WC_RDMA_WRITE &&
+						   ring_empty(&cq->ring));
+	give_way = !count && io_loop_should_yield(loop);
 	io_loop_unlock(loop);
 	if (give_way)
-		sched_yield();
+		os_thread_yield();
 	return count;
 }
 
@@ -275,7 +262,7 @@ int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int timeout_ms
 		return fail_inherited();
 	device_lock(cq->device);
 	cq->sleepers++;
-	io_loop_wait(&cq->device->loop, &cq->added, io_deadline(timeout_ms), has_result, cq);
+	io_loop_wait(&cq->device->loop, &cq->added, os_deadline(timeout_ms), has_result, cq);
 	cq->sleepers--;
 	return device_unlock(cq->device, take(cq, max, wc));
 }
@@ -289,7 +276,7 @@ int rnic_req_notify_cq(struct rnic_cq *cq, bool solicited_only)
 	device_lock(cq->device);
 	if (cq->arming != CQ_ARMED)
 		cq->arming = solicited_only ? CQ_ARMED_FOR_SOLICITED : CQ_ARMED;
-	io_loop_step_back(&cq->device->loop);
+	io_loop_stop_polling(&cq->device->loop);
 	return device_unlock(cq->device, 0);
 }
 

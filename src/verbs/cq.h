@@ -36,7 +36,7 @@ struct rnic_cq {
 	enum cq_arming arming;
 	uint32_t users;
 	uint32_t sleepers;
-	pthread_cond_t added;
+	struct os_condition added;
 	struct event notification, overflow;
 
 	/* Under the "delay" fault, entries wait here first. Otherwise its depth is 0. */

@@ -71,11 +71,12 @@ static void trace_failed(struct io_loop *loop, int err)
 
 static int open_loop(struct io_loop *loop, enum io_choice choice)
 {
-	struct io_engine *engine = &io_epoll_engine;
-	int err = choice == IO_CHOICE_EPOLL ? 0 : io_uring_engine_open(&engine);
+	struct os_engine *engine = &os_plain_engine;
+	int err = choice == IO_CHOICE_EPOLL ? 0 : os_ring_engine_open(&engine);
 
 	if (err && choice == IO_CHOICE_URING)
-		return fail_errno(err, "io_uring was asked for, but cannot be used");
+		return fail(err, "io_uring was asked for, but cannot be used: %s",
+			    os_ring_engine_strerror(err));
 	err = io_loop_init(loop, engine);
 	return err ? fail_errno(err, "cannot open the device") : 0;
 }
@@ -86,8 +87,7 @@ static int open_trace(struct rnic_device *device, const char *path)
 
 	if (err)
 		return fail(err, "cannot trace to %.400s: %s", path, trace_strerror(err));
-	device->loop.trace = device->trace;
-	device->loop.trace_failed = trace_failed;
+	io_loop_set_trace(&device->loop, device->trace, trace_failed);
 	return 0;
 }
 
@@ -147,8 +147,8 @@ int rnic_drain_device(struct rnic_device *device)
 	if (!device)
 		return fail_null();
 	device_lock(device);
-	io_drain_open_pipes(&device->loop, device->settings.linger * IO_MS);
-	io_drain_orphans(&device->loop);
+	io_drain_open_pipes(&device->loop, device->settings.linger * OS_MS);
+	io_drain_closed_pipes(&device->loop);
 	return device_unlock(device, 0);
 }
 
@@ -161,7 +161,7 @@ int rnic_close_device(struct rnic_device *device)
 		return device_unlock(
 			device, fail(-EBUSY, "the device still has %u PDs, CQs, channels or ids",
 				     device->objects));
-	io_drain_orphans(&device->loop);
+	io_drain_closed_pipes(&device->loop);
 	device_unlock(device, 0);
 
 	io_loop_destroy(&device->loop);
@@ -179,7 +179,7 @@ int rnic_query_device(struct rnic_device *device, struct rnic_device_attr *attr)
 		return fail_null();
 	device_lock(device);
 	*attr = device->limits;
-	attr->io_engine = device->loop.engine->name;
+	attr->io_engine = io_loop_engine_name(&device->loop);
 	return device_unlock(device, 0);
 }
 

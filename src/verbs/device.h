@@ -10,7 +10,6 @@
 #include "settings/settings.h"
 #include "util/hash.h"
 #include "verbs/channel.h"
-#include "verbs/rally.h"
 
 struct rnic_device {
 	struct io_loop loop;
@@ -26,10 +25,6 @@ struct rnic_device {
 	struct hash qps;
 	uint32_t last_qp_num;
 	uint64_t qps_made;
-
-	/* The latest message from any peer reached memory with no completion. */
-	bool one_sided;
-	struct rally rally;
 
 	uint32_t lapses_reported; /* a bit for each enum lapse */
 	struct faults faults;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "io/mapping.h"
+#include "os/memory.h"
 #include "util/error.h"
 #include "verbs/qp.h"
 
@@ -30,7 +30,7 @@ static int check_attr(const struct rnic_mr_attr *attr)
 		return fail(-EINVAL, "a zero-based region cannot have another base");
 	if (base_of(attr) + attr->length < base_of(attr))
 		return fail(-EINVAL, "the region's base plus its length passes 2^64");
-	if (!io_mapping_allows(attr->addr, attr->length, writes))
+	if (!os_memory_allows(attr->addr, attr->length, writes))
 		return fail(-EFAULT, "the %zu bytes at %p are not all mapped and %s", attr->length,
 			    attr->addr, writes ? "writable" : "readable");
 	return 0;

@@ -2,9 +2,9 @@
 #include "verbs/pd.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "ddp/window.h"
+#include "os/random.h"
 #include "util/error.h"
 
 int rnic_alloc_pd(struct rnic_device *device, struct rnic_pd **pd)
@@ -53,8 +53,10 @@ int stag_choose(struct rnic_device *device, uint32_t *stag)
 {
 	do {
 		if (!device->entropy_left) {
-			if (getentropy(device->entropy, sizeof(device->entropy)))
-				return fail_errno(-errno, "cannot get random bits for an STag");
+			int err = os_random(device->entropy, sizeof(device->entropy));
+
+			if (err)
+				return fail_errno(err, "cannot get random bits for an STag");
 			device->entropy_left = ARRAY_SIZE(device->entropy);
 		}
 		*stag = device->entropy[--device->entropy_left];

@@ -179,7 +179,7 @@ static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 
 		bytes += length;
 		if (op->opcode == RNIC_WR_RDMA_WRITE)
-			rally_write_posted(&qp->device->rally);
+			io_loop_note_write_posted(&qp->device->loop);
 		/* The program may hand out a window's STag as soon as the bind is posted. */
 		urgent |= rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL;
 		if (qp->attr.state == RNIC_QPS_ERROR)
@@ -189,7 +189,7 @@ static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 	if (qp->attr.state == RNIC_QPS_IDLE)
 		run_unconnected(qp);
 	else if (qp->id && (urgent || err))
-		io_pipe_kick(qp->id->pipe);
+		io_pipe_want_write(qp->id->pipe);
 	else if (qp->id)
 		io_pipe_post(qp->id->pipe, bytes);
 	return err;

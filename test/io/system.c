@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "io/socket.h"
+#include "os/socket.h"
 #include "support/raw.h"
 
 /* As a container's profile or an older kernel would, for this process alone. */
@@ -267,13 +267,13 @@ static const struct {
 TEST_EACH(only_loopback_leaves_the_hosts_congestion_control, peers)
 {
 	char before[16] = "", after[16] = "";
-	union io_address addresses[IO_MAX_ADDRESSES];
-	int fd = io_socket_open(AF_INET);
+	union os_address addresses[OS_MAX_ADDRESSES];
+	int fd = os_socket_open(OS_IPV4);
 
-	expect_eq(io_address_lookup(peers[row].host, 0, addresses), 1);
-	expect_eq(io_address_is_loopback(addresses), peers[row].loopback);
+	expect_eq(os_address_lookup(peers[row].host, 0, addresses), 1);
+	expect_eq(os_address_is_loopback(addresses), peers[row].loopback);
 	ok(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, before, &(socklen_t){ sizeof(before) - 1 }));
-	io_socket_tune(fd, addresses, &(struct io_socket_options){ 0 });
+	os_socket_tune(fd, addresses, &(struct os_socket_options){ 0 });
 	ok(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, after, &(socklen_t){ sizeof(after) - 1 }));
 	expect_text(after, peers[row].loopback ? "reno" : before);
 	close(fd);

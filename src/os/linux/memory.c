@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "io/mapping.h"
+#include "os/memory.h"
 
 #include <errno.h>
 #include <stdint.h>
@@ -9,7 +9,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Linux 6.11's PROCMAP_QUERY, which older headers lack. */
+#include "os/linux/descriptor.h"
+
+/* This is the argument of Linux 6.11's PROCMAP_QUERY, which older headers lack. */
 struct map_query {
 	uint64_t size, query_flags, address;
 	uint64_t start, end, flags;
@@ -20,7 +22,7 @@ struct map_query {
 #define QUERY_READABLE 1
 #define QUERY_WRITABLE 2
 
-/* Likewise Linux 5.14's MADV_POPULATE_READ and MADV_POPULATE_WRITE. */
+/* They also lack Linux 5.14's MADV_POPULATE_READ and MADV_POPULATE_WRITE. */
 #define POPULATE_READ 22
 #define POPULATE_WRITE 23
 
@@ -30,7 +32,7 @@ enum answer {
 	UNKNOWN,
 };
 
-/* Takes the same time however many mappings there are. */
+/* This query takes the same time however many mappings there are. */
 static enum answer ask_kernel(FILE *maps, uintptr_t at, uintptr_t end, bool write)
 {
 	while (at < end) {
@@ -70,7 +72,7 @@ static enum answer read_maps(FILE *maps, uintptr_t at, uintptr_t end, bool write
 	return answer;
 }
 
-/* With no /proc, or no descriptor to spare: faults the pages in, as pinning would. */
+/* With no /proc, or no descriptor to spare, this faults the pages in, as pinning would. */
 static bool probe(uintptr_t at, uintptr_t end, bool write)
 {
 	int advice = write ? POPULATE_WRITE : POPULATE_READ;
@@ -82,7 +84,7 @@ static bool probe(uintptr_t at, uintptr_t end, bool write)
 	return !msync((void *)at, end - at, MS_ASYNC) || errno != ENOMEM;
 }
 
-bool io_mapping_allows(const void *memory, size_t length, bool write)
+bool os_memory_allows(const void *memory, size_t length, bool write)
 {
 	uintptr_t at = (uintptr_t)memory, end = at + length;
 	enum answer answer = UNKNOWN;
@@ -90,12 +92,12 @@ bool io_mapping_allows(const void *memory, size_t length, bool write)
 
 	if (end <= at)
 		return !length;
-	maps = fopen("/proc/thread-self/maps", "re");
+	maps = descriptor_open_stdio("/proc/thread-self/maps");
 	if (maps) {
 		answer = ask_kernel(maps, at, end, write);
 		if (answer == UNKNOWN)
 			answer = read_maps(maps, at, end, write);
-		fclose(maps);
+		descriptor_close_stdio(maps);
 	}
 	return answer == UNKNOWN ? probe(at, end, write) : answer == YES;
 }

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The TCP transport hands its batches to the engine, and everything else to the socket. */
+#include "io/transport.h"
+
+static void tcp_transfer(struct io_transport *const *transports, struct os_transfer *transfers,
+			 unsigned int count, struct os_engine *engine)
+{
+	for (unsigned int i = 0; i < count; i++)
+		transfers[i].socket = transports[i]->watch.socket;
+	engine->transfer(engine, transfers, count);
+}
+
+static uint32_t tcp_mss(const struct io_transport *transport)
+{
+	return os_socket_mss(transport->watch.socket);
+}
+
+static uint32_t tcp_unacknowledged(const struct io_transport *transport)
+{
+	return os_socket_unacknowledged(transport->watch.socket);
+}
+
+static int tcp_addresses(const struct io_transport *transport, union os_address *local,
+			 union os_address *peer)
+{
+	int err = os_socket_local(transport->watch.socket, local);
+
+	return err ? err : os_socket_peer(transport->watch.socket, peer);
+}
+
+static void tcp_tune(struct io_transport *transport, const union os_address *peer,
+		     const struct os_socket_options *options)
+{
+	os_socket_tune(transport->watch.socket, peer, options);
+}
+
+static void tcp_shutdown(struct io_transport *transport)
+{
+	os_socket_shutdown(transport->watch.socket);
+}
+
+static void tcp_reset(struct io_transport *transport)
+{
+	os_socket_reset_on_close(transport->watch.socket);
+}
+
+static void tcp_close(struct io_transport *transport)
+{
+	os_socket_close(transport->watch.socket);
+	transport->watch.socket = OS_NO_HANDLE;
+}
+
+const struct io_transport_ops io_tcp_transport = {
+	.transfer = tcp_transfer,
+	.mss = tcp_mss,
+	.unacknowledged = tcp_unacknowledged,
+	.addresses = tcp_addresses,
+	.tune = tcp_tune,
+	.shutdown = tcp_shutdown,
+	.reset = tcp_reset,
+	.close = tcp_close,
+};

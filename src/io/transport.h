@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A transport carries the bytes of one pipe, reliably and in order. The pipe does the buffering and
+ * the scheduling, so a transport only moves bytes and answers questions. None of its calls blocks.
+ */
+#ifndef IO_TRANSPORT_H
+#define IO_TRANSPORT_H
+
+#include "io/watch.h"
+#include "os/engine.h"
+#include "os/socket.h"
+
+struct io_transport {
+	const struct io_transport_ops *ops;
+	struct io_watch watch; /* This socket becomes ready when the transport can move bytes. */
+};
+
+struct io_transport_ops {
+	/*
+	 * Sends or receives on @count transports of this kind, and stores each transfer's result.
+	 * That is -EAGAIN if nothing can move now, and 0 at the end of the input. The caller leaves
+	 * each transfer's socket for the transport to fill in, should it use @engine.
+	 */
+	void (*transfer)(struct io_transport *const *transports, struct os_transfer *transfers,
+			 unsigned int count, struct os_engine *engine);
+	/* Returns the most bytes that travel in one segment, or 0 if that is unknown. */
+	uint32_t (*mss)(const struct io_transport *transport);
+	/* Returns how many sent bytes the peer has yet to acknowledge. A shutdown counts as one. */
+	uint32_t (*unacknowledged)(const struct io_transport *transport);
+	/* Finds the addresses of both ends. It fails until the transport has connected. */
+	int (*addresses)(const struct io_transport *transport, union os_address *local,
+			 union os_address *peer);
+	/* Applies those of @options that the transport has. */
+	void (*tune)(struct io_transport *transport, const union os_address *peer,
+		     const struct os_socket_options *options);
+	/* Ends the output behind what has been sent. The input stays open. */
+	void (*shutdown)(struct io_transport *transport);
+	/* Makes the coming close abrupt, so that the peer sees an error. */
+	void (*reset)(struct io_transport *transport);
+	/* Frees all that the transport holds. Its watch has been removed by then. */
+	void (*close)(struct io_transport *transport);
+};
+
+/* This transport sends the bytes over the TCP socket that it watches. */
+extern const struct io_transport_ops io_tcp_transport;
+
+#endif

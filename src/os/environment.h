@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The library reads its settings from the process's environment. */
+#ifndef OS_ENVIRONMENT_H
+#define OS_ENVIRONMENT_H
+
+/*
+ * Returns the value of the variable @name, or NULL if it is not set. A program that runs with more
+ * privilege than its user always gets NULL, since a setting can name a file to write.
+ */
+const char *os_getenv(const char *name);
+
+#endif

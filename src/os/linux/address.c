@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "os/address.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netdb.h>
+#include <string.h>
+
+int os_address_from(const struct sockaddr *from, union os_address *address)
+{
+	if (from->sa_family != AF_INET && from->sa_family != AF_INET6)
+		return -EAFNOSUPPORT;
+	memset(address, 0, sizeof(*address));
+	memcpy(address, from,
+	       from->sa_family == AF_INET ? sizeof(address->v4) : sizeof(address->v6));
+	return 0;
+}
+
+union os_address os_address_wildcard(enum os_family family, uint16_t port)
+{
+	union os_address address = { .v6 = { 0 } };
+
+	address.any.sa_family = family == OS_IPV6 ? AF_INET6 : AF_INET;
+	os_address_set_port(&address, port);
+	return address;
+}
+
+static int lookup_error(int err)
+{
+	if (err == EAI_SYSTEM && errno)
+		return -errno;
+	return err == EAI_MEMORY ? -ENOMEM : -ENXIO;
+}
+
+int os_address_lookup(const char *host, uint16_t port, union os_address *addresses)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
+	struct addrinfo *found;
+	int err = getaddrinfo(host, NULL, &hints, &found);
+	int count = 0;
+
+	if (err)
+		return lookup_error(err);
+	for (const struct addrinfo *at = found; at && count < OS_MAX_ADDRESSES; at = at->ai_next)
+		if (!os_address_from(at->ai_addr, &addresses[count]))
+			os_address_set_port(&addresses[count++], port);
+	freeaddrinfo(found);
+	return count ? count : -ENXIO;
+}
+
+enum os_family os_address_family(const union os_address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return OS_IPV6;
+	return address->any.sa_family == AF_INET ? OS_IPV4 : OS_NO_FAMILY;
+}
+
+bool os_address_is_wildcard(const union os_address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
+	return address->v4.sin_addr.s_addr == htonl(INADDR_ANY);
+}
+
+bool os_address_is_loopback(const union os_address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+	return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+uint16_t os_address_port(const union os_address *address)
+{
+	return ntohs(address->any.sa_family == AF_INET6 ? address->v6.sin6_port
+							: address->v4.sin_port);
+}
+
+void os_address_set_port(union os_address *address, uint16_t port)
+{
+	if (address->any.sa_family == AF_INET6)
+		address->v6.sin6_port = htons(port);
+	else
+		address->v4.sin_port = htons(port);
+}
+
+size_t os_address_host(const union os_address *address, uint8_t *bytes)
+{
+	size_t length = sizeof(address->v4.sin_addr);
+
+	if (address->any.sa_family != AF_INET6) {
+		memcpy(bytes, &address->v4.sin_addr, length);
+		return length;
+	}
+	if (!IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
+		length = OS_MAX_HOST_BYTES;
+	memcpy(bytes, address->v6.sin6_addr.s6_addr + OS_MAX_HOST_BYTES - length, length);
+	return length;
+}
+
+const struct sockaddr *os_address_sockaddr(const union os_address *address)
+{
+	return &address->any;
+}
+
+void os_address_describe(const union os_address *address, struct text *text)
+{
+	char host[INET6_ADDRSTRLEN];
+
+	if (address->any.sa_family == AF_INET6)
+		text_add(text, "[%s]",
+			 inet_ntop(AF_INET6, &address->v6.sin6_addr, host, sizeof(host)));
+	else
+		text_add(text, "%s", inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof(host)));
+	text_add(text, ":%u", os_address_port(address));
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/linux/descriptor.h"
+
+_Static_assert(sizeof(off_t) == sizeof(int64_t), "offsets need _FILE_OFFSET_BITS=64");
+
+os_handle os_file_open(const char *path)
+{
+	int fd = descriptor_own(
+		open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600));
+	struct stat status;
+	int err;
+
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status))
+		err = -errno;
+	else if (!S_ISREG(status.st_mode))
+		err = -ESPIPE;
+	else
+		return fd;
+	descriptor_close(&fd);
+	return err;
+}
+
+void os_file_close(os_handle file)
+{
+	descriptor_close(&file);
+}
+
+int64_t os_file_size(os_handle file)
+{
+	off_t size = lseek(file, 0, SEEK_END);
+
+	return size < 0 ? -errno : size;
+}
+
+ptrdiff_t os_file_read(os_handle file, int64_t offset, void *bytes, size_t length)
+{
+	ssize_t got = pread(file, bytes, length, offset);
+
+	return got < 0 ? -errno : got;
+}
+
+int os_file_append(os_handle file, const void *bytes, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t written = write(file, (const char *)bytes + done, length - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+int os_file_truncate(os_handle file, int64_t size)
+{
+	return ftruncate(file, size) ? -errno : 0;
+}
+
+/* These locks belong to one opening of the file, so two devices in one process keep apart too. */
+static int lock_byte(int fd, int command, short type, off_t offset)
+{
+	struct flock lock = { .l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1 };
+
+	while (fcntl(fd, command, &lock))
+		if (errno != EINTR)
+			return errno == EACCES ? -EAGAIN : -errno;
+	return 0;
+}
+
+int os_file_lock(os_handle file, int64_t offset, bool wait)
+{
+	return lock_byte(file, wait ? F_OFD_SETLKW : F_OFD_SETLK, F_WRLCK, offset);
+}
+
+void os_file_unlock(os_handle file, int64_t offset)
+{
+	lock_byte(file, F_OFD_SETLK, F_UNLCK, offset);
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* These are Linux's versions of the types that the headers in os/ describe. */
+#ifndef OS_LINUX_PLATFORM_H
+#define OS_LINUX_PLATFORM_H
+
+#include <limits.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <time.h>
+
+#define OS_PATH_MAX PATH_MAX
+
+/* Access to such a variable neither calls the loader nor allocates, so a signal handler may. */
+#define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+typedef int os_handle;
+
+union os_address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+struct os_mutex {
+	pthread_mutex_t native;
+};
+
+/* clang-format off */
+#define OS_MUTEX_INITIALIZER { PTHREAD_MUTEX_INITIALIZER }
+/* clang-format on */
+
+struct os_condition {
+	pthread_cond_t native;
+};
+
+struct os_thread {
+	pthread_t native;
+	void (*run)(void *argument);
+	void *argument;
+};
+
+struct os_poller {
+	int sockets_fd; /* This epoll set holds the sockets. */
+	int sleep_fd; /* This one holds the timer and sockets_fd, which can so be muted at once. */
+};
+
+static inline uint64_t os_platform_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+#endif

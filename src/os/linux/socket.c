@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "os/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "os/linux/descriptor.h"
+
+#define MAX_KEEPALIVE_SECONDS 32767
+
+static socklen_t size_of(const union os_address *address)
+{
+	return address->any.sa_family == AF_INET ? sizeof(address->v4) : sizeof(address->v6);
+}
+
+static int set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+/* Returns 0 if the option cannot be read. */
+static int get_option(int fd, int level, int name)
+{
+	int value = 0;
+	socklen_t size = sizeof(value);
+
+	return getsockopt(fd, level, name, &value, &size) ? 0 : value;
+}
+
+int os_address_route(const union os_address *peer, union os_address *local)
+{
+	int fd = descriptor_own(socket(peer->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+	int err;
+
+	if (fd < 0)
+		return fd;
+	/* Connecting a datagram socket only chooses its route. */
+	err = connect(fd, &peer->any, size_of(peer)) ? -errno : os_socket_local(fd, local);
+	descriptor_close(&fd);
+	if (!err)
+		os_address_set_port(local, 0);
+	return err;
+}
+
+os_handle os_socket_open(enum os_family family)
+{
+	return descriptor_own(socket(family == OS_IPV6 ? AF_INET6 : AF_INET,
+				     SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP));
+}
+
+os_handle os_socket_bind(const union os_address *address, bool ipv6_only)
+{
+	int fd = os_socket_open(os_address_family(address));
+	int err;
+
+	if (fd < 0)
+		return fd;
+	/* A server must be able to restart while its old connections are in TIME-WAIT. */
+	set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	if (address->any.sa_family == AF_INET6)
+		set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, ipv6_only);
+	if (!bind(fd, &address->any, size_of(address)))
+		return fd;
+	err = -errno;
+	descriptor_close(&fd);
+	return err;
+}
+
+os_handle os_socket_adopt(os_handle socket)
+{
+	fcntl(socket, F_SETFD, FD_CLOEXEC);
+	return descriptor_own(socket);
+}
+
+void os_socket_close(os_handle socket)
+{
+	descriptor_close(&socket);
+}
+
+int os_socket_listen(os_handle socket)
+{
+	/* The kernel lowers the length of the queue to its own limit. */
+	return listen(socket, INT_MAX) ? -errno : 0;
+}
+
+os_handle os_socket_accept(os_handle listener)
+{
+	int fd = descriptor_own(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+
+	return fd == -ECONNABORTED || fd == -EINTR ? -EAGAIN : fd;
+}
+
+int os_socket_connect(os_handle socket, enum os_family family, const union os_address *peer)
+{
+	union os_address mapped = { .v6 = { .sin6_family = AF_INET6 } };
+
+	if (family != os_address_family(peer)) {
+		mapped.v6.sin6_port = peer->v4.sin_port;
+		memset(&mapped.v6.sin6_addr.s6_addr[10], 0xff, 2);
+		memcpy(&mapped.v6.sin6_addr.s6_addr[12], &peer->v4.sin_addr, 4);
+		peer = &mapped;
+	}
+	return !connect(socket, &peer->any, size_of(peer)) || errno == EINPROGRESS ? 0 : -errno;
+}
+
+/* These are refinements, so a system that lacks one still gets its connection. */
+void os_socket_tune(os_handle socket, const union os_address *peer,
+		    const struct os_socket_options *options)
+{
+	int probe_time = (int)min(max(options->peer_timeout_ms / 4000, 1), MAX_KEEPALIVE_SECONDS);
+
+	/* RFC 5044 5.1 advises against Nagle's algorithm, which would delay small FPDUs. */
+	set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+	/* Loopback has no congestion, and pacing, as BBR does, costs up to half of its speed. */
+	if (os_address_is_loopback(peer))
+		setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+	if (options->tos && peer->any.sa_family == AF_INET6)
+		set_option(socket, IPPROTO_IPV6, IPV6_TCLASS, (int)options->tos);
+	if (options->tos)
+		set_option(socket, IPPROTO_IP, IP_TOS, (int)options->tos);
+	/* The kernel finds a peer that has vanished, so no thread of ours has to wake for it. */
+	set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)options->peer_timeout_ms);
+	set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, probe_time);
+	set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, probe_time);
+	set_option(socket, SOL_SOCKET, SO_KEEPALIVE, options->peer_timeout_ms != 0);
+}
+
+void os_socket_shutdown(os_handle socket)
+{
+	shutdown(socket, SHUT_WR);
+}
+
+void os_socket_reset_on_close(os_handle socket)
+{
+	struct linger none = { .l_onoff = 1 };
+
+	setsockopt(socket, SOL_SOCKET, SO_LINGER, &none, sizeof(none));
+}
+
+static void unmap(union os_address *address)
+{
+	struct sockaddr_in v4 = { .sin_family = AF_INET, .sin_port = address->v6.sin6_port };
+
+	if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr))
+		return;
+	memcpy(&v4.sin_addr, &address->v6.sin6_addr.s6_addr[12], sizeof(v4.sin_addr));
+	memset(address, 0, sizeof(*address));
+	address->v4 = v4;
+}
+
+static int name_end(int fd, bool peer, union os_address *address)
+{
+	union os_address found = { .v6 = { 0 } };
+	socklen_t size = sizeof(found);
+
+	if (peer ? getpeername(fd, &found.any, &size) : getsockname(fd, &found.any, &size))
+		return -errno;
+	unmap(&found);
+	*address = found;
+	return 0;
+}
+
+int os_socket_local(os_handle socket, union os_address *address)
+{
+	return name_end(socket, false, address);
+}
+
+int os_socket_peer(os_handle socket, union os_address *address)
+{
+	return name_end(socket, true, address);
+}
+
+bool os_socket_is_tcp(os_handle socket)
+{
+	return get_option(socket, SOL_SOCKET, SO_PROTOCOL) == IPPROTO_TCP &&
+	       get_option(socket, SOL_SOCKET, SO_TYPE) == SOCK_STREAM;
+}
+
+uint32_t os_socket_mss(os_handle socket)
+{
+	return (uint32_t)get_option(socket, IPPROTO_TCP, TCP_MAXSEG);
+}
+
+uint32_t os_socket_unacknowledged(os_handle socket)
+{
+	int bytes = 0;
+
+	return ioctl(socket, SIOCOUTQ, &bytes) ? 0 : (uint32_t)bytes;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The headers in os/ declare all that the library needs from the operating system, and one folder
+ * for each system implements them. That folder's platform.h defines the types that other layers
+ * embed but never look into, and the clock, which has to be inline.
+ *
+ * An os_handle names an open socket or file. It is a signed integer, so a call that opens something
+ * returns either a handle or a negative errno. Other calls that can fail return 0 or a negative
+ * errno.
+ */
+#ifndef OS_PLATFORM_H
+#define OS_PLATFORM_H
+
+#ifdef _WIN32
+#include "os/windows/platform.h"
+#else
+#include "os/linux/platform.h"
+#endif
+
+#define OS_NO_HANDLE ((os_handle)-1)
+
+#endif
