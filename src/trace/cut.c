@@ -9,7 +9,7 @@
 #define MARKER_INTERVAL 512
 #define MARKER_SIZE 4
 
-/* RFC 5044 4.1, 4.3: the length field, the ULPDU, the pad, the CRC, and the markers among them. */
+/* An FPDU is a length, a ULPDU, a pad and a CRC, with markers among them (RFC 5044 4.1, 4.3). */
 static size_t fpdu_size(uint64_t start, size_t ulpdu_length, bool markers)
 {
 	size_t size = (2 + ulpdu_length + 3) / 4 * 4 + 4;

@@ -15,12 +15,13 @@
 
 #define SECTION_BLOCK 0x0a0d0d0a
 #define BLOCK_MIN 12
-#define PACKET_BLOCK 6 /* Enhanced Packet Block */
+#define PACKET_BLOCK 6 /* pcapng calls this an Enhanced Packet Block. */
 #define BLOCK_HEAD 28
 #define BLOCK_OVERHEAD (BLOCK_HEAD + 4)
 #define APPEND_LOCK 0
 
-/* This is also how a trace is told from other files, so it must never change. */
+/* Every trace starts with these bytes, which tell it from other files, so they must never change.
+ */
 /* clang-format off */
 static const uint8_t preamble[] = {
 	0x0a, 0x0d, 0x0d, 0x0a, 44, 0, 0, 0,			/* Section Header Block */
@@ -37,7 +38,7 @@ static const uint8_t preamble[] = {
 
 #define PREAMBLE ((int64_t)sizeof(preamble))
 
-/* The length of the block at @offset, or 0 if no whole one lies before @size. */
+/* Returns the length of the block at @offset, or 0 if no whole one lies before @size. */
 static int64_t block_length(os_handle handle, int64_t offset, int64_t size, uint32_t *type)
 {
 	uint8_t head[8];
@@ -77,7 +78,7 @@ static int append(struct trace_file *file, const uint8_t *bytes, size_t length)
 	return 0;
 }
 
-/* Makes the file a preamble and whole blocks, and finds its end. */
+/* Finds the end of the file, after making sure that it holds only a preamble and whole blocks. */
 static int mend(struct trace_file *file)
 {
 	int64_t size = os_file_size(file->handle), length;
@@ -156,10 +157,11 @@ int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet)
 	if (err)
 		return err;
 	time = os_wall_time();
-	store_le32(block + size - 8, 0); /* the padding */
+	/* The packet will overwrite all of this word but its padding. */
+	store_le32(block + size - 8, 0);
 	store_le32(block, PACKET_BLOCK);
 	store_le32(block + 4, size);
-	store_le32(block + 8, 0); /* the interface */
+	store_le32(block + 8, 0); /* The only interface has the number 0. */
 	store_le32(block + 12, time >> 32);
 	store_le32(block + 16, (uint32_t)time);
 	store_le32(block + 20, length);
@@ -170,7 +172,7 @@ int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet)
 	return 0;
 }
 
-/* A lock may lie far beyond the end of its file. */
+/* A lock may lie far beyond the end of its file, so nearly every key has a byte of its own. */
 static int64_t claim_offset(uint64_t key)
 {
 	return APPEND_LOCK + 1 + (int64_t)(key >> 2);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A pcapng file of raw IP packets, to which many processes may append at once. */
+/* A trace file is a pcapng file of raw IP packets, to which many processes may append at once. */
 #ifndef TRACE_FILE_H
 #define TRACE_FILE_H
 
@@ -13,23 +13,31 @@
 
 struct trace_file {
 	os_handle handle;
-	int64_t end; /* where our last write ended */
+	int64_t end; /* Our last write ended here. It is -1 if the file must be checked anew. */
 	size_t used;
 	uint8_t batch[TRACE_FILE_BATCH];
 };
 
-/* -EEXIST: @path holds something other than a trace. -ESPIPE: it is not a regular file. */
+/*
+ * Opens or creates the file at @path. It fails with -EEXIST if that holds something other than a
+ * trace, and with -ESPIPE if it is not a regular file.
+ */
 int trace_file_open(struct trace_file *file, const char *path);
+/* Appends the batch, and closes the file. */
 void trace_file_close(struct trace_file *file);
 
-/* Adds a packet of @length bytes to the batch. The caller fills *@packet in at once. */
+/* Adds a packet of @length bytes to the batch. The caller must fill *@packet in at once. */
 int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet);
 
-/* Appends the batch: all of it, or none. */
+/* Appends either all of the batch or none of it, and empties the batch. */
 int trace_file_flush(struct trace_file *file);
 
-/* Takes a lock named @key, which dies with the process. False if another opener holds it. */
+/*
+ * Takes a lock named @key, which ends with the process at the latest. Returns false if another
+ * opener of the file holds it.
+ */
 bool trace_file_claim(struct trace_file *file, uint64_t key);
+/* Releases the lock named @key. */
 void trace_file_release(struct trace_file *file, uint64_t key);
 
 #endif

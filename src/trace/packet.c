@@ -11,7 +11,7 @@
 #define PROTOCOL_TCP 6
 #define HOPS 64
 
-/* The largest MSS and window scale, so that Wireshark finds no fault with either. */
+/* A SYN offers the largest MSS and window scale, so that Wireshark finds no fault with either. */
 static const uint8_t syn_options[] = { 2, 4, 0xff, 0xff, 1, 3, 3, 14 };
 
 static size_t ip_header_size(const struct trace_packet *packet)
@@ -29,7 +29,7 @@ size_t trace_packet_size(const struct trace_packet *packet)
 	return ip_header_size(packet) + tcp_header_size(packet) + packet->length;
 }
 
-/* RFC 1071: the sum of wider words folds to the same checksum. */
+/* A sum of 32-bit words folds to the same checksum as one of 16-bit words (RFC 1071). */
 static uint64_t sum_words(const uint8_t *bytes, size_t length)
 {
 	uint8_t last[4] = { 0 };
@@ -61,7 +61,7 @@ void trace_packet_build(const struct trace_packet *packet, uint8_t *out)
 	if (address_length == 4) {
 		out[0] = 0x45;
 		store_be16(out + 2, IPV4_HEADER + tcp_length);
-		out[6] = 0x40; /* Don't Fragment */
+		out[6] = 0x40; /* This is the flag Don't Fragment. */
 		out[8] = HOPS;
 		out[9] = PROTOCOL_TCP;
 		store_be16(out + 10, fold(sum_words(out, IPV4_HEADER)));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Makes up the IP and TCP headers that a socket never shows. */
+/* A socket never shows its IP and TCP headers, so a trace has to make them up. */
 #ifndef TRACE_PACKET_H
 #define TRACE_PACKET_H
 
@@ -18,7 +18,7 @@ enum trace_tcp_flag {
 
 struct trace_endpoint {
 	uint8_t address[16];
-	uint16_t address_length; /* 4 or 16 */
+	uint16_t address_length; /* This is 4 for IPv4, and 16 for IPv6. */
 	uint16_t port;
 };
 
@@ -30,7 +30,9 @@ struct trace_packet {
 	size_t length;
 };
 
+/* Returns the size of the packet with its headers. */
 size_t trace_packet_size(const struct trace_packet *packet);
+/* Writes the whole packet, with its checksums, to @out. */
 void trace_packet_build(const struct trace_packet *packet, uint8_t *out);
 
 #endif

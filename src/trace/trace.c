@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Turns what happens on a socket into the TCP segments that might have carried it. */
+/* A trace turns what happens on a socket into the TCP segments that might have carried it. */
 #include "trace/trace.h"
 
 #include <errno.h>
@@ -17,13 +17,13 @@
 #define FIRST_PIECE_MIN TRACE_STARTUP_HEADER
 
 struct trace {
-	struct list recording; /* the flows whose claim we hold */
+	struct list recording; /* This trace, and not that of the other end, records these flows. */
 	struct trace_file file;
 };
 
 struct trace_flow {
 	struct trace *trace;
-	struct list link; /* unlinked if the other end records this connection */
+	struct list link; /* The flow is on no list if the other end records this connection. */
 	uint64_t key;
 	struct sender {
 		struct trace_endpoint endpoint;
@@ -32,7 +32,7 @@ struct trace_flow {
 		bool finished;
 		size_t held_length;
 		uint8_t held[FIRST_PIECE_MIN];
-	} senders[2]; /* by enum trace_direction */
+	} senders[2]; /* An enum trace_direction is the index. */
 };
 
 int trace_open(const char *path, struct trace **trace)
@@ -69,7 +69,7 @@ static void read_endpoint(const union os_address *address, struct trace_endpoint
 	endpoint->address_length = (uint16_t)os_address_host(address, endpoint->address);
 }
 
-/* FNV-1a over both endpoints in sorted order, so that the two ends get the same key. */
+/* The key is an FNV-1a hash of both endpoints in sorted order, so the two ends get the same one. */
 static uint64_t flow_key(const struct trace_endpoint *a, const struct trace_endpoint *b)
 {
 	bool sorted = memcmp(a, b, sizeof(*a)) < 0;
@@ -83,7 +83,7 @@ static uint64_t flow_key(const struct trace_endpoint *a, const struct trace_endp
 	return hash;
 }
 
-/* One end's view keeps cause before effect. A merger of both ends' views would not. */
+/* Only one end records a connection, since a merger of both views could put effect before cause. */
 static bool claim(struct trace *trace, uint64_t key)
 {
 	list_for_each(node, &trace->recording)
@@ -110,7 +110,7 @@ static int add_segment(struct trace_flow *flow, enum trace_direction direction, 
 
 	if (!err)
 		trace_packet_build(&packet, out);
-	/* Even after a failure, so that what was not written shows as a gap. */
+	/* The number advances even after a failure, so that what was not written shows as a gap. */
 	from->seq += length + !!(flags & (TRACE_SYN | TRACE_FIN));
 	return err;
 }

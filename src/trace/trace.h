@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Writes the bytes of TCP connections as a pcapng file. The caller serialises the calls on one
- * trace; several traces, in one process or many, may name the same file.
+ * A trace writes the bytes of TCP connections to a pcapng file, and a flow is one connection in it.
+ * The caller serialises the calls on one trace. Several traces, in one process or many, may name
+ * the same file. Calls that can fail return 0 or a negative errno.
  */
 #ifndef TRACE_TRACE_H
 #define TRACE_TRACE_H
@@ -19,27 +20,29 @@ enum trace_direction {
 	TRACE_RECEIVED,
 };
 
-/* These return 0 or a negative errno. A trace that is already at @path is added to. */
+/* Opens a trace. If there is one at @path already, the new packets are added to it. */
 int trace_open(const char *path, struct trace **trace);
+/* Closes a trace that has no flows left. @trace may be NULL. */
 void trace_close(struct trace *trace);
 
-/* Like strerror(-@err), but knows why trace_open() refuses a file. */
+/* Explains @err as strerror() would, but also knows why trace_open() refuses a file. */
 const char *trace_strerror(int err);
 
 /*
- * A connection is up. @active: this end made it. Both addresses are AF_INET, or both AF_INET6.
- * If both ends trace to one file, the first to call this records the connection for both.
+ * Records the start of a connection, which this end made if @active. The addresses must both be
+ * IPv4 or both be IPv6. If both ends trace to one file, the first to call this records for both.
  */
 int trace_flow_open(struct trace *trace, const struct sockaddr *local, const struct sockaddr *peer,
 		    bool active, struct trace_flow **flow);
 
-/* What one send or receive moved, which may be hundreds of kilobytes. */
+/* Records what one send or receive moved, which may be hundreds of kilobytes. */
 int trace_flow_data(struct trace_flow *flow, enum trace_direction direction, const uint8_t *data,
 		    size_t length);
 
-/* A FIN, or a reset. */
+/* Records a FIN, or a @reset. */
 int trace_flow_end(struct trace_flow *flow, enum trace_direction direction, bool reset);
 
+/* Records any bytes that the flow still holds, and frees it. @flow may be NULL. */
 void trace_flow_close(struct trace_flow *flow);
 
 #endif
