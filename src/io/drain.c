@@ -22,6 +22,7 @@ static bool closed_pipes_delivered(void *subject)
 
 void io_drain_closed_pipes(struct io_loop *loop)
 {
+	io_loop_assert_locked(loop);
 	while (!loop->inherited &&
 	       !io_loop_wait(loop, &loop->closing_ended, os_now() + DRAIN_INTERVAL,
 			     closed_pipes_delivered, loop))
@@ -47,6 +48,7 @@ void io_drain_open_pipes(struct io_loop *loop, uint64_t time)
 {
 	uint64_t deadline = os_now() + time;
 
+	io_loop_assert_locked(loop);
 	if (loop->inherited)
 		return;
 	io_loop_flush(loop);

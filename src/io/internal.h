@@ -7,7 +7,7 @@
 
 /* Does the work of marked pipes and scheduled tasks until none is left, unless a callback runs. */
 void io_run_work(struct io_loop *loop);
-/* Runs the tasks that are scheduled now, of which there must be at least one. */
+/* Runs the tasks that are scheduled now, but not those that they schedule. */
 void io_run_tasks(struct io_loop *loop);
 /* Calls back the timers that are due. */
 void io_run_timers(struct io_loop *loop);

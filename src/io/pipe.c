@@ -5,6 +5,9 @@
 
 #include "io/internal.h"
 
+/* A closing pipe has no owner, but still uses some of the calls that an owner does. */
+#define assert_alive(pipe) ASSERT(io_lock_held(&(pipe)->loop->lock) && !(pipe)->dead)
+
 static void socket_ready(struct io_watch *watch, unsigned int events)
 {
 	struct io_pipe *pipe = container_of(watch, struct io_pipe, transport.watch);
@@ -30,7 +33,7 @@ uint32_t io_pipe_mss(const struct io_pipe *pipe)
 
 uint32_t io_pipe_unacknowledged(const struct io_pipe *pipe)
 {
-	io_loop_assert_locked(pipe->loop);
+	assert_alive(pipe);
 	return pipe->transport.ops->unacknowledged(&pipe->transport);
 }
 
@@ -94,6 +97,7 @@ void io_pipe_update(struct io_pipe *pipe)
 	bool reading = !pipe->paused && !pipe->input_ended && !read_directly;
 	int err;
 
+	io_loop_assert_locked(pipe->loop);
 	if (pipe->dead)
 		return;
 	if (pipe->fin_wanted && !pipe->fin_sent && !io_buffer_length(&pipe->out)) {
@@ -123,6 +127,8 @@ void io_set_reading_directly(struct io_loop *loop, bool directly)
 
 uint8_t *io_pipe_room(struct io_pipe *pipe)
 {
+	io_pipe_assert_owned(pipe);
+	ASSERT(!pipe->fin_wanted);
 	if (!pipe->error && io_pool_fill(&pipe->loop->pool, &pipe->out))
 		io_pipe_fail(pipe, -ENOMEM);
 	return pipe->error ? NULL : pipe->out.data + pipe->out.end;
@@ -130,6 +136,8 @@ uint8_t *io_pipe_room(struct io_pipe *pipe)
 
 void io_pipe_commit(struct io_pipe *pipe, size_t length)
 {
+	io_pipe_assert_owned(pipe);
+	ASSERT(pipe->out.data && !pipe->out.shrunk && pipe->out.end + length <= IO_BUFFER_SIZE);
 	pipe->out.end += length;
 	if (length)
 		io_pipe_want_write(pipe);
@@ -145,17 +153,20 @@ size_t io_pipe_budget(const struct io_pipe *pipe)
 
 void io_pipe_want_write(struct io_pipe *pipe)
 {
+	assert_alive(pipe);
 	if (!pipe->wants_room)
 		io_mark_writable(pipe);
 }
 
 void io_pipe_pause(struct io_pipe *pipe)
 {
+	assert_alive(pipe);
 	pipe->paused = true;
 }
 
 void io_pipe_resume(struct io_pipe *pipe)
 {
+	assert_alive(pipe);
 	if (!pipe->paused)
 		return;
 	pipe->paused = false;
@@ -165,11 +176,13 @@ void io_pipe_resume(struct io_pipe *pipe)
 
 void io_pipe_read_now(struct io_pipe *pipe)
 {
+	io_pipe_assert_owned(pipe);
 	io_mark_readable(pipe);
 }
 
 void io_pipe_discard(struct io_pipe *pipe)
 {
+	assert_alive(pipe);
 	pipe->discarding = true;
 	/* Resuming drops the staged input, which a silent peer would otherwise keep in memory. */
 	if (io_buffer_length(&pipe->in))
@@ -179,6 +192,7 @@ void io_pipe_discard(struct io_pipe *pipe)
 
 void io_pipe_linger(struct io_pipe *pipe, uint64_t time)
 {
+	assert_alive(pipe);
 	pipe->linger_time = time;
 	pipe->linger_progress = progress(pipe);
 	io_timer_start(pipe->loop, &pipe->linger, time);
@@ -186,6 +200,7 @@ void io_pipe_linger(struct io_pipe *pipe, uint64_t time)
 
 void io_pipe_shutdown(struct io_pipe *pipe)
 {
+	assert_alive(pipe);
 	pipe->fin_wanted = true;
 	if (io_timer_armed(&pipe->linger))
 		pipe->linger_progress = progress(pipe);
@@ -194,6 +209,7 @@ void io_pipe_shutdown(struct io_pipe *pipe)
 
 void io_pipe_close(struct io_pipe *pipe, uint64_t linger)
 {
+	io_pipe_assert_owned(pipe);
 	if (pipe->loop->inherited || pipe->error == -ETIMEDOUT) {
 		io_pipe_abort(pipe);
 		return;
@@ -212,6 +228,7 @@ void io_pipe_abort(struct io_pipe *pipe)
 {
 	struct io_loop *loop = pipe->loop;
 
+	io_loop_assert_locked(pipe->loop);
 	if (pipe->dead)
 		return;
 	pipe->dead = true;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/assert.h"
 #include "util/macros.h"
 
 static void move_to(struct io_pool *pool, struct io_buffer *buffer, uint8_t *data, bool shrunk)
@@ -65,11 +66,13 @@ size_t io_pool_receive_room(const struct io_pool *pool, const struct io_buffer *
 {
 	size_t room = IO_CHUNK_SLACK - buffer->end;
 
+	ASSERT(buffer->data && !buffer->shrunk && !buffer->start);
 	return pool->shrunk > IO_POOL_KEPT ? room : min(IO_CHUNK_SIZE, IO_CHUNK_SIZE + room);
 }
 
 void io_pool_free(struct io_pool *pool)
 {
+	ASSERT(!pool->lent && !pool->shrunk);
 	while (pool->count)
 		free(pool->spare[--pool->count]);
 }

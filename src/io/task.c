@@ -25,6 +25,7 @@ void io_run_tasks(struct io_loop *loop)
 {
 	struct list due;
 
+	ASSERT(loop->callback_depth == 1);
 	/* The tasks move to a list of their own, so those that they schedule wait for the pipes. */
 	list_append(&loop->tasks, &due);
 	list_remove(&loop->tasks);

@@ -38,6 +38,7 @@ void io_mark_writable(struct io_pipe *pipe)
 /* The peer may have said why before it went, so the input is still read to its end. */
 void io_pipe_fail(struct io_pipe *pipe, int err)
 {
+	ASSERT(err < 0);
 	if (!pipe->error)
 		pipe->error = err == -EPIPE ? -ECONNRESET : err;
 	pipe->wants_room = false;
@@ -76,9 +77,11 @@ static void deliver(struct io_pipe *pipe)
 {
 	struct io_buffer *in = &pipe->in;
 
+	ASSERT(pipe->owner || pipe->discarding);
 	if (io_buffer_length(in) && !pipe->discarding)
 		in->start += pipe->ops->received(pipe->owner, in->data + in->start,
 						 io_buffer_length(in));
+	ASSERT(in->start <= in->end);
 	if (pipe->discarding)
 		in->start = in->end;
 	io_pool_shrink(&pipe->loop->pool, in);
@@ -257,6 +260,8 @@ static void free_dead_pipes(struct io_loop *loop)
 		struct io_pipe *pipe =
 			container_of(list_pop(&loop->dead), struct io_pipe, write_link);
 
+		ASSERT(pipe->dead && !list_linked(&pipe->read_link) &&
+		       !io_timer_armed(&pipe->linger));
 		io_pool_return(&loop->pool, &pipe->in);
 		io_pool_return(&loop->pool, &pipe->out);
 		free(pipe);

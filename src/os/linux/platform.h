@@ -11,8 +11,15 @@
 
 #define OS_PATH_MAX PATH_MAX
 
-/* Access to such a variable neither calls the loader nor allocates, so a signal handler may. */
+/*
+ * A signal handler may use such a variable. glibc's default model may allocate on first use. musl's
+ * never does, and musl refuses initial-exec variables in a library that is loaded with dlopen().
+ */
+#ifdef __GLIBC__
 #define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define OS_THREAD_LOCAL _Thread_local
+#endif
 
 typedef int os_handle;
 
