@@ -2,6 +2,7 @@ isal_dep = dependency('libisal', required: get_option('isal'))
 config.set('HAVE_ISAL', isal_dep.found())
 uring_dep = dependency('liburing', version: '>= 2.0', required: get_option('uring'))
 config.set('HAVE_URING', uring_dep.found())
+io_engines = uring_dep.found() ? ['uring', 'epoll'] : ['epoll']
 config.set('SOFTRNIC_ASSERTIONS', get_option('assertions').enabled() or
   (get_option('assertions').auto() and get_option('buildtype') == 'debug'))
 library_deps = [uring_dep, dependency('threads'), isal_dep]

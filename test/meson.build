@@ -45,7 +45,7 @@ foreach name : unit_suites
 endforeach
 
 foreach name : engine_suites
-  foreach engine : ['uring', 'epoll']
+  foreach engine : io_engines
     test('@0@ on @1@'.format(name, engine), core_tests,
       args: name, env: {'SOFTRNIC_IO': engine}, suite: ['core', engine], timeout: 600,
       priority: name == 'verbs/transfer' ? 1 : 0) # the longest, so it starts first
@@ -53,3 +53,4 @@ foreach name : engine_suites
 endforeach
 
 subdir('cli')
+subdir('io')

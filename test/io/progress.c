@@ -57,7 +57,7 @@ TEST(last_post_is_never_stranded)
 	}
 }
 
-/* The poller has the lease, so the input is its to read, though each poll has a batch to send. */
+/* The poller is busy polling, so the input is its to read, though each poll has a batch to send. */
 TEST(bursts_of_posts_do_not_starve_another_connection)
 {
 	struct end *busy = open_end(.qp.max_send_wr = 4096), *other = open_end(.beside = busy);

@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "config.h"
 #include "os/socket.h"
 #include "support/raw.h"
 
@@ -29,6 +30,8 @@ static void deny(int call, int error)
 	expect_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
 	expect_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
+
+#ifdef HAVE_URING
 
 static const struct {
 	int call, error;
@@ -49,6 +52,20 @@ TEST_EACH(epoll_takes_over_where_io_uring_is_denied, denials)
 	expect_eq(rnic_open_device(NULL, &device), -denials[row].error);
 	expect_text(rnic_last_error(), "io_uring");
 }
+
+#else
+
+TEST(build_without_liburing_uses_epoll_and_says_why)
+{
+	struct rnic_device *device;
+
+	expect_text(device_attr(open_device("io=auto")).io_engine, "epoll");
+	setenv("SOFTRNIC_IO", "uring", 1);
+	expect_eq(rnic_open_device(NULL, &device), -ENOSYS);
+	expect_text(rnic_last_error(), "built without liburing");
+}
+
+#endif
 
 /* Linux before 6.11 cannot be asked about one mapping. */
 TEST(registration_is_checked_without_procmap_query)
