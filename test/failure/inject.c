@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <liburing.h>
 #include <netdb.h>
 #include <poll.h>
 #include <pthread.h>
@@ -15,7 +14,12 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "config.h"
 #include "heap.h"
+
+#ifdef HAVE_URING
+#include <liburing.h>
+#endif
 
 _Thread_local bool inject_exempt;
 
@@ -150,9 +154,11 @@ WRAP(int, getpeername, -1, (int fd, struct sockaddr *name, socklen_t *size), (fd
 WRAP(int, getsockname, -1, (int fd, struct sockaddr *name, socklen_t *size), (fd, name, size))
 WRAP(int, getsockopt, -1, (int fd, int level, int name, void *value, socklen_t *size),
      (fd, level, name, value, size))
+#ifdef HAVE_URING
 WRAP(int, io_uring_queue_init, -errno, (unsigned int size, struct io_uring *ring, unsigned int flags),
      (size, ring, flags))
 WRAP(int, io_uring_submit, -errno, (struct io_uring *ring), (ring))
+#endif
 WRAP(int, listen, -1, (int fd, int backlog), (fd, backlog))
 WRAP(off_t, lseek64, -1, (int fd, off_t offset, int whence), (fd, offset, whence))
 WRAP(int, ppoll, -1,

@@ -17,7 +17,7 @@ failure_tests = executable('failure-tests',
   dependencies: [softrnic_internal_dep, check_dep])
 
 foreach name : ['failure/calls', 'failure/limits']
-  foreach engine : ['uring', 'epoll']
+  foreach engine : io_engines
     test('@0@ on @1@'.format(name, engine), failure_tests,
       args: name, env: {'SOFTRNIC_IO': engine}, suite: 'failure', timeout: 600)
   endforeach

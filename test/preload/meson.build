@@ -33,7 +33,7 @@ verbs_program = executable('verbs-program',
   c_args: get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads')])
 foreach part : ['objects', 'work', 'direct', 'cm', 'process']
-  foreach engine : ['uring', 'epoll']
+  foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,
       args: ['run', '--io', engine, verbs_program],
       env: {'CK_RUN_CASE': part,
@@ -81,7 +81,7 @@ foreach verb : ['send', 'write', 'read', 'atomic']
   programs += ['perftest ' + verb, 'perftest @0@ -R'.format(verb)]
 endforeach
 
-foreach engine : ['auto', 'no-uring']
+foreach engine : uring_dep.found() ? ['auto', 'no-uring'] : ['auto']
   foreach program : programs
     test('run @0@ (@1@)'.format(program.replace('::1', 'IPv6'), engine), find_program('sandbox'),
       args: [build_dir, 'programs.sh', engine, program.split()],
