@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A drain waits for what was sent to arrive, since the end of a process can reset its connections.
+/*
+ * A drain waits for what was sent to arrive, since the end of a process can reset its connections.
  */
 #include "io/internal.h"
 

@@ -64,8 +64,10 @@ struct io_loop {
 
 /* Prepares an unlocked loop. It takes over @engine, even if it fails. */
 int io_loop_init(struct io_loop *loop, struct os_engine *engine);
-/* Ends the loop and its thread. Call it unlocked, once no listener is left and no pipe has an
- * owner. */
+/*
+ * Ends the loop and its thread. Call it unlocked, once no listener is left and no pipe has an
+ * owner.
+ */
 void io_loop_destroy(struct io_loop *loop);
 /* Starts the loop's thread, unless it is running. It fails with -ENODEV in an inherited loop. */
 int io_loop_start(struct io_loop *loop);

@@ -14,11 +14,14 @@
 struct io_pipe_ops {
 	/* This optional hint says that input is about to come, in a batch for many pipes. */
 	void (*prefetch)(void *owner);
-	/* Takes input, and returns how many bytes it has used. The rest come again with the next.
+	/*
+	 * Takes input, and returns how many bytes it has used. The rest come again with the next.
 	 */
 	size_t (*received)(void *owner, uint8_t *data, size_t length);
-	/* No more input will come. @err is 0 after a FIN. If a send fails later, it is called
-	 * again. */
+	/*
+	 * No more input will come. @err is 0 after a FIN. If a send fails later, it is called
+	 * again.
+	 */
 	void (*ended)(void *owner, int err);
 	/* This optional call lets an owner that wants to write stage bytes. There is no backlog. */
 	void (*writable)(void *owner);
@@ -27,7 +30,8 @@ struct io_pipe_ops {
 	 * If that is 0, the backlog waits for io_pipe_want_write().
 	 */
 	size_t (*allow)(void *owner, size_t length);
-	/* This optional call says that the backlog has gone. It returns whether the owner has more.
+	/*
+	 * This optional call says that the backlog has gone. It returns whether the owner has more.
 	 */
 	bool (*sent)(void *owner);
 };
@@ -98,7 +102,8 @@ static inline void io_pipe_set_aligned(struct io_pipe *pipe, bool aligned)
 	pipe->aligned = aligned;
 }
 
-/* Says whether @more output follows the backlog at once, so that a short segment may wait for it.
+/*
+ * Says whether @more output follows the backlog at once, so that a short segment may wait for it.
  */
 static inline void io_pipe_expect_more_output(struct io_pipe *pipe, bool more)
 {
@@ -172,8 +177,10 @@ uint32_t io_pipe_unacknowledged(const struct io_pipe *pipe);
 uint8_t *io_pipe_room(struct io_pipe *pipe);
 /* Adds the first @length bytes of the room, which may be none, to the backlog. */
 void io_pipe_commit(struct io_pipe *pipe, size_t length);
-/* Returns how much to stage in one turn. A record that begins within it may run IO_CHUNK_SLACK
- * over. */
+/*
+ * Returns how much to stage in one turn. A record that begins within it may run IO_CHUNK_SLACK
+ * over.
+ */
 size_t io_pipe_budget(const struct io_pipe *pipe);
 
 /* Says that the owner has something to write. The pipe calls writable() once it has no backlog. */

@@ -36,7 +36,8 @@
 #define HOLD_TIME (250 * MICROSECOND)
 /* A few posts, such as data and a flag, must not wait: the program may next spin on its memory. */
 #define SHORT_BURST 4
-/* After a burst this long, the next is likely to be long too, so only its first post goes at once.
+/*
+ * After a burst this long, the next is likely to be long too, so only its first post goes at once.
  */
 #define LONG_BURST 16
 #define MAX_HELD_POSTS 256

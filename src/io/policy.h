@@ -53,8 +53,7 @@ struct io_burst {
 /* A review decides how a busy poll goes on until the next review. */
 struct io_review {
 	bool busy_polling;  /* The busy poll goes on. */
-	bool read_directly; /* Pollers read the last pipe, so the system need not watch its input.
-			     */
+	bool read_directly; /* Polls read the last pipe, so its input need not be watched. */
 	bool read_now;	    /* The program only posts, so the loop's thread must read the input. */
 };
 
@@ -91,14 +90,17 @@ void io_policy_forget_pipe(struct io_policy *policy, const struct io_pipe *pipe)
 size_t io_policy_send_budget(const struct io_policy *policy, const struct io_pipe *pipe);
 /* Returns whether a pipe that has sent @turn_bytes in a row must give way to the others. */
 bool io_policy_turn_is_over(size_t turn_bytes);
-/* Returns whether a batch of @pipes receives is so large that their owners are worth prefetching.
+/*
+ * Returns whether a batch of @pipes receives is so large that their owners are worth prefetching.
  */
 bool io_policy_should_prefetch(unsigned int pipes);
 
-/* Bulk input. The loop's thread stays awake within a large message, to spare the sender a wake-up.
+/*
+ * Bulk input. The loop's thread stays awake within a large message, to spare the sender a wake-up.
  */
 
-/* Returns whether a receive of @length bytes, which ended @within_message, is part of bulk input.
+/*
+ * Returns whether a receive of @length bytes, which ended @within_message, is part of bulk input.
  */
 bool io_policy_is_bulk(size_t length, bool within_message);
 /* Records that the latest receive, at @now, was part of bulk input. */

@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* One send or receive moves at most this much, give or take a record, so it stays in the L2 cache.
+/*
+ * One send or receive moves at most this much, give or take a record, so it stays in the L2 cache.
  */
 #define IO_CHUNK_SIZE ((size_t)256 * 1024)
 /* A pipe may send this much at once while no other has anything to do, as fewer sends cost less. */
@@ -43,7 +44,8 @@ void io_pool_return(struct io_pool *pool, struct io_buffer *buffer);
  * many are lent, any other gets just enough for its bytes, so that stalled peers hold little.
  */
 void io_pool_shrink(struct io_pool *pool, struct io_buffer *buffer);
-/* Returns how much may be received into a filled @buffer. Once many are shrunk, that is one record.
+/*
+ * Returns how much may be received into a filled @buffer. Once many are shrunk, that is one record.
  */
 size_t io_pool_receive_room(const struct io_pool *pool, const struct io_buffer *buffer);
 /* Frees the unused buffers. Every buffer must have been returned. */

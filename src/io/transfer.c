@@ -282,7 +282,8 @@ void io_run_work(struct io_loop *loop)
 	loop->callback_depth++;
 	while (has_work(loop)) {
 		run_batch(loop, false);
-		/* Tasks come before the sends, so that what they write shares a send with replies.
+		/*
+		 * Tasks come before the sends, so that what they write shares a send with replies.
 		 */
 		if (!list_empty(&loop->tasks))
 			io_run_tasks(loop);

@@ -44,7 +44,8 @@ unsigned int os_poller_gather(struct os_poller *poller, struct os_ready *ready);
  */
 bool os_poller_wait(struct os_poller *poller, bool block);
 
-/* While the sockets are @muted, os_poller_wait() ignores them. The change itself wakes no thread.
+/*
+ * While the sockets are @muted, os_poller_wait() ignores them. The change itself wakes no thread.
  */
 void os_poller_mute_sockets(struct os_poller *poller, bool muted);
 

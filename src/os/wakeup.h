@@ -25,7 +25,8 @@ int os_wakeup_open(struct os_wakeup *wakeup);
 /* Closes the descriptor. In a forked child, that leaves the parent's flag as it is. */
 void os_wakeup_close(struct os_wakeup *wakeup);
 
-/* Sets the flag. It signals even if the flag was set, so an edge-triggered waiter sees each call.
+/*
+ * Sets the flag. It signals even if the flag was set, so an edge-triggered waiter sees each call.
  */
 void os_wakeup_set(struct os_wakeup *wakeup);
 /* Clears the flag. It makes no system call if the flag is clear already. */

@@ -20,7 +20,8 @@
 #define BLOCK_OVERHEAD (BLOCK_HEAD + 4)
 #define APPEND_LOCK 0
 
-/* Every trace starts with these bytes, which tell it from other files, so they must never change.
+/*
+ * Every trace starts with these bytes, which tell it from other files, so they must never change.
  */
 /* clang-format off */
 static const uint8_t preamble[] = {

@@ -69,7 +69,8 @@ TEST(random_changes_agree_with_a_search)
 	}
 }
 
-/* A removal joins the node's children, so their number is its cost, whatever the machine's speed.
+/*
+ * A removal joins the node's children, so their number is its cost, whatever the machine's speed.
  */
 static uint64_t count_children(const struct io_heap_node *node)
 {

@@ -89,7 +89,8 @@ TEST(device_thread_receives_and_sends_through_the_ring)
 		ends[i] = open_end(.beside = first);
 		connect_ends(ends[i], open_end(.beside = target));
 	}
-	/* A loaded kernel now and then delivers after send() has returned, which splits the batch.
+	/*
+	 * A loaded kernel now and then delivers after send() has returned, which splits the batch.
 	 */
 	wait_until(echo_through_ring(ends, seed += CONNECTIONS));
 	expect_text(device_attr(target->device).io_engine, "io_uring");

@@ -114,7 +114,8 @@ int os_thread_start(struct os_thread *thread, void (*run)(void *argument), void 
 
 	thread->run = run;
 	thread->argument = argument;
-	/* The new thread inherits the mask, so there is no moment at which a signal can reach it.
+	/*
+	 * The new thread inherits the mask, so there is no moment at which a signal can reach it.
 	 */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
