@@ -19,6 +19,7 @@ private_includes = include_directories('.', 'include', 'src')
 
 public_headers = files(
   'include/softrnic/base.h',
+  'include/softrnic/by_number.h',
   'include/softrnic/cm.h',
   'include/softrnic/cq.h',
   'include/softrnic/device.h',

@@ -21,10 +21,10 @@ unit_suites = [
 # These run once on each I/O engine.
 engine_suites = [
   'wire/hearing', 'wire/initiator', 'wire/messages', 'wire/ordering', 'wire/responder',
-  'wire/random', 'wire/terminate',
+  'wire/late_receive', 'wire/random', 'wire/terminate',
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
-  'verbs/faults', 'verbs/portability',
+  'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/portability',
   'io/allocation', 'io/progress', 'io/system',
   'model/mix',
 ]

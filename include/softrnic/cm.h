@@ -85,8 +85,15 @@ RNIC_API int rnic_destroy_id(struct rnic_id *id);
 
 /* Moves the id and its waiting events to @channel; NULL makes it a blocking id. */
 RNIC_API int rnic_migrate_id(struct rnic_id *id, struct rnic_channel *channel);
-/* For the events that are taken from now on. */
+/* Sets the context for the events that are taken from now on. */
 RNIC_API int rnic_set_id_context(struct rnic_id *id, void *context);
+/*
+ * Queues RNIC_EVENT_USER with @status and @user_data on the id's channel, in order with its other
+ * events. -EINVAL: the id has no channel.
+ */
+RNIC_API int rnic_post_id_event(struct rnic_id *id, int status, uint64_t user_data);
+/* Acknowledges @count of the id's events. See RNIC_CHANNEL_ACK. */
+RNIC_API int rnic_ack_id_events(struct rnic_id *id, uint32_t count);
 
 /*
  * Overrides a per-connection setting for this id. A listener passes its settings on.

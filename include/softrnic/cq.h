@@ -21,6 +21,7 @@ enum rnic_wc_status {
 	RNIC_WC_REM_INV_REQ_ERR, /* the peer found it too long, misaligned or otherwise invalid */
 	RNIC_WC_REM_NO_RECV_ERR, /* the peer had no receive posted */
 	RNIC_WC_REM_OP_ERR,	 /* under "acked": the peer failed, and named no request */
+	RNIC_WC_RETRY_EXC_ERR,	 /* the peer of a QP that is connected by number is out of reach */
 };
 
 enum rnic_wc_opcode {
@@ -60,10 +61,15 @@ struct rnic_cq_attr {
 	uint32_t depth;		      /* 0 means 256 */
 	struct rnic_channel *channel; /* for RNIC_EVENT_COMPLETION; needed to arm the queue */
 	void *context;		      /* comes back in the queue's events */
-	/* The rest is filled in by a query, and ignored otherwise. */
+	/* These two are filled in by a query, and ignored otherwise. */
 	uint32_t count; /* the completions waiting */
 	bool overflowed;
-	uint64_t reserved[4];
+	union {
+		/* Its asynchronous events go here. NULL means rnic_async_channel(). */
+		struct rnic_channel *async_channel;
+		uint64_t reserved_width;
+	};
+	uint64_t reserved[3];
 };
 
 /* @attr may be NULL. */
@@ -92,6 +98,9 @@ RNIC_API int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int t
  * @solicited_only, that is the next solicited receive or the next failure. Poll after arming.
  */
 RNIC_API int rnic_req_notify_cq(struct rnic_cq *cq, bool solicited_only);
+
+/* Acknowledges @count of the queue's events, of either type. See RNIC_CHANNEL_ACK. */
+RNIC_API int rnic_ack_cq_events(struct rnic_cq *cq, uint32_t count);
 
 /* A few words, such as "remote access error". Never NULL. */
 RNIC_API const char *rnic_wc_status_str(enum rnic_wc_status status);

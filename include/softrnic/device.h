@@ -53,7 +53,10 @@ RNIC_API int rnic_open_device(const struct rnic_settings *settings, struct rnic_
  */
 RNIC_API int rnic_close_device(struct rnic_device *device);
 
-/* The same wait, for open connections too: for a program that exits without destroying them. */
+/*
+ * Waits in the same way, and for open connections too, for a program that exits without destroying
+ * them. -EDEADLK: a signal handler has called it from within another call of the library.
+ */
 RNIC_API int rnic_drain_device(struct rnic_device *device);
 
 /* Gives the limits and features in force, which settings can lower. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Events and channels. One channel can serve any number of ids and completion queues. Events need
- * no acknowledgement. Destroying an object removes its events that have not been taken.
+ * no acknowledgement, unless the channel was made to ask for it. Destroying an object removes its
+ * events that have not been taken.
  */
 #ifndef SOFTRNIC_EVENT_H
 #define SOFTRNIC_EVENT_H
@@ -10,7 +11,8 @@
 
 /*
  * An id gets ESTABLISHED and later DISCONNECTED, or else one of REJECTED and CONNECT_ERROR.
- * rnic_query_id() has the details of each.
+ * rnic_query_id() has the details of each. ESTABLISHED is on its channel before any completion of
+ * that connection is in a queue.
  */
 enum rnic_event_type {
 	/* On the id's channel. */
@@ -32,11 +34,14 @@ enum rnic_event_type {
 	/* On the completion queue's channel. */
 	RNIC_EVENT_COMPLETION,
 
-	/* On the device's asynchronous channel. */
+	/* On the object's asynchronous channel. */
 	RNIC_EVENT_QP_FATAL,	/* its connection ended in an error; status as for DISCONNECTED */
 	RNIC_EVENT_QP_LAST_WQE, /* the QP will take no more from its shared receive queue */
 	RNIC_EVENT_SRQ_LIMIT,
 	RNIC_EVENT_CQ_OVERFLOW, /* status is -EOVERFLOW; each QP that then completes on it fails */
+
+	/* On the id's channel, from rnic_post_id_event(). */
+	RNIC_EVENT_USER,
 };
 
 struct rnic_event {
@@ -50,12 +55,33 @@ struct rnic_event {
 	};
 	void *context;		  /* that object's; a new id starts with its listener's */
 	struct rnic_id *listener; /* for CONNECT_REQUEST; NULL after rnic_await_request() */
-	uint64_t reserved[4];
+	uint64_t user_data;	  /* for RNIC_EVENT_USER */
+	uint64_t reserved[3];
+};
+
+enum rnic_channel_flags {
+	/*
+	 * An event that has been taken keeps its object alive: destroying the object, or migrating
+	 * an id, waits until the program has acknowledged it with rnic_ack_cq_events() or its like.
+	 * So one thread can use an event's object while another destroys it. A CONNECT_REQUEST
+	 * counts as an event of its listener.
+	 */
+	RNIC_CHANNEL_ACK = 1 << 0,
 };
 
 /* A channel belongs to one device, and takes the events of its objects only. */
 RNIC_API int rnic_create_channel(struct rnic_device *device, struct rnic_channel **channel);
-/* -EBUSY: an id or completion queue uses it. */
+/* Does the same, with @flags from enum rnic_channel_flags. */
+RNIC_API int rnic_create_channel_ex(struct rnic_device *device, uint32_t flags,
+				    struct rnic_channel **channel);
+/*
+ * After fork(), gives a channel that the child inherited to a device of the child's own. The
+ * channel keeps its descriptor's number, and the objects that were inherited raise no event on it.
+ * It does nothing to a channel that @device already has.
+ * -EINVAL: the channel is not inherited, or it is a device's asynchronous channel.
+ */
+RNIC_API int rnic_adopt_channel(struct rnic_device *device, struct rnic_channel *channel);
+/* -EBUSY: an id, a QP or a queue uses it. */
 RNIC_API int rnic_destroy_channel(struct rnic_channel *channel);
 
 /* The device's own channel, which lives as long as the device does. Reading it is optional. */

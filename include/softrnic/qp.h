@@ -12,6 +12,16 @@ enum rnic_qp_state {
 	RNIC_QPS_ERROR,	  /* the connection has ended, in any way; requests are flushed */
 };
 
+enum rnic_qp_flags {
+	/* The QP can be connected by its number, as by_number.h explains. qp_num must be 0. */
+	RNIC_QP_BY_NUMBER = 1 << 0,
+	/*
+	 * Destroying the QP takes its completions out of their queues, and making it idle takes out
+	 * those that say RNIC_WC_FLUSH_ERR.
+	 */
+	RNIC_QP_PURGE = 1 << 1,
+};
+
 struct rnic_qp_attr {
 	struct rnic_cq *send_cq;
 	struct rnic_cq *recv_cq;  /* NULL means send_cq */
@@ -27,7 +37,13 @@ struct rnic_qp_attr {
 	bool signal_all; /* as if every request had RNIC_SEND_SIGNALED */
 	/* Filled in by a query, and ignored otherwise. */
 	enum rnic_qp_state state;
-	uint64_t reserved[8];
+	union {
+		/* Its asynchronous events go here. NULL means rnic_async_channel(). */
+		struct rnic_channel *async_channel;
+		uint64_t reserved_width;
+	};
+	uint64_t flags; /* enum rnic_qp_flags */
+	uint64_t reserved[6];
 };
 
 /* Messages are counted on the wire, so RTRs and the Reads of "acked" are among them. */
@@ -58,7 +74,8 @@ RNIC_API int rnic_create_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr,
 
 /*
  * Closes its connection, if it has one, and drops its outstanding requests with no completions.
- * What has completed is still delivered to the peer, and its completions stay in their queues.
+ * What has completed is still delivered to the peer, and its completions stay in their queues
+ * unless the QP has RNIC_QP_PURGE.
  */
 RNIC_API int rnic_destroy_qp(struct rnic_qp *qp);
 
@@ -70,10 +87,15 @@ RNIC_API int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state);
 
 /* Gives the limits in force, not the zeros that asked for them. */
 RNIC_API int rnic_query_qp(struct rnic_qp *qp, struct rnic_qp_attr *attr);
+/* Does the same for the QP of @device that has this number. -ENOENT: there is none. */
+RNIC_API int rnic_query_qp_by_num(struct rnic_device *device, uint32_t qp_num,
+				  struct rnic_qp_attr *attr);
 /* Counts from the start of its latest connection. */
 RNIC_API int rnic_query_qp_counters(struct rnic_qp *qp, struct rnic_qp_counters *counters);
 /* Never 0, and below 2^24. */
 RNIC_API uint32_t rnic_qp_num(const struct rnic_qp *qp);
+/* Acknowledges @count of the QP's events. See RNIC_CHANNEL_ACK. */
+RNIC_API int rnic_ack_qp_events(struct rnic_qp *qp, uint32_t count);
 
 struct rnic_srq_attr {
 	uint32_t max_wr;  /* 0 means 256 */
@@ -83,7 +105,12 @@ struct rnic_srq_attr {
 	void *context; /* comes back in the queue's events */
 	/* Filled in by a query, and ignored otherwise. */
 	uint32_t count; /* the receives waiting */
-	uint64_t reserved[4];
+	union {
+		/* Its asynchronous events go here. NULL means rnic_async_channel(). */
+		struct rnic_channel *async_channel;
+		uint64_t reserved_width;
+	};
+	uint64_t reserved[3];
 };
 
 /* @attr may be NULL. The receives' STags belong to @pd, whichever QP takes them. */
@@ -97,5 +124,7 @@ RNIC_API int rnic_resize_srq(struct rnic_srq *srq, uint32_t max_wr);
 RNIC_API int rnic_arm_srq(struct rnic_srq *srq, uint32_t limit);
 /* Gives the limits in force, and how many receives wait. */
 RNIC_API int rnic_query_srq(struct rnic_srq *srq, struct rnic_srq_attr *attr);
+/* Acknowledges @count of the queue's events. See RNIC_CHANNEL_ACK. */
+RNIC_API int rnic_ack_srq_events(struct rnic_srq *srq, uint32_t count);
 
 #endif

@@ -21,6 +21,7 @@
 #ifndef SOFTRNIC_SOFTRNIC_H
 #define SOFTRNIC_SOFTRNIC_H
 
+#include <softrnic/by_number.h>
 #include <softrnic/cm.h>
 #include <softrnic/cq.h>
 #include <softrnic/device.h>

@@ -170,6 +170,21 @@ static void parse(struct server *server, int argc, char **argv)
 	cli_parse(&syntax, argc, argv);
 }
 
+/* rping's exchange never leaves a Send waiting, so there is little reason to hold what follows one.
+ */
+static int open_device(struct server *server)
+{
+	struct rnic_settings *settings = NULL;
+	int err = rnic_create_settings(&settings);
+
+	if (!err)
+		err = rnic_set_default_option(settings, "max-held", "1048576");
+	if (!err)
+		err = rnic_open_device(settings, &server->device);
+	rnic_destroy_settings(settings);
+	return err;
+}
+
 int cli_serve(int argc, char **argv)
 {
 	struct server server = {
@@ -188,7 +203,7 @@ int cli_serve(int argc, char **argv)
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	claim_descriptors(&server);
 	process_catch_stop();
-	if (rnic_open_device(NULL, &server.device))
+	if (open_device(&server))
 		return cli_fail("%s", rnic_last_error());
 	status = start_listening(&server);
 	if (!status)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Giving an id its addresses, or a socket. */
+/* Gives an id its addresses, or a socket. */
 #include <string.h>
 
 #include "cm/id.h"
@@ -7,14 +7,14 @@
 
 static int check_idle(const struct rnic_id *id)
 {
-	if (!id_may_connect(id) || id->adopted)
+	if (!id_may_connect(id) || id->addresses.adopted)
 		return fail(-EINVAL, "the id is already in use");
 	return 0;
 }
 
 static int check_unaddressed(const struct rnic_id *id)
 {
-	if (os_address_family(&id->bound) || id->candidate_count)
+	if (os_address_family(&id->addresses.bound) || id->addresses.candidate_count)
 		return fail(-EINVAL, "the id already has an address");
 	return check_idle(id);
 }
@@ -45,7 +45,7 @@ static int convert(const struct sockaddr *from, union os_address *address)
 }
 
 /* Takes the first address that this host can have. */
-static int bind_first(struct rnic_id *id, const union os_address *addresses, int count)
+int id_bind(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	const union os_address *address = addresses;
 	os_handle fd = os_socket_bind(address, id->settings.ipv6_only);
@@ -55,13 +55,13 @@ static int bind_first(struct rnic_id *id, const union os_address *addresses, int
 		fd = os_socket_bind(++address, id->settings.ipv6_only);
 	if (fd < 0)
 		return fail_address(fd, "bind to", address);
-	err = os_socket_local(fd, &id->local);
+	err = os_socket_local(fd, &id->addresses.local);
 	if (err) {
 		os_socket_close(fd);
 		return fail_address(err, "bind to", address);
 	}
-	id->fd = fd;
-	id->bound = *address;
+	id->addresses.socket = fd;
+	id->addresses.bound = *address;
 	return 0;
 }
 
@@ -73,7 +73,7 @@ static int bind_id(struct rnic_id *id, const union os_address *addresses, int co
 		return count;
 	device_lock(id->device);
 	err = check_unaddressed(id);
-	return device_unlock(id->device, err ? err : bind_first(id, addresses, count));
+	return device_unlock(id->device, err ? err : id_bind(id, addresses, count));
 }
 
 int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port)
@@ -104,27 +104,28 @@ static bool can_reach(const union os_address *bound, const union os_address *pee
 }
 
 /* Keeps the addresses that have a route. */
-static int keep_reachable(struct rnic_id *id, const union os_address *addresses, int count)
+int id_resolve(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	union os_address local, first_local;
 	uint32_t kept = 0;
 	int err = 0;
 
 	for (const union os_address *peer = addresses; peer < addresses + count; peer++) {
-		err = can_reach(&id->bound, peer) ? os_address_route(peer, &local) : -EAFNOSUPPORT;
+		err = can_reach(&id->addresses.bound, peer) ? os_address_route(peer, &local)
+							    : -EAFNOSUPPORT;
 		if (err)
 			continue;
 		if (!kept)
 			first_local = local;
-		id->candidates[kept++] = *peer;
+		id->addresses.candidates[kept++] = *peer;
 	}
 	if (!kept)
 		return fail_address(err, "reach", addresses);
-	id->candidate_count = kept;
-	id->peer = id->candidates[0];
-	if (os_address_is_wildcard(&id->bound)) {
-		os_address_set_port(&first_local, os_address_port(&id->local));
-		id->local = first_local;
+	id->addresses.candidate_count = kept;
+	id->addresses.peer = id->addresses.candidates[0];
+	if (os_address_is_wildcard(&id->addresses.bound)) {
+		os_address_set_port(&first_local, os_address_port(&id->addresses.local));
+		id->addresses.local = first_local;
 	}
 	return 0;
 }
@@ -137,7 +138,7 @@ static int resolve_id(struct rnic_id *id, const union os_address *addresses, int
 		return count;
 	device_lock(id->device);
 	err = check_idle(id);
-	return device_unlock(id->device, err ? err : keep_reachable(id, addresses, count));
+	return device_unlock(id->device, err ? err : id_resolve(id, addresses, count));
 }
 
 int rnic_resolve_addr(struct rnic_id *id, const char *host, uint16_t port)
@@ -172,10 +173,10 @@ int rnic_adopt_socket(struct rnic_id *id, int fd)
 	device_lock(id->device);
 	err = check_unaddressed(id);
 	if (!err) {
-		id->fd = os_socket_adopt(fd);
-		id->adopted = true;
-		id->local = local;
-		id->peer = peer;
+		id->addresses.socket = os_socket_adopt(fd);
+		id->addresses.adopted = true;
+		id->addresses.local = local;
+		id->addresses.peer = peer;
 	}
 	return device_unlock(id->device, err);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The steps of startup that an initiator and a responder share. */
+/* An initiator and a responder share these steps of the handshake. */
 #include <string.h>
 
 #include "cm/id.h"
@@ -12,12 +12,15 @@ _Static_assert((int)RNIC_RTR_SEND == MPA_RTR_SEND && (int)RNIC_RTR_WRITE == MPA_
 		       RNIC_DEPTH_UNKNOWN == MPA_DEPTH_UNSTATED,
 	       "the API passes these on unchanged");
 
-int startup_check_qp(const struct rnic_id *id, const struct rnic_qp *qp)
+int handshake_check_qp(const struct rnic_id *id, const struct rnic_qp *qp)
 {
 	if (id->device->loop.inherited)
 		return fail_inherited();
 	if (qp->device != id->device)
 		return fail(-EINVAL, "the QP belongs to another device");
+	/* Only the library's own ids, whose channel has a reader, connect a QP by its number. */
+	if (qp->has_peer && !id->channel->reader)
+		return fail(-EBUSY, "the QP has named its peer by number");
 	if (qp->id || qp->attr.state != RNIC_QPS_IDLE)
 		return fail(-EBUSY, "the QP is not idle");
 	return 0;
@@ -47,8 +50,8 @@ static int check_private_data(const struct rnic_conn_param *param, bool enhanced
 	return param->private_data_len && !param->private_data ? fail_null() : 0;
 }
 
-int startup_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
-		       const struct mpa_startup *request)
+int handshake_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
+			 const struct mpa_startup *request)
 {
 	const struct rnic_device_attr *limits = &id->device->limits;
 	struct rnic_conn_param wanted = param ? *param : (struct rnic_conn_param){ 0 };
@@ -75,14 +78,14 @@ int startup_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
 		offer.ird = max(offer.ird, 1);
 		offer.ord = max(offer.ord, 1);
 	}
-	id->offer = offer;
-	id->private_data_length = wanted.private_data_len;
+	id->handshake.offer = offer;
+	id->handshake.private_data_length = wanted.private_data_len;
 	if (wanted.private_data_len)
-		memcpy(id->private_data, wanted.private_data, wanted.private_data_len);
+		memcpy(id->handshake.private_data, wanted.private_data, wanted.private_data_len);
 	return 0;
 }
 
-void startup_tune(struct rnic_id *id)
+void handshake_tune(struct rnic_id *id)
 {
 	uint32_t timeout = id->settings.peer_timeout;
 	struct os_socket_options options = {
@@ -90,36 +93,51 @@ void startup_tune(struct rnic_id *id)
 		.tos = id->settings.tos,
 	};
 
-	io_pipe_tune(id->pipe, &id->peer, &options);
+	io_pipe_tune(id->handshake.pipe, &id->addresses.peer, &options);
 }
 
-int startup_open_stream(struct rnic_id *id, os_handle fd, bool active,
+int handshake_open_pipe(struct rnic_id *id, os_handle socket, bool active,
 			const struct io_pipe_ops *ops)
 {
-	int err = io_pipe_open(&id->device->loop, fd, active, ops, id, &id->pipe);
+	int err = io_pipe_open(&id->device->loop, socket, active, ops, id, &id->handshake.pipe);
 
 	if (err)
 		return err;
-	id->fd = -1;
-	os_socket_local(fd, &id->local);
-	startup_tune(id);
+	id->addresses.socket = -1;
+	os_socket_local(socket, &id->addresses.local);
+	handshake_tune(id);
 	return 0;
 }
 
-/* In one write with nothing behind it, which some hardware needs. */
-void startup_send(struct rnic_id *id, struct mpa_startup frame)
+/* The frame goes in one write with nothing behind it, which some hardware needs. */
+void handshake_send(struct rnic_id *id, struct mpa_startup frame)
 {
-	uint8_t *room = io_pipe_room(id->pipe);
+	uint8_t *room = io_pipe_room(id->handshake.pipe);
 
-	frame.private_data = id->private_data;
-	frame.private_data_length = id->private_data_length;
+	frame.private_data = id->handshake.private_data;
+	frame.private_data_length = id->handshake.private_data_length;
 	if (room)
-		io_pipe_commit(id->pipe, mpa_startup_encode(&frame, room));
+		io_pipe_commit(id->handshake.pipe, mpa_startup_encode(&frame, room));
 }
 
-void startup_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame)
+void handshake_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame)
 {
-	id->peer_frame = *frame;
-	id->peer_frame.private_data = id->peer_private_data;
-	memcpy(id->peer_private_data, frame->private_data, frame->private_data_length);
+	id->handshake.peer_frame = *frame;
+	id->handshake.peer_frame.private_data = id->handshake.peer_private_data;
+	memcpy(id->handshake.peer_private_data, frame->private_data, frame->private_data_length);
+}
+
+void handshake_start_timer(struct rnic_id *id, uint32_t ms, void (*expired)(struct io_timer *))
+{
+	id->handshake.timer.expired = expired;
+	device_start_timer(id->device, &id->handshake.timer, ms);
+}
+
+void handshake_stop(struct rnic_id *id)
+{
+	io_timer_stop(&id->device->loop, &id->handshake.timer);
+	io_timer_stop(&id->device->loop, &id->handshake.retry_timer);
+	if (id->handshake.pipe)
+		io_pipe_abort(id->handshake.pipe);
+	id->handshake.pipe = NULL;
 }

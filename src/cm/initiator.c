@@ -1,41 +1,59 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Startup as initiator: connect, send the MPA Request, and take the Reply (RFC 5044 7.1.2). */
+/* The initiator connects, sends the MPA Request, and takes the Reply (RFC 5044 7.1.2). */
 #include <string.h>
 
 #include "cm/id.h"
 #include "util/error.h"
 
+#define FIRST_RETRY_MS 4
+#define LONGEST_RETRY_MS 256
+
 static void dial(struct rnic_id *id);
 
-static void drop_stream(struct rnic_id *id)
+static void retry(struct io_timer *timer)
 {
-	if (id->pipe)
-		io_pipe_abort(id->pipe);
-	id->pipe = NULL;
+	struct rnic_id *id = container_of(timer, struct rnic_id, handshake.retry_timer);
+
+	id->handshake.candidate = 0;
+	dial(id);
 }
 
-/* Moves on to the name's next address, if it has one. */
+/* Under "connect-retry", a refusal is tried again at intervals that double. */
+static bool retries_later(struct rnic_id *id, int err)
+{
+	struct handshake *handshake = &id->handshake;
+	uint32_t interval = min(handshake->retry_waited_ms + FIRST_RETRY_MS, LONGEST_RETRY_MS);
+
+	if (err != -ECONNREFUSED || handshake->retry_waited_ms >= id->settings.connect_retry)
+		return false;
+	handshake->retry_waited_ms += interval;
+	handshake->retry_timer.expired = retry;
+	device_start_timer(id->device, &handshake->retry_timer, interval);
+	return true;
+}
+
+/* One address has failed with @err. Returns true if the name has another, to be dialled now. */
 static bool next_candidate(struct rnic_id *id, int err)
 {
 	char peer[64];
 
-	if (id->candidate + 1 >= id->candidate_count) {
-		os_address_describe(&id->peer, &(struct text){ peer, sizeof(peer), 0 });
-		id_end(id, err, "cannot connect to %s: %s", peer, strerror(-err));
-		return false;
+	handshake_stop(id);
+	if (++id->handshake.candidate < id->addresses.candidate_count)
+		return true;
+	if (!retries_later(id, err)) {
+		os_address_describe(&id->addresses.peer, &(struct text){ peer, sizeof(peer), 0 });
+		id_fail(id, err, "cannot connect to %s: %s", peer, strerror(-err));
 	}
-	drop_stream(id);
-	id->candidate++;
-	return true;
+	return false;
 }
 
 static void timed_out(struct io_timer *timer)
 {
-	struct rnic_id *id = container_of(timer, struct rnic_id, timer);
+	struct rnic_id *id = container_of(timer, struct rnic_id, handshake.timer);
 
 	if (id->phase == ID_AWAITING_REPLY)
-		id_end(id, -ETIMEDOUT, "timed out: no whole MPA Reply came within %u ms",
-		       id->settings.startup_timeout);
+		id_fail(id, -ETIMEDOUT, "timed out: no whole MPA Reply came within %u ms",
+			id->settings.startup_timeout);
 	else if (next_candidate(id, -ETIMEDOUT))
 		dial(id);
 }
@@ -45,7 +63,7 @@ static bool request_sent(void *owner)
 	struct rnic_id *id = owner;
 
 	id->phase = ID_AWAITING_REPLY;
-	id_start_timer(id, id->settings.startup_timeout, timed_out);
+	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
 	return false;
 }
 
@@ -54,16 +72,16 @@ static void ended(void *owner, int err)
 	struct rnic_id *id = owner;
 	bool closed = !err || err == -ECONNRESET;
 
-	if (closed && id->offer.revision >= 2 && !io_pipe_bytes_received(id->pipe) &&
-	    !id->adopted) {
+	if (closed && id->handshake.offer.revision >= 2 &&
+	    !io_pipe_bytes_received(id->handshake.pipe) && !id->addresses.adopted) {
 		/* RFC 6581 10: a responder that knows only revision 1 closes, so try that. */
-		id->offer.revision = 1;
-		drop_stream(id);
+		id->handshake.offer.revision = 1;
+		handshake_stop(id);
 		dial(id);
 	} else if (closed) {
-		id_end(id, -ECONNRESET, "the peer closed the connection before a whole MPA Reply");
+		id_fail(id, -ECONNRESET, "the peer closed the connection before a whole MPA Reply");
 	} else if (id->phase == ID_AWAITING_REPLY) {
-		id_end(id, err, "lost before the MPA Reply: %s", strerror(-err));
+		id_fail(id, err, "lost before the MPA Reply: %s", strerror(-err));
 	} else if (next_candidate(id, err)) {
 		dial(id);
 	}
@@ -74,10 +92,11 @@ static void enter_full_operation(struct rnic_id *id)
 {
 	struct rdmap_stream *stream = &id->qp->stream;
 	struct mpa_mode mode;
-	enum mpa_error error = mpa_take_reply(&id->offer, &id->peer_frame, &mode);
+	enum mpa_error error =
+		mpa_take_reply(&id->handshake.offer, &id->handshake.peer_frame, &mode);
 	bool reserved = rdmap_reserve(stream, &mode);
 
-	connection_start(id, &mode);
+	id_start_connection(id, &mode);
 	if (error == MPA_ERR_IRD)
 		rdmap_abort(stream, RDMAP_MPA_CAUSE(error),
 			    "the peer's ORD is above our largest IRD");
@@ -86,8 +105,6 @@ static void enter_full_operation(struct rnic_id *id)
 			    "the peer takes no RTR that we offered");
 	else if (!reserved)
 		rdmap_abort(stream, RDMAP_MPA_CAUSE(MPA_ERR_LOCAL), "out of memory");
-	/* Nothing was established, whatever an RTR would have said. */
-	stream->ready = stream->state != RDMAP_ENDED;
 }
 
 static size_t receive_reply(void *owner, uint8_t *data, size_t length)
@@ -99,60 +116,61 @@ static size_t receive_reply(void *owner, uint8_t *data, size_t length)
 
 	if (!problem && !size)
 		return 0;
-	if (!problem && reply.revision > id->offer.revision)
+	if (!problem && reply.revision > id->handshake.offer.revision)
 		problem = "the peer answered a revision 1 Request with revision 2";
 	if (problem) {
-		id_end(id, -EPROTO, "%s", problem);
+		id_fail(id, -EPROTO, "%s", problem);
 		return length;
 	}
-	startup_keep_peer_frame(id, &reply);
+	handshake_keep_peer_frame(id, &reply);
 	if (reply.rejected) {
-		id_end(id, -ECONNREFUSED, "rejected by the peer");
+		id_fail(id, -ECONNREFUSED, "rejected by the peer");
 		return length;
 	}
 	enter_full_operation(id);
 	/* Some responders send FPDUs at once, despite RFC 5044 7.1.2 rule 4. */
-	return size + io_pipe_pass_on(id->pipe, data + size, length - size);
+	return size + io_pipe_pass_on(id->connection.pipe, data + size, length - size);
 }
 
-static const struct io_pipe_ops startup_ops = {
+static const struct io_pipe_ops handshake_ops = {
 	.received = receive_reply,
 	.ended = ended,
 	.sent = request_sent,
 };
 
-static int send_request(struct rnic_id *id, os_handle fd)
+static int send_request(struct rnic_id *id, os_handle socket)
 {
-	int err = startup_open_stream(id, fd, true, &startup_ops);
+	int err = handshake_open_pipe(id, socket, true, &handshake_ops);
 
 	if (err)
 		return err;
 	id->phase = ID_DIALING;
-	id_start_timer(id, id->settings.startup_timeout, timed_out);
+	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
 	/* TCP takes it once it has connected. */
-	startup_send(id, mpa_make_request(&id->offer));
+	handshake_send(id, mpa_make_request(&id->handshake.offer));
 	return 0;
 }
 
 static int dial_candidate(struct rnic_id *id)
 {
-	const union os_address *peer = &id->candidates[id->candidate];
-	enum os_family bound = os_address_family(&id->bound);
+	const union os_address *peer = &id->addresses.candidates[id->handshake.candidate];
+	enum os_family bound = os_address_family(&id->addresses.bound);
 	enum os_family family = bound ? bound : os_address_family(peer);
-	os_handle fd = id->fd;
+	os_handle socket = id->addresses.socket;
 	int err;
 
-	id->fd = OS_NO_HANDLE;
-	id->peer = *peer;
-	if (fd < 0)
-		fd = bound ? os_socket_bind(&id->bound, false) : os_socket_open(family);
-	if (fd < 0)
-		return fd;
-	err = os_socket_connect(fd, family, peer);
+	id->addresses.socket = OS_NO_HANDLE;
+	id->addresses.peer = *peer;
+	if (socket < 0)
+		socket = bound ? os_socket_bind(&id->addresses.bound, false)
+			       : os_socket_open(family);
+	if (socket < 0)
+		return socket;
+	err = os_socket_connect(socket, family, peer);
 	if (!err)
-		err = send_request(id, fd);
+		err = send_request(id, socket);
 	if (err)
-		os_socket_close(fd);
+		os_socket_close(socket);
 	return err;
 }
 
@@ -169,36 +187,34 @@ static int check_can_connect(const struct rnic_id *id)
 {
 	if (!id_may_connect(id))
 		return fail(-EINVAL, "the id is already in use");
-	if (!id->candidate_count && !id->adopted)
+	if (!id->addresses.candidate_count && !id->addresses.adopted)
 		return fail(-EDESTADDRREQ, "the id has no peer: resolve an address first");
 	return 0;
 }
 
-static int start(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param)
+int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param)
 {
 	int err = check_can_connect(id);
 
 	if (!err)
-		err = startup_check_qp(id, qp);
+		err = handshake_check_qp(id, qp);
 	if (!err)
-		err = startup_make_offer(id, param, NULL);
+		err = handshake_make_offer(id, param, NULL);
 	if (err)
 		return err;
-	err = id->adopted ? send_request(id, id->fd) : 0;
+	err = id->addresses.adopted ? send_request(id, id->addresses.socket) : 0;
 	if (err)
 		return fail_errno(err, "cannot start on the socket");
 
 	event_cancel(&id->outcome);
 	id->phase = ID_DIALING;
 	id->status = 0;
-	id->candidate = 0;
-	id->peer_frame =
+	id->handshake.candidate = id->handshake.retry_waited_ms = 0;
+	id->handshake.peer_frame =
 		(struct mpa_startup){ .ird = MPA_DEPTH_UNSTATED, .ord = MPA_DEPTH_UNSTATED };
 	id->qp = qp;
 	qp->id = id;
-	if (fault_in_connect(id))
-		drop_stream(id);
-	else if (!id->adopted)
+	if (!fault_in_connect(id) && !id->addresses.adopted)
 		dial(id);
 	return id_await_outcome(id);
 }
@@ -208,5 +224,5 @@ int rnic_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_
 	if (!id || !qp)
 		return fail_null();
 	device_lock(id->device);
-	return device_unlock(id->device, start(id, qp, param));
+	return device_unlock(id->device, initiator_connect(id, qp, param));
 }

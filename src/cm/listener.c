@@ -4,137 +4,164 @@
  * unfinished handshakes, of which the oldest gives way, and as many whole requests, after which
  * new connections wait in the kernel.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cm/id.h"
+#include "io/listener.h"
 #include "util/error.h"
 
-static struct rnic_id *oldest(struct backlog *backlog)
-{
-	return list_first(&backlog->ids, struct rnic_id, backlog_link);
-}
+struct backlog {
+	struct listener *listener;
+	struct list ids; /* oldest first */
+	uint32_t count;
+};
 
-static void hold_if_full(struct rnic_id *listener)
+struct listener {
+	struct rnic_id *id;
+	struct io_listener socket;
+	struct backlog handshakes, requests;
+};
+
+static void hold_if_full(struct listener *listener)
 {
 	io_listener_hold(&listener->socket,
-			 listener->requests.count >= listener->settings.max_pending);
+			 listener->requests.count >= listener->id->settings.max_pending);
 }
 
-static void join(struct rnic_id *id, struct rnic_id *listener, struct backlog *backlog)
+static void join(struct rnic_id *id, struct backlog *backlog)
 {
-	id->listener = listener;
 	id->backlog = backlog;
 	list_append(&backlog->ids, &id->backlog_link);
 	backlog->count++;
-	hold_if_full(listener);
+	hold_if_full(backlog->listener);
 }
 
 void listener_forget(struct rnic_id *id)
 {
-	if (!id->listener)
+	if (!id->backlog)
 		return;
 	list_remove(&id->backlog_link);
 	id->backlog->count--;
-	hold_if_full(id->listener);
-	id->listener = NULL;
+	hold_if_full(id->backlog->listener);
+	id->backlog = NULL;
 }
 
 void listener_offer(struct rnic_id *id)
 {
-	struct rnic_id *listener = id->listener;
+	struct listener *listener = id->backlog->listener;
 
 	listener_forget(id);
-	join(id, listener, &listener->requests);
-	event_raise(&id->request, listener->channel, RNIC_EVENT_CONNECT_REQUEST, 0);
+	join(id, &listener->requests);
+	event_raise(&id->request, listener->id->channel, RNIC_EVENT_CONNECT_REQUEST, 0);
 }
 
-void listener_hand_out(struct rnic_id *id)
+struct rnic_id *listener_hand_out(struct rnic_id *id)
 {
-	struct rnic_id *listener = id->listener;
+	struct rnic_id *listening = id->backlog->listener->id;
 
 	listener_forget(id);
-	id->context = listener->context;
+	id->context = listening->context;
 	id->device->objects++;
-	if (!id_blocks(listener))
-		id_set_channel(id, listener->channel);
+	if (!id_blocks(listening))
+		id_set_channel(id, listening->channel);
+	return listening;
 }
 
-void listener_move_requests(struct rnic_id *listener)
+void listener_move_requests(struct listener *listener)
 {
 	list_for_each(link, &listener->requests.ids)
 		event_move(&container_of(link, struct rnic_id, backlog_link)->request,
-			   listener->channel);
+			   listener->id->channel);
 }
 
 static bool make_room(struct io_listener *socket)
 {
-	struct rnic_id *listener = container_of(socket, struct rnic_id, socket);
+	struct backlog *handshakes = &container_of(socket, struct listener, socket)->handshakes;
 
-	if (!listener->handshakes.count)
+	if (!handshakes->count)
 		return false;
-	id_end(oldest(&listener->handshakes), -ECANCELED,
-	       "its unfinished handshake was the oldest, and gave way to a new connection");
+	id_fail(list_first(&handshakes->ids, struct rnic_id, backlog_link), -ECANCELED,
+		"its unfinished handshake was the oldest, and gave way to a new connection");
 	return true;
 }
 
-static void accepted(struct io_listener *socket, os_handle fd)
+static void accepted(struct io_listener *socket, os_handle new_socket)
 {
-	struct rnic_id *listener = container_of(socket, struct rnic_id, socket);
-	struct rnic_id *id = id_new(listener->device, &listener->settings);
-	int err = id ? os_socket_peer(fd, &id->peer) : -ENOMEM;
+	struct listener *listener = container_of(socket, struct listener, socket);
+	struct rnic_device *device = listener->id->device;
+	struct rnic_id *id = id_new(device, &listener->id->settings);
+	int err = id ? os_socket_peer(new_socket, &id->addresses.peer) : -ENOMEM;
 
 	if (!err)
-		err = responder_await_request(id, fd);
+		err = responder_await_request(id, new_socket);
 	if (err) {
-		device_log(listener->device, RNIC_LOG_NOTICE, "a new connection was dropped: %s",
+		device_log(device, RNIC_LOG_NOTICE, "a new connection was dropped: %s",
 			   strerror(-err));
-		os_socket_close(fd);
+		os_socket_close(new_socket);
 		if (id)
 			id_free(id);
 		return;
 	}
-	if (listener->handshakes.count >= listener->settings.max_pending)
+	if (listener->handshakes.count >= listener->id->settings.max_pending)
 		make_room(socket);
-	join(id, listener, &listener->handshakes);
+	join(id, &listener->handshakes);
 }
 
-static const struct io_listener_ops listener_ops = {
-	.accepted = accepted,
-	.make_room = make_room,
-};
-
-void listener_close(struct rnic_id *listener)
+int listener_open(struct rnic_id *id)
 {
+	static const struct io_listener_ops ops = { .accepted = accepted, .make_room = make_room };
+	struct id_addresses *addresses = &id->addresses;
+	struct listener *listener;
+	int err;
+
+	if (id->phase != ID_IDLE || !os_address_family(&addresses->bound) ||
+	    addresses->candidate_count)
+		return fail(-EINVAL, "only an id that is just bound can listen");
+	listener = calloc(1, sizeof(*listener));
+	if (!listener)
+		return fail_memory();
+	listener->id = id;
+	listener->handshakes.listener = listener->requests.listener = listener;
+	list_init(&listener->handshakes.ids);
+	list_init(&listener->requests.ids);
+	err = io_listener_open(&listener->socket, &id->device->loop, addresses->socket, &ops);
+	if (err) {
+		free(listener);
+		return fail_errno(err, "cannot listen");
+	}
+	addresses->socket = OS_NO_HANDLE;
+	id->listener = listener;
+	id->phase = ID_LISTENING;
+	return 0;
+}
+
+void listener_close(struct rnic_id *id)
+{
+	struct listener *listener = id->listener;
+
 	list_for_each(link, &listener->handshakes.ids)
 		id_give_up(container_of(link, struct rnic_id, backlog_link));
 	list_for_each(link, &listener->requests.ids)
 		responder_reject(container_of(link, struct rnic_id, backlog_link), NULL);
 	io_listener_close(&listener->socket);
+	free(listener);
+	id->listener = NULL;
 }
 
 int rnic_listen(struct rnic_id *id)
 {
-	int err;
-
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
-	if (id->phase != ID_IDLE || !os_address_family(&id->bound) || id->candidate_count)
-		return device_unlock(id->device,
-				     fail(-EINVAL, "only an id that is just bound can listen"));
-	err = io_listener_open(&id->socket, &id->device->loop, id->fd, &listener_ops);
-	if (err)
-		return device_unlock(id->device, fail_errno(err, "cannot listen"));
-	id->fd = OS_NO_HANDLE;
-	id->phase = ID_LISTENING;
-	return device_unlock(id->device, 0);
+	return device_unlock(id->device, listener_open(id));
 }
 
 static bool has_request(void *subject)
 {
-	const struct rnic_id *listener = subject;
+	const struct rnic_id *id = subject;
 
-	return listener->phase != ID_LISTENING || !id_blocks(listener) || listener->requests.count;
+	return !id->listener || !id_blocks(id) || id->listener->requests.count;
 }
 
 static int await_request(struct rnic_id *listener, struct rnic_id **id, uint64_t deadline)
@@ -145,7 +172,7 @@ static int await_request(struct rnic_id *listener, struct rnic_id **id, uint64_t
 		return fail_inherited();
 	if (!id_wait(listener, deadline, has_request))
 		return fail(-EAGAIN, "no request came");
-	if (listener->phase != ID_LISTENING || !channel_take(&listener->own_channel, &event))
+	if (listener->phase != ID_LISTENING || !event_take(&listener->own_channel, &event))
 		return fail(-EINVAL, "the id is not a listener with no channel");
 	*id = event.id;
 	return 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Startup as responder: take the MPA Request, and send the Reply (RFC 5044 7.1.2). */
+/* The responder takes the MPA Request, and sends the Reply (RFC 5044 7.1.2). */
 #include <string.h>
 
 #include "cm/id.h"
@@ -7,12 +7,12 @@
 
 static void timed_out(struct io_timer *timer)
 {
-	struct rnic_id *id = container_of(timer, struct rnic_id, timer);
+	struct rnic_id *id = container_of(timer, struct rnic_id, handshake.timer);
 
-	id_end(id, -ETIMEDOUT, "timed out: %s within %u ms",
-	       id->phase == ID_REQUESTED ? "the program did not accept or reject"
-					 : "no whole MPA Request came",
-	       id->settings.startup_timeout);
+	id_fail(id, -ETIMEDOUT, "timed out: %s within %u ms",
+		id->phase == ID_REQUESTED ? "the program did not accept or reject"
+					  : "no whole MPA Request came",
+		id->settings.startup_timeout);
 }
 
 static void ended(void *owner, int err)
@@ -21,9 +21,9 @@ static void ended(void *owner, int err)
 	const char *when = id->phase == ID_REQUESTED ? "it was accepted" : "a whole MPA Request";
 
 	if (err)
-		id_end(id, err, "lost before %s: %s", when, strerror(-err));
+		id_fail(id, err, "lost before %s: %s", when, strerror(-err));
 	else
-		id_end(id, -ECONNRESET, "the peer closed the connection before %s", when);
+		id_fail(id, -ECONNRESET, "the peer closed the connection before %s", when);
 }
 
 static size_t receive_request(void *owner, uint8_t *data, size_t length)
@@ -45,34 +45,34 @@ static size_t receive_request(void *owner, uint8_t *data, size_t length)
 	if (!problem && request.revision > id->settings.mpa_rev)
 		problem = "the peer asked for MPA revision 2, which the mpa-rev setting turns off";
 	if (problem) {
-		id_end(id, -EPROTO, "%s", problem);
+		id_fail(id, -EPROTO, "%s", problem);
 		return length;
 	}
 
-	startup_keep_peer_frame(id, &request);
+	handshake_keep_peer_frame(id, &request);
 	id->phase = ID_REQUESTED;
-	id_start_timer(id, id->settings.startup_timeout, timed_out);
-	if (id->listener)
+	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
+	if (id->backlog)
 		listener_offer(id);
 	else
 		event_raise(&id->request, id->channel, RNIC_EVENT_CONNECT_REQUEST, 0);
 	return length;
 }
 
-static const struct io_pipe_ops startup_ops = {
+static const struct io_pipe_ops handshake_ops = {
 	.received = receive_request,
 	.ended = ended,
 };
 
-int responder_await_request(struct rnic_id *id, os_handle fd)
+int responder_await_request(struct rnic_id *id, os_handle socket)
 {
-	int err = startup_open_stream(id, fd, false, &startup_ops);
+	int err = handshake_open_pipe(id, socket, false, &handshake_ops);
 
 	if (err)
 		return err;
 	id->phase = ID_AWAITING_REQUEST;
 	/* RFC 5044 7.1.2 rule 10 */
-	id_start_timer(id, id->settings.startup_timeout, timed_out);
+	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
 	return 0;
 }
 
@@ -83,10 +83,10 @@ int rnic_await_request(struct rnic_id *id)
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
-	if (!id->adopted || id->phase != ID_IDLE)
+	if (!id->addresses.adopted || id->phase != ID_IDLE)
 		return device_unlock(id->device,
 				     fail(-EINVAL, "the id has no unused adopted socket"));
-	err = responder_await_request(id, id->fd);
+	err = responder_await_request(id, id->addresses.socket);
 	return device_unlock(id->device, err ? fail_errno(err, "cannot start on the socket")
 					     : id_await_outcome(id));
 }
@@ -98,27 +98,26 @@ static int check_requested(const struct rnic_id *id)
 	return id->phase == ID_REQUESTED ? 0 : fail(-EINVAL, "the id has no request to answer");
 }
 
-static int accept_request(struct rnic_id *id, struct rnic_qp *qp,
-			  const struct rnic_conn_param *param)
+int responder_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param)
 {
 	struct mpa_startup reply;
 	struct mpa_mode mode;
 	int err = check_requested(id);
 
 	if (!err)
-		err = startup_check_qp(id, qp);
+		err = handshake_check_qp(id, qp);
 	if (!err)
-		err = startup_make_offer(id, param, &id->peer_frame);
+		err = handshake_make_offer(id, param, &id->handshake.peer_frame);
 	if (err)
 		return err;
-	reply = mpa_make_reply(&id->offer, &id->peer_frame, &mode);
+	reply = mpa_make_reply(&id->handshake.offer, &id->handshake.peer_frame, &mode);
 	if (!rdmap_reserve(&qp->stream, &mode))
 		return fail_memory();
 
 	id->qp = qp;
 	qp->id = id;
-	startup_send(id, reply);
-	connection_start(id, &mode);
+	handshake_send(id, reply);
+	id_start_connection(id, &mode);
 	return id_await_outcome(id);
 }
 
@@ -127,26 +126,26 @@ int rnic_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_p
 	if (!id || !qp)
 		return fail_null();
 	device_lock(id->device);
-	return device_unlock(id->device, accept_request(id, qp, param));
+	return device_unlock(id->device, responder_accept(id, qp, param));
 }
 
 int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 {
 	struct mpa_startup reply;
 	struct mpa_mode unused;
-	int err = startup_make_offer(id, param, &id->peer_frame);
+	int err = handshake_make_offer(id, param, &id->handshake.peer_frame);
 
 	if (err)
 		return err;
-	reply = mpa_make_reply(&id->offer, &id->peer_frame, &unused);
+	reply = mpa_make_reply(&id->handshake.offer, &id->handshake.peer_frame, &unused);
 	reply.rejected = true;
 	/* RFC 6581 9.1: a Reject may state the ORD that the ULP requires. */
 	if (reply.ord != MPA_DEPTH_UNSTATED)
-		reply.ord = id->offer.ord;
-	startup_send(id, reply);
-	io_pipe_close(id->pipe, id->settings.linger * OS_MS);
-	id->pipe = NULL;
-	id_end(id, -ECONNREFUSED, "rejected by this end");
+		reply.ord = id->handshake.offer.ord;
+	handshake_send(id, reply);
+	io_pipe_close(id->handshake.pipe, id->settings.linger * OS_MS);
+	id->handshake.pipe = NULL;
+	id_fail(id, -ECONNREFUSED, "rejected by this end");
 	return 0;
 }
 
@@ -158,9 +157,11 @@ int rnic_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 		return fail_null();
 	device_lock(id->device);
 	err = check_requested(id);
-	if (!err)
+	if (!err) {
+		/* No event follows a reject. */
+		id->events.is_silent = true;
 		err = responder_reject(id, param);
-	if (!err)
-		event_cancel(&id->outcome);
+		id->events.is_silent = false;
+	}
 	return device_unlock(id->device, err);
 }

@@ -1,23 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The "delay" fault: completions wait in a queue of their own, in order, until each is due. */
+/* Under the "delay" fault, each completion waits until it is due, and they stay in order. */
+#include "fault/hooks.h"
 #include "verbs/cq.h"
-
-struct delayed {
-	struct cq_entry entry;
-	uint64_t due;
-};
 
 static void release_oldest(struct rnic_cq *cq)
 {
-	cq_publish(cq, &((const struct delayed *)ring_pop(&cq->delayed))->entry);
+	cq_announce(cq, &cq_entries_end_delay(&cq->entries)->wc);
 }
 
 static void release_due(struct io_timer *timer)
 {
 	struct rnic_cq *cq = container_of(timer, struct rnic_cq, delay);
 
-	while (!ring_empty(&cq->delayed)) {
-		uint64_t due = ((const struct delayed *)ring_first(&cq->delayed))->due;
+	while (!list_empty(&cq->entries.delayed)) {
+		uint64_t due = list_first(&cq->entries.delayed, struct cq_entry, link)->due;
 		uint64_t now = os_now();
 
 		if (due > now) {
@@ -28,30 +24,30 @@ static void release_due(struct io_timer *timer)
 	}
 }
 
-bool cq_delay_init(struct rnic_cq *cq, uint32_t depth)
+void fault_init_cq(struct rnic_cq *cq)
 {
-	if (!fault_find(&cq->device->faults.plan, FAULT_DELAY, 0))
-		return true;
-	return cq->delayed.depth ? ring_resize(&cq->delayed, depth)
-				 : ring_init(&cq->delayed, depth, sizeof(struct delayed));
+	io_timer_init(&cq->delay, release_due);
 }
 
-void cq_delay(struct rnic_cq *cq, const struct cq_entry *entry)
+bool fault_delay_completion(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *source)
 {
 	struct faults *faults = &cq->device->faults;
-	uint64_t ms = fault_value(&faults->plan, fault_find(&faults->plan, FAULT_DELAY, 0),
-				  FAULT_MS, ++faults->completions, 0);
+	const struct fault *fault = fault_find(&faults->plan, FAULT_DELAY, 0);
+	uint64_t ms;
 
-	*(struct delayed *)ring_push(&cq->delayed) =
-		(struct delayed){ *entry, os_now() + ms * OS_MS };
-	cq->delay.expired = release_due;
+	/* No timer ever expires in an inherited device. */
+	if (!fault || cq->device->loop.inherited)
+		return false;
+	ms = fault_value(&faults->plan, fault, FAULT_MS, ++faults->completions, 0);
+	cq_entries_add(&cq->entries, wc, source, os_now() + ms * OS_MS);
 	if (!io_timer_armed(&cq->delay))
 		release_due(&cq->delay);
+	return true;
 }
 
-void cq_delay_end(struct rnic_cq *cq)
+void fault_end_delays(struct rnic_cq *cq)
 {
 	io_timer_stop(&cq->device->loop, &cq->delay);
-	while (!ring_empty(&cq->delayed))
+	while (!list_empty(&cq->entries.delayed))
 		release_oldest(cq);
 }

@@ -3,10 +3,11 @@
 
 #include <inttypes.h>
 
+#include "fault/hooks.h"
 #include "util/error.h"
 #include "verbs/device.h"
 
-/* One step of the SplitMix64 generator. */
+/* This is one step of the SplitMix64 generator. */
 static uint64_t mix(uint64_t x)
 {
 	x += 0x9e3779b97f4a7c15U;

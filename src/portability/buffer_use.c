@@ -3,26 +3,26 @@
 
 #include <string.h>
 
-#include "cm/id.h"
 #include "mpa/crc32c.h"
 #include "portability/checks.h"
 #include "verbs/mr.h"
 
 #define CHECKSUM_RUN (1U << 30)
 
-struct sealed_loan {
-	struct loan loan;
+struct checked_use {
+	struct buffer_use use;
 	uint32_t checksum;
 	uint32_t sge_count;
 	struct ddp_sge sges[];
 };
 
 /* Fails if the memory is no longer registered. */
-static bool take_checksum(const struct rnic_qp *qp, const struct sealed_loan *sealed, uint32_t *sum)
+static bool take_checksum(const struct rnic_qp *qp, const struct checked_use *checked,
+			  uint32_t *sum)
 {
 	*sum = 0;
-	for (uint32_t i = 0; i < sealed->sge_count; i++) {
-		const struct ddp_sge *sge = &sealed->sges[i];
+	for (uint32_t i = 0; i < checked->sge_count; i++) {
+		const struct ddp_sge *sge = &checked->sges[i];
 		uint8_t *memory;
 
 		if (ddp_stag_resolve(&qp->stream.config.scope, sge->stag, DDP_LOCAL_READ, sge->to,
@@ -34,120 +34,129 @@ static bool take_checksum(const struct rnic_qp *qp, const struct sealed_loan *se
 	return true;
 }
 
-static void breach(struct rnic_qp *qp, const struct loan *loan, enum lapse lapse)
+static void report_misuse(struct rnic_qp *qp, const struct buffer_use *use,
+			  enum portability_problem problem)
 {
-	portability_report(qp, lapse, loan->opcode, loan->wr_id);
-	if (device_is_strict(qp->device) && !qp->loans.spoiled)
-		qp->loans.spoiled = loan->completion;
+	portability_report(qp, problem, use->opcode, use->wr_id);
+	if (device_is_strict(qp->device) && !qp->buffer_uses.to_fail)
+		qp->buffer_uses.to_fail = use->completion;
 }
 
-static void unseal_oldest(struct rnic_qp *qp)
+static void verify_oldest(struct rnic_qp *qp)
 {
-	const struct sealed_loan *sealed = ring_pop(&qp->loans.sealed);
+	const struct checked_use *checked = ring_pop(&qp->buffer_uses.checksums);
 	uint32_t checksum;
 
-	if (qp->attr.state != RNIC_QPS_ERROR && take_checksum(qp, sealed, &checksum) &&
-	    checksum != sealed->checksum)
-		breach(qp, &sealed->loan, LAPSE_BUFFER_CHANGED);
+	if (qp->attr.state != RNIC_QPS_ERROR && take_checksum(qp, checked, &checksum) &&
+	    checksum != checked->checksum)
+		report_misuse(qp, &checked->use, UNPORTABLE_BUFFER_CHANGED);
 }
 
-static void seal(struct rnic_qp *qp, const struct loan *loan, const struct rdmap_op *op)
+static void remember_checksum(struct rnic_qp *qp, const struct buffer_use *use,
+			      const struct rdmap_op *op)
 {
-	struct ring *ring = &qp->loans.sealed;
-	struct sealed_loan *sealed;
+	struct ring *ring = &qp->buffer_uses.checksums;
+	struct checked_use *checked;
 
 	if (ring_full(ring))
-		unseal_oldest(qp);
-	sealed = ring_at(ring, ring->tail);
-	sealed->loan = *loan;
-	sealed->sge_count = op->sge_count;
-	memcpy(sealed->sges, op->sges, op->sge_count * sizeof(op->sges[0]));
-	if (take_checksum(qp, sealed, &sealed->checksum))
+		verify_oldest(qp);
+	checked = ring_at(ring, ring->tail);
+	checked->use = *use;
+	checked->sge_count = op->sge_count;
+	memcpy(checked->sges, op->sges, op->sge_count * sizeof(op->sges[0]));
+	if (take_checksum(qp, checked, &checked->checksum))
 		ring_push(ring);
 }
 
-void loan_begin(struct rnic_qp *qp, const struct rdmap_op *op)
+void buffer_use_begin(struct rnic_qp *qp, const struct rdmap_op *op)
 {
-	struct loan loan = {
+	struct buffer_use use = {
 		.stream = qp->stream.config.scope.stream,
-		.request = ++qp->loans.requests,
-		.completion = qp->loans.signalled + 1,
+		.request = ++qp->buffer_uses.requests,
+		.completion = qp->buffer_uses.signalled + 1,
 		.wr_id = op->wr_id,
 		.opcode = op->opcode,
 	};
 
-	qp->loans.signalled += !!(op->flags & RNIC_SEND_SIGNALED);
+	qp->buffer_uses.signalled += !!(op->flags & RNIC_SEND_SIGNALED);
 	for (uint32_t i = 0; i < op->sge_count; i++) {
 		struct ddp_tagged_buffer *buffer =
 			ddp_stag_find(&qp->device->stags, op->sges[i].stag);
 
 		if (buffer && buffer->kind == DDP_REGION)
-			container_of(buffer, struct rnic_mr, buffer)->latest_loan = loan;
+			container_of(buffer, struct rnic_mr, buffer)->latest_use = use;
 	}
 	if (device_is_strict(qp->device) && op->sge_count &&
 	    rdmap_ops[op->opcode].kind == RDMAP_OP_ONE_WAY)
-		seal(qp, &loan, op);
+		remember_checksum(qp, &use, op);
 }
 
-void loans_hear_peer(struct rnic_qp *qp)
+void buffer_uses_end_all(struct rnic_qp *qp)
 {
-	qp->loans.heard = qp->loans.requests;
-	while (!ring_empty(&qp->loans.sealed))
-		unseal_oldest(qp);
+	qp->buffer_uses.answered = qp->buffer_uses.requests;
+	while (!ring_empty(&qp->buffer_uses.checksums))
+		verify_oldest(qp);
 }
 
-static bool is_open(const struct rnic_qp *qp, const struct loan *loan)
+static bool goes_on(const struct rnic_qp *qp, const struct buffer_use *use)
 {
-	bool in_queue = qp->loans.requests - loan->request < ring_count(&qp->stream.sq.ring);
+	bool in_queue = qp->buffer_uses.requests - use->request < ring_count(&qp->stream.sq.ring);
 
 	if (qp->attr.state != RNIC_QPS_IDLE && qp->attr.state != RNIC_QPS_RTS)
 		return false;
-	return in_queue || (loan->request > qp->loans.heard && loan->completion > qp->sends.polled);
+	return in_queue ||
+	       (use->request > qp->buffer_uses.answered && use->completion > qp->sends.polled);
 }
 
-void loan_check_revocation(struct rnic_device *device, const struct loan *loan)
+void buffer_use_check_revocation(struct rnic_device *device, const struct buffer_use *use)
 {
-	struct rnic_qp *qp = qp_find(device, qp_num_of_stream(loan->stream));
+	struct rnic_qp *qp = qp_find(device, qp_num_of_stream(use->stream));
 
-	if (qp && qp->stream.config.scope.stream == loan->stream && is_open(qp, loan))
-		breach(qp, loan, LAPSE_REGION_GONE);
+	if (qp && qp->stream.config.scope.stream == use->stream && goes_on(qp, use))
+		report_misuse(qp, use, UNPORTABLE_REGION_GONE);
 }
 
-static void judge_completion(struct cq_source *source, struct rnic_wc *wc)
+static void check_completion(struct cq_source *source, struct rnic_wc *wc)
 {
 	struct rnic_qp *qp = container_of(source, struct rnic_qp, sends);
-	struct loans *loans = &qp->loans;
+	struct buffer_uses *uses = &qp->buffer_uses;
 
-	while (!ring_empty(&loans->sealed) &&
-	       ((const struct loan *)ring_first(&loans->sealed))->completion <= source->polled)
-		unseal_oldest(qp);
-	if (!loans->spoiled || source->polled < loans->spoiled || wc->status)
+	while (!ring_empty(&uses->checksums) &&
+	       ((const struct buffer_use *)ring_first(&uses->checksums))->completion <=
+		       source->polled)
+		verify_oldest(qp);
+	if (!uses->to_fail || source->polled < uses->to_fail || wc->status)
 		return;
-	wc->status = source->polled == loans->spoiled ? RNIC_WC_LOC_PROT_ERR : RNIC_WC_FLUSH_ERR;
+	wc->status = source->polled == uses->to_fail ? RNIC_WC_LOC_PROT_ERR : RNIC_WC_FLUSH_ERR;
 	wc->byte_len = 0;
-	if (qp->id && qp->attr.state != RNIC_QPS_IDLE) {
+	if (qp->connection) {
 		rdmap_abort(&qp->stream, RDMAP_ERR_LOCAL,
 			    "the program took a buffer back before its request had completed");
-		connection_advance(qp->id);
+		qp->type->stream_ended(qp);
 	}
 }
 
-bool loans_init(struct rnic_qp *qp)
+bool buffer_uses_init(struct rnic_qp *qp)
 {
 	if (!device_is_strict(qp->device))
 		return true;
-	qp->sends.judge = judge_completion;
-	return ring_init(&qp->loans.sealed, qp->attr.max_send_wr,
-			 sizeof(struct sealed_loan) +
+	qp->sends.check = check_completion;
+	return ring_init(&qp->buffer_uses.checksums, qp->attr.max_send_wr,
+			 sizeof(struct checked_use) +
 				 qp->attr.max_send_sge * sizeof(struct ddp_sge));
 }
 
-void loans_reset(struct rnic_qp *qp)
+void buffer_uses_reset(struct rnic_qp *qp)
 {
-	struct loans *loans = &qp->loans;
+	struct buffer_uses *uses = &qp->buffer_uses;
 
-	loans->heard = loans->requests;
-	loans->signalled = qp->sends.polled;
-	loans->spoiled = 0;
-	loans->sealed.head = loans->sealed.tail;
+	uses->answered = uses->requests;
+	uses->signalled = qp->sends.polled;
+	uses->to_fail = 0;
+	uses->checksums.head = uses->checksums.tail;
+}
+
+void buffer_uses_free(struct rnic_qp *qp)
+{
+	ring_free(&qp->buffer_uses.checksums);
 }

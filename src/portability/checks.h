@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Portability checks: what softrnic forgives, and iWARP hardware does not. Each kind of lapse is
+ * Portability checks: what softrnic forgives, and iWARP hardware does not. Each kind of problem is
  * logged once. Under the "strict" setting it also fails.
  */
 #ifndef PORTABILITY_CHECKS_H
@@ -8,25 +8,26 @@
 
 #include "verbs/qp.h"
 
-enum lapse {
-	LAPSE_EARLY_SEND,
-	LAPSE_SINK_RIGHTS,
-	LAPSE_SINK_LIST,
-	LAPSE_SENDS_FIRST,
-	LAPSE_SEND_WITH_IMM,
-	LAPSE_BUFFER_CHANGED,
-	LAPSE_REGION_GONE,
+enum portability_problem {
+	UNPORTABLE_EARLY_SEND,
+	UNPORTABLE_SINK_RIGHTS,
+	UNPORTABLE_SINK_LIST,
+	UNPORTABLE_SENDS_FIRST,
+	UNPORTABLE_SEND_WITH_IMM,
+	UNPORTABLE_BUFFER_CHANGED,
+	UNPORTABLE_REGION_GONE,
+	UNPORTABLE_BY_NUMBER,
 };
 
-/* Whether anyone would hear of a lapse, or suffer from it. */
+/* Returns whether anyone would hear of a problem, or suffer from it. */
 static inline bool portability_matters(const struct rnic_device *device)
 {
 	return device_is_strict(device) ||
 	       (device->limits.flags & RNIC_DEVICE_WARNS && device_logs(device));
 }
 
-void portability_report(struct rnic_qp *qp, enum lapse lapse, enum rnic_wr_opcode opcode,
-			uint64_t wr_id);
+void portability_report(struct rnic_qp *qp, enum portability_problem problem,
+			enum rnic_wr_opcode opcode, uint64_t wr_id);
 
 /* A well-formed request is about to join the send queue. Returns 0, or the post's error. */
 int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr);
@@ -34,5 +35,7 @@ int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 void portability_check_turn(struct rnic_qp *qp);
 /* A message has found no receive. Returns whether it may wait for one. */
 bool portability_allows_waiting(struct rnic_qp *qp);
+/* The QP is about to name its peer by number. Returns 0, or the error for that call. */
+int portability_check_by_number(struct rnic_qp *qp);
 
 #endif

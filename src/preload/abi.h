@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* rdma-core's headers. Whatever they declare and we define is exported; all else is hidden. */
+/* Whatever rdma-core's headers declare and we define is exported. All else is hidden. */
 #ifndef PRELOAD_ABI_H
 #define PRELOAD_ABI_H
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The two functions of the C library that we stand in front of. */
+/* The preloaded library replaces these two functions of the C library. */
 #include <dlfcn.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <stdbool.h>
-#include <string.h>
 
 #include "preload/abi.h"
+#include "preload/quirks.h"
 
 /*
  * dlopen() searches the RUNPATH of whichever object it returns to, so we must jump to it, not call
@@ -18,14 +18,8 @@
 #define TAIL_CALL
 #endif
 
-static bool is_named(const char *path, const char *prefix)
-{
-	const char *slash = strrchr(path, '/');
-
-	return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
-}
-
-/* Not inlined: a local whose address is taken would rule out the caller's tail call. */
+/* This must not be inlined: a local whose address is taken would rule out the caller's tail call.
+ */
 __attribute__((noinline)) static const char *file_that_holds(const void *address)
 {
 	Dl_info info;
@@ -39,7 +33,8 @@ EXPORT void *dlopen(const char *file, int mode)
 	static const char here;
 	void *(*next)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
 
-	if (file && (is_named(file, "libibverbs.so") || is_named(file, "librdmacm.so")))
+	if (file && (file_name_starts_with(file, "libibverbs.so") ||
+		     file_name_starts_with(file, "librdmacm.so")))
 		file = file_that_holds(&here);
 	TAIL_CALL return next(file, mode);
 }
@@ -70,17 +65,13 @@ static void put_loopback_last(struct ifaddrs *list)
 	}
 }
 
-/*
- * libfabric passes over loopback interfaces, which no hardware serves. It is shown them as
- * ordinary ones, and last, so that it still prefers an address that other hosts can reach.
- */
 EXPORT int getifaddrs(struct ifaddrs **ifap)
 {
 	int (*next)(struct ifaddrs **) = dlsym(RTLD_NEXT, "getifaddrs");
 	const char *caller = file_that_holds(__builtin_return_address(0));
 	int result = next(ifap);
 
-	if (result || !(is_named(caller, "libfabric") || is_named(caller, "libverbs-fi")))
+	if (result || !library_has_quirk(caller, QUIRK_LOOPBACK_IS_ORDINARY))
 		return result;
 	put_loopback_last(*ifap);
 	for (struct ifaddrs *entry = *ifap; entry; entry = entry->ifa_next)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The process's one device, and the thread that hands its events to their objects.
- *
- * One lock guards all that the preloaded library keeps. Posting and polling do not take it.
+ * The process has one device. The preloaded library only translates between the program and that
+ * device, so it has no thread, timer or queue of its own.
  */
 #ifndef PRELOAD_NIC_H
 #define PRELOAD_NIC_H
@@ -10,51 +9,41 @@
 #include <errno.h>
 #include <softrnic/softrnic.h>
 
-#include "util/list.h"
-
-/* The context of every id, QP, CQ and SRQ that we give the library. Runs with the lock held. */
-struct handler {
-	void (*handle)(struct handler *handler, const struct rnic_event *event);
-};
-
-struct timer {
-	struct list link;
-	int64_t due_ms;
-	void (*expire)(struct timer *timer);
-};
+#include "util/macros.h"
 
 struct nic {
 	struct rnic_device *device;
-	struct rnic_channel *events; /* of every id */
 	struct rnic_device_attr limits;
 };
 
-/* Valid once nic_open() has succeeded in this process. */
+/* This is valid once nic_open() has succeeded in this process. */
 extern struct nic nic;
 
-/* Opens the device unless it is open. It then stays so. Call it without the lock. */
+/* Opens the device unless it is open, and it then stays open. The caller must not hold the lock. */
 int nic_open(void);
 
-/* A thread cannot be cancelled while it holds the lock. */
+/* Makes a channel whose events the program has to acknowledge. The device must be open. */
+int nic_create_channel(struct rnic_channel **channel);
+/* Opens the device, and gives it @channel if the process has inherited that through fork(). */
+int nic_adopt(struct rnic_channel *channel);
+
+/*
+ * This lock guards the structs that stand for the library's objects, while the program creates,
+ * connects or destroys them. Posting, polling and completion events never take it. It is taken
+ * before the device's lock, and its holder cannot be cancelled.
+ */
 void nic_lock(void);
 void nic_unlock(void);
-
-/* Waits, with the lock held, for the program to acknowledge the events that it has taken. */
-void nic_await_acks(const int *unacked);
-void nic_ack(int *unacked, int count);
-
-/* Only handlers may start a timer. list_remove() stops it. */
-void nic_start_timer(struct timer *timer, int delay_ms);
 
 /* Writes one line to stderr. */
 void nic_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Passes on a result of the library's, and under the "verbose" setting says why it failed. */
 int explained(int result);
-/* Returns 0, or -EINVAL if the read depth called @name is above @limit. Explains as above. */
+/* Returns 0, or -EINVAL if the read depth called @name is above @limit. It explains as above. */
 int check_depth(const char *name, uint8_t depth, uint32_t limit);
 
-/* The return conventions of libibverbs and librdmacm. Each takes 0 or a negative errno. */
+/* These turn 0 or a negative errno into the return conventions of libibverbs and librdmacm. */
 
 static inline int errno_or_zero(int err)
 {

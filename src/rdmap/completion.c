@@ -63,21 +63,30 @@ static void flush_recv(struct rdmap_stream *stream, const struct rdmap_recv *rec
 	rdmap_complete(stream, &wc);
 }
 
-void rdmap_flush(struct rdmap_stream *stream, bool receives)
+void rdmap_flush_ops(struct rdmap_stream *stream)
 {
 	const struct rdmap_ending *ending = &stream->ending;
 	struct ring *ops = &stream->sq.ring;
-	struct ring *posted = &stream->config.receives->ring;
-
-	stream->state = RDMAP_ENDED;
-	if (stream->rx.has_recv)
-		flush_recv(stream, stream->rx.recv, ending->recv_status);
-	stream->rx.has_recv = false;
 
 	/* RFC 5040 6.2.1: what has not been acknowledged may or may not have been carried out. */
 	while (!ring_empty(ops))
 		complete_oldest(stream, ops->head == ending->failed_request ? ending->failed_status
 									    : RNIC_WC_FLUSH_ERR);
+}
+
+void rdmap_flush(struct rdmap_stream *stream, bool receives)
+{
+	struct ring *posted = &stream->config.receives->ring;
+	struct rdmap_rx *rx = &stream->rx;
+
+	stream->state = RDMAP_ENDED;
+	rdmap_held_drop_all(&rx->held, stream->config.hold_budget);
+	rx->awaits_recv = false;
+	if (rx->has_recv)
+		flush_recv(stream, rx->recv, stream->ending.recv_status);
+	rx->has_recv = false;
+
+	rdmap_flush_ops(stream);
 	while (receives && !ring_empty(posted))
 		flush_recv(stream, ring_pop(posted), RNIC_WC_FLUSH_ERR);
 }

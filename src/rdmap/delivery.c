@@ -9,19 +9,22 @@
 static bool take_receive(struct rdmap_stream *stream, const struct ddp_segment *segment)
 {
 	struct ring *posted = &stream->config.receives->ring;
+	struct rdmap_rx *rx = &stream->rx;
 
-	if (stream->rx.has_recv)
+	if (rx->has_recv)
 		return true;
 	if (!ring_empty(posted)) {
-		memcpy(stream->rx.recv, ring_pop(posted), posted->entry_size);
-		stream->rx.has_recv = true;
-	} else if (stream->no_recv_is_error) {
+		memcpy(rx->recv, ring_pop(posted), posted->entry_size);
+		rx->has_recv = true;
+		rx->wait_is_over = rx->looks_ahead = false;
+	} else if (rx->no_recv_is_error || rx->wait_is_over) {
 		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(DDP_ERR_NO_BUFFER),
 			     "no receive was posted for the message");
 	} else {
-		stream->awaits_recv = true;
+		rx->awaits_recv = true;
+		stream->counters.recv_waits++;
 	}
-	return stream->rx.has_recv;
+	return rx->has_recv;
 }
 
 static void deliver(struct rdmap_stream *stream, const struct ddp_segment *segment,
@@ -35,7 +38,7 @@ static void deliver(struct rdmap_stream *stream, const struct ddp_segment *segme
 	rx->has_recv = false;
 	rx->has_joined = false;
 	rx->write_length = 0;
-	stream->one_sided = false;
+	rx->one_sided = false;
 	rdmap_complete(stream, wc);
 }
 

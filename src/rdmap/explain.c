@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A Terminate in words. */
+/* Explains a Terminate in words. */
 #include <inttypes.h>
 
 #include "rdmap/terminate.h"

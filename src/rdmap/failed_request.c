@@ -40,21 +40,20 @@ static enum rnic_wc_status status_of(const struct rnic_terminate *terminate)
 	return RNIC_WC_REM_INV_REQ_ERR;
 }
 
-/* The peer works in order, so it has carried out the one-way operations before the culprit. */
-static void credit_earlier(struct rdmap_stream *stream, uint64_t culprit)
+/* The peer works in order, so it has carried out the one-way operations before the failed one. */
+static void complete_earlier(struct rdmap_stream *stream, uint64_t failed)
 {
 	uint64_t position = stream->sq.ring.head;
 
-	while (position < culprit &&
+	while (position < failed &&
 	       rdmap_ops[rdmap_op_at(stream, position)->opcode].kind != RDMAP_OP_REQUEST)
 		position++;
 	stream->sq.answered = position;
 	rdmap_complete_ops(stream);
 }
 
-void rdmap_find_failed_request(struct rdmap_stream *stream)
+void rdmap_find_failed_request(struct rdmap_stream *stream, const struct rnic_terminate *terminate)
 {
-	const struct rnic_terminate *terminate = &stream->ending.terminate;
 	const struct rdmap_send_queue *sq = &stream->sq;
 	uint64_t begun =
 		sq->framed + (stream->tx.origin == RDMAP_FROM_SEND_QUEUE || sq->first_half);
@@ -67,7 +66,7 @@ void rdmap_find_failed_request(struct rdmap_stream *stream)
 	for (uint64_t position = sq->ring.head; position < begun; position++) {
 		if (sent_segment(rdmap_op_at(stream, position), terminate)) {
 			rdmap_set_failed_request(stream, position, status_of(terminate));
-			credit_earlier(stream, position);
+			complete_earlier(stream, position);
 			return;
 		}
 	}

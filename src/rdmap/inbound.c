@@ -50,7 +50,7 @@ static void check_read(struct rdmap_stream *stream, struct rdmap_inbound_request
 	/* RFC 5040 5.2.1: a zero-length Read's STag and TO are not checked. */
 	if (!read.size)
 		return;
-	stream->one_sided = true;
+	stream->rx.one_sided = true;
 	denial = ddp_stag_resolve(&stream->config.scope, read.source_stag, DDP_REMOTE_READ,
 				  read.source_to, read.size, &memory);
 	if (denial)
@@ -65,7 +65,7 @@ static uint64_t *check_atomic(struct rdmap_stream *stream, struct rdmap_inbound_
 	enum ddp_denial denial = ddp_stag_resolve(&stream->config.scope, atomic.stag,
 						  DDP_REMOTE_ATOMIC, atomic.to, 8, &memory);
 
-	stream->one_sided = true;
+	stream->rx.one_sided = true;
 	if (atomic.code != RDMAP_FETCH_ADD && atomic.code != RDMAP_CMP_SWAP)
 		refuse_request(stream, request, RDMAP_ERR_OPCODE,
 			       "the atomic is neither FetchAdd nor CmpSwap");

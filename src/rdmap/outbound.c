@@ -85,7 +85,7 @@ static uint64_t oldest_position(const struct rdmap_stream *stream)
 	return oldest->is_op ? oldest->covers - 1 : RDMAP_NO_POSITION;
 }
 
-/* NULL if the oldest request is the stream's own. */
+/* Returns NULL if the oldest request is an RTR or asks for an acknowledgement. */
 static struct rdmap_op *oldest_op(const struct rdmap_stream *stream)
 {
 	uint64_t position = oldest_position(stream);

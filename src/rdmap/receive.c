@@ -39,7 +39,7 @@ static void receive_write(struct rdmap_stream *stream, const struct ddp_segment 
 	}
 	rx->write_length = (rx->in_write ? rx->write_length : 0) + segment->payload.length;
 	rx->in_write = !segment->header.last;
-	stream->one_sided |= segment->payload.length > 0;
+	rx->one_sided |= segment->payload.length > 0;
 }
 
 /* A Terminate is never answered with another, so whatever is wrong with it is only noted. */
@@ -64,10 +64,10 @@ static void receive_terminate(struct rdmap_stream *stream, const struct ddp_segm
 	terminate->malformed |= !sound;
 	stream->ending.has_terminate = true;
 	stream->state = RDMAP_ENDED;
-	rdmap_find_failed_request(stream);
+	rdmap_find_failed_request(stream, terminate);
 }
 
-/* RFC 5041 7.1, as far as it can go before the opcode says which buffer is meant. */
+/* Makes those checks of RFC 5041 7.1 that do not depend on which buffer the opcode means. */
 static bool ddp_header_valid(struct rdmap_stream *stream, const struct ddp_segment *segment)
 {
 	uint32_t queues = stream->config.rfc7306 ? RDMAP_QUEUES : RDMAP_QN_ATOMIC_RESPONSE;
@@ -115,7 +115,7 @@ static bool control_valid(struct rdmap_stream *stream, const struct ddp_segment 
 	return stream->state != RDMAP_ENDED;
 }
 
-/* RFC 6581 9.2: the RTR that this segment is, or 0. */
+/* Returns the kind of RTR (RFC 6581 9.2) that this segment is, or 0 if it is none. */
 static uint8_t rtr_type(const struct ddp_segment *segment)
 {
 	enum rdmap_opcode opcode = rdmap_opcode(&segment->header);
@@ -177,12 +177,15 @@ static void receive_rtr(struct rdmap_stream *stream, const struct ddp_segment *s
 		route(stream, segment);
 }
 
+static bool is_terminate(const struct ddp_header *header)
+{
+	return !header->tagged && header->qn == RDMAP_QN_TERMINATE &&
+	       rdmap_opcode(header) == RDMAP_TERMINATE;
+}
+
 static void receive_segment(struct rdmap_stream *stream, const struct ddp_segment *segment)
 {
-	const struct ddp_header *header = &segment->header;
-
-	if (!header->tagged && header->qn == RDMAP_QN_TERMINATE &&
-	    rdmap_opcode(header) == RDMAP_TERMINATE)
+	if (is_terminate(&segment->header))
 		receive_terminate(stream, segment);
 	else if (!ddp_header_valid(stream, segment) || !control_valid(stream, segment))
 		return;
@@ -192,7 +195,8 @@ static void receive_segment(struct rdmap_stream *stream, const struct ddp_segmen
 		receive_rtr(stream, segment);
 }
 
-static void receive_fpdu(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
+/* Returns false if the segment has found no receive, and so must be given again. */
+static bool take_segment(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
 {
 	struct ddp_segment segment;
 
@@ -205,36 +209,124 @@ static void receive_fpdu(struct rdmap_stream *stream, const struct mpa_fpdu *fpd
 					   .has_length = true,
 					   .segment_length = (uint16_t)fpdu->ulpdu.length,
 				   });
-		return;
+		return true;
 	}
 	receive_segment(stream, &segment);
-	if (!stream->awaits_recv)
-		rdmap_count(&stream->counters.received, &segment.header, fpdu->size);
+	if (stream->rx.awaits_recv)
+		return false;
+	rdmap_count(&stream->counters.received, &segment.header, fpdu->size);
+	return true;
+}
+
+/*
+ * Takes the segment if it may overtake a message that awaits a receive. A Response belongs to the
+ * other direction's order (RFC 5040 5.5), and a Terminate ends the stream whatever came before it.
+ */
+static bool overtake(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
+{
+	struct ddp_segment segment;
+	const struct ddp_header *header = &segment.header;
+
+	if (!ddp_segment_parse(fpdu->ulpdu, &segment))
+		return false;
+	if (rdmap_opcode(header) != RDMAP_READ_RESPONSE &&
+	    rdmap_opcode(header) != RDMAP_ATOMIC_RESPONSE && !is_terminate(header))
+		return false;
+	/* One that names another queue is malformed, and is refused when its turn comes. */
+	if (!header->tagged && header->qn < RDMAP_QN_TERMINATE)
+		return false;
+	receive_segment(stream, &segment);
+	rdmap_count(&stream->counters.received, header, fpdu->size);
+	return true;
+}
+
+static bool hold(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
+{
+	bool awaits_response = !ring_empty(&stream->orq);
+
+	return (awaits_response || stream->rx.looks_ahead) &&
+	       rdmap_held_add(&stream->rx.held, stream->config.hold_budget, fpdu, awaits_response);
+}
+
+void rdmap_deliver_held(struct rdmap_stream *stream)
+{
+	struct rdmap_rx *rx = &stream->rx;
+
+	if (!rx->awaits_recv || (ring_empty(&stream->config.receives->ring) && !rx->wait_is_over))
+		return;
+	rx->awaits_recv = false;
+	while (rx->held.first && stream->state != RDMAP_ENDED) {
+		struct rdmap_held_segment *oldest = rx->held.first;
+		struct mpa_fpdu fpdu = { oldest->fpdu_size, { oldest->ulpdu, oldest->length } };
+
+		if (!take_segment(stream, &fpdu))
+			break;
+		rdmap_held_drop_first(&rx->held, stream->config.hold_budget);
+	}
+}
+
+/* Returns the size of the FPDU at @data if the stream has taken it, and otherwise 0. */
+static size_t receive_fpdu(struct rdmap_stream *stream, uint8_t *data, size_t length)
+{
+	struct mpa_fpdu fpdu;
+	enum mpa_error error;
+	bool taken;
+
+	if (stream->state == RDMAP_ENDED)
+		return 0;
+	error = mpa_deframe(&stream->rx.deframer, data, length, &fpdu);
+	if (error)
+		rdmap_abort(stream, RDMAP_MPA_CAUSE(error),
+			    error == MPA_ERR_CRC ? "an FPDU's CRC is wrong"
+						 : "a marker does not point to its FPDU");
+	if (error || !fpdu.size)
+		return 0;
+	taken = stream->rx.awaits_recv ? overtake(stream, &fpdu) : take_segment(stream, &fpdu);
+	if (!taken && !hold(stream, &fpdu)) {
+		stream->rx.blocked = true;
+		return 0;
+	}
+	mpa_consume(&stream->rx.deframer, &fpdu);
+	return fpdu.size;
+}
+
+size_t rdmap_receive_one(struct rdmap_stream *stream, uint8_t *data, size_t length)
+{
+	stream->rx.blocked = false;
+	rdmap_deliver_held(stream);
+	return receive_fpdu(stream, data, length);
 }
 
 size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length)
 {
 	size_t consumed = 0;
 
-	stream->awaits_recv = false;
-	while (stream->state != RDMAP_ENDED) {
-		struct mpa_fpdu fpdu;
-		enum mpa_error error = mpa_deframe(&stream->rx.deframer, data + consumed,
-						   length - consumed, &fpdu);
-
-		if (error)
-			rdmap_abort(stream, RDMAP_MPA_CAUSE(error),
-				    error == MPA_ERR_CRC ? "an FPDU's CRC is wrong"
-							 : "a marker does not point to its FPDU");
-		if (error || !fpdu.size)
-			break;
-		receive_fpdu(stream, &fpdu);
-		if (stream->awaits_recv)
-			break;
-		mpa_consume(&stream->rx.deframer, &fpdu);
-		consumed += fpdu.size;
+	for (size_t size = rdmap_receive_one(stream, data, length); size;) {
+		consumed += size;
+		size = receive_fpdu(stream, data + consumed, length - consumed);
 	}
 	return consumed;
+}
+
+size_t rdmap_skip_input(struct rdmap_stream *stream, uint8_t *data, size_t length)
+{
+	struct mpa_deframer *deframer = &stream->rx.deframer;
+	struct rnic_terminate crossed;
+	struct ddp_segment segment;
+	struct mpa_fpdu fpdu;
+
+	for (size_t at = 0;; at += fpdu.size) {
+		/* After a bad FPDU nothing can be framed, so the rest is dropped unread. */
+		if (mpa_deframe(deframer, data + at, length - at, &fpdu))
+			return length;
+		if (!fpdu.size)
+			return at;
+		mpa_consume(deframer, &fpdu);
+		if (!ddp_segment_parse(fpdu.ulpdu, &segment) || !is_terminate(&segment.header))
+			continue;
+		rdmap_terminate_parse(segment.payload.data, segment.payload.length, &crossed);
+		rdmap_find_failed_request(stream, &crossed);
+	}
 }
 
 bool rdmap_within_message(const struct rdmap_stream *stream)

@@ -15,7 +15,7 @@ struct rdmap_recv {
 
 struct rdmap_recv_queue {
 	struct ring ring; /* of struct rdmap_recv */
-	const void *pd;	  /* of its STags */
+	const void *pd;	  /* the PD that its STags must belong to */
 	uint32_t max_sge;
 };
 

@@ -19,8 +19,8 @@ struct rdmap_op {
 	uint32_t remote_stag;
 	uint32_t invalidate_stag;
 	uint64_t remote_to;
-	uint32_t msn;	   /* of its latest untagged message */
-	uint8_t msn_count; /* its untagged messages so far */
+	uint32_t msn;	   /* the MSN of its latest untagged message */
+	uint8_t msn_count; /* the number of untagged messages that it has begun */
 	bool cannot_start; /* it cannot start, and will fail once it is the oldest */
 	union {
 		uint64_t immediate;
@@ -30,7 +30,7 @@ struct rdmap_op {
 	struct ddp_sge sges[]; /* or, with RNIC_SEND_INLINE, the data itself */
 };
 
-/* How an operation comes to be complete (RFC 5040 5.5 rules 14 and 19). */
+/* The kind says when an operation is complete (RFC 5040 5.5 rules 14 and 19). */
 enum rdmap_op_kind {
 	RDMAP_OP_ONE_WAY, /* TCP has taken it: Sends, Writes and Immediate Data */
 	RDMAP_OP_REQUEST, /* its Response has come: Reads and atomics */
@@ -49,14 +49,14 @@ struct rdmap_op_info {
 
 extern const struct rdmap_op_info rdmap_ops[RDMAP_OP_OPCODES];
 
-/* Each position divides the ring: it is true of the operations before it. */
+/* Each position marks a point in the ring. Its comment is true of every operation before it. */
 struct rdmap_send_queue {
 	struct ring ring;  /* of struct rdmap_op; the head is the oldest not complete */
 	uint64_t framed;   /* all their messages have been framed */
 	uint64_t sent;	   /* TCP has taken them */
 	uint64_t answered; /* a Response shows that the peer has carried them out */
 	uint64_t limit;	   /* they were posted before the stream began to close */
-	bool first_half;   /* of an operation with two messages, the first has been framed */
+	bool first_half;   /* the next operation has two messages, and its first is framed */
 };
 
 #endif

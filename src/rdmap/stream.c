@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The life of a stream: start, close and failure (RFC 5040 6 and 7). */
+/* Starts, closes and fails a stream (RFC 5040 6 and 7). */
 #include <stdlib.h>
 #include <string.h>
 
 #include "rdmap/internal.h"
+#include "util/assert.h"
 
 bool rdmap_init(struct rdmap_stream *stream, const struct rdmap_config *config)
 {
@@ -20,6 +21,7 @@ bool rdmap_init(struct rdmap_stream *stream, const struct rdmap_config *config)
 
 void rdmap_free(struct rdmap_stream *stream)
 {
+	rdmap_held_drop_all(&stream->rx.held, stream->config.hold_budget);
 	free(stream->rx.recv);
 	stream->rx.recv = NULL;
 	ring_free(&stream->sq.ring);
@@ -33,6 +35,7 @@ void rdmap_reset(struct rdmap_stream *stream)
 	struct rdmap_recv *recv = stream->rx.recv;
 	struct ring ops = stream->sq.ring;
 
+	rdmap_held_drop_all(&stream->rx.held, config.hold_budget);
 	ring_free(&stream->orq);
 	ring_free(&stream->irq);
 	ops.head = ops.tail = 0;
@@ -61,6 +64,7 @@ bool rdmap_reserve(struct rdmap_stream *stream, const struct mpa_mode *mode)
 
 void rdmap_start(struct rdmap_stream *stream, const struct mpa_mode *mode, bool acked)
 {
+	ASSERT(stream->state == RDMAP_IDLE);
 	stream->mode = *mode;
 	stream->acked = acked && mode->ord;
 	/* RFC 5044 7.1.2 rule 4: a responder sends nothing until it has validated an FPDU. */
@@ -144,6 +148,14 @@ void rdmap_set_failed_request(struct rdmap_stream *stream, uint64_t position,
 {
 	stream->ending.failed_request = position;
 	stream->ending.failed_status = status;
+}
+
+bool rdmap_lacked_receive(const struct rdmap_stream *stream)
+{
+	const struct rnic_terminate *terminate = &stream->ending.terminate;
+
+	return terminate->sent && rdmap_cause(terminate) == RDMAP_DDP_CAUSE(DDP_ERR_NO_BUFFER) &&
+	       terminate->segment.qn == RDMAP_QN_SEND;
 }
 
 void rdmap_count(struct rnic_traffic *traffic, const struct ddp_header *header, size_t fpdu_size)

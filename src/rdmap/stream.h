@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * An RDMAP stream (RFC 5040, RFC 7306), with the DDP and MPA state beneath it. The caller gives it
- * received bytes and room for bytes to send; it places data, and reports completions.
+ * received bytes and room for bytes to send; it places data, and reports completions. Callers may
+ * read its fields, but change them only through the functions here.
  *
- *   transmit.c   chooses the next message       receive.c    checks each segment, and routes it
- *   operations.c posted operations as messages  delivery.c   Sends and Immediate Data
- *   requester.c  our Reads and atomics          responder.c  the peer's Reads and atomics
- *   completion.c completing and flushing        blame.c      which operation a Terminate means
+ *   transmit.c    chooses the next message       receive.c   checks each segment, and routes it
+ *   operations.c  posted operations as messages  delivery.c  Sends and Immediate Data
+ *   outbound.c    our Reads and atomics          inbound.c   the peer's Reads and atomics
+ *   completion.c  completing and flushing        held.c      what waits behind a late receive
+ *   failed_request.c  finds the operation that a received Terminate speaks of
  */
 #ifndef RDMAP_STREAM_H
 #define RDMAP_STREAM_H
@@ -17,11 +19,12 @@
 #include "ddp/untagged.h"
 #include "mpa/deframer.h"
 #include "mpa/negotiate.h"
+#include "rdmap/held.h"
 #include "rdmap/recv_queue.h"
 #include "rdmap/send_queue.h"
 #include "rdmap/terminate.h"
 
-/* How far rdmap_transmit() and then rdmap_frame_terminate() may write beyond the budget. */
+/* rdmap_transmit() and then rdmap_frame_terminate() may write this far beyond the budget. */
 #define RDMAP_TRANSMIT_SLACK (MPA_MAX_FPDU + 256)
 
 struct rdmap_stream;
@@ -33,9 +36,10 @@ struct rdmap_config {
 	struct ddp_scope scope;
 	struct rdmap_recv_queue *receives;
 	rdmap_complete_fn *complete;
+	struct rdmap_hold_budget *hold_budget; /* with NULL, the stream holds no segment */
 	uint32_t send_depth;
-	size_t op_data_size; /* room in each operation for SGEs or inline data */
-	/* enum ddp_right: what a Read needs of its sink, beyond local write. */
+	size_t op_data_size; /* the room in each operation for SGEs or inline data */
+	/* A Read needs these rights (enum ddp_right) of its sink, beyond local write. */
 	uint32_t sink_rights;
 	bool rfc7306;
 	bool send_with_imm;
@@ -43,16 +47,17 @@ struct rdmap_config {
 
 enum rdmap_state {
 	RDMAP_IDLE,
-	RDMAP_AWAITING_FIRST, /* a responder, until it has validated an FPDU */
+	RDMAP_AWAITING_FIRST, /* a responder is in this state until it has validated an FPDU */
 	RDMAP_OPEN,
 	RDMAP_ENDED,
 };
 
+/* The message that is being sent has one of these origins. */
 enum rdmap_origin {
 	RDMAP_FROM_NOWHERE, /* no message is being sent */
 	RDMAP_FROM_SEND_QUEUE,
-	RDMAP_FROM_INBOUND,
-	RDMAP_FROM_STREAM, /* an RTR, or the Read that serves as an acknowledgement */
+	RDMAP_FROM_INBOUND, /* a Response to one of the peer's requests */
+	RDMAP_FROM_STREAM,  /* an RTR, a Terminate, or a Read that asks for an acknowledgement */
 };
 
 struct rdmap_tx {
@@ -62,8 +67,8 @@ struct rdmap_tx {
 	struct ddp_message message;
 	uint8_t header[RDMAP_ATOMIC_REQUEST_SIZE]; /* the message, if it is only a header */
 	struct ddp_sge response_source;
-	bool held;	    /* the caller wants nothing sent yet */
-	uint8_t rtr;	    /* enum mpa_rtr, still to be sent */
+	bool paused;	    /* the caller wants nothing sent yet */
+	uint8_t rtr;	    /* the RTR (enum mpa_rtr) that is still to be sent, or 0 */
 	bool response_turn; /* a Response goes before the next operation */
 	bool ack_wanted;    /* a completion waits for an acknowledgement */
 	uint64_t unacked;   /* the bytes of one-way messages framed since the last request */
@@ -72,26 +77,34 @@ struct rdmap_tx {
 struct rdmap_rx {
 	struct mpa_deframer deframer;
 	struct ddp_queue queues[RDMAP_QUEUES];
-	uint8_t opcodes[RDMAP_QUEUES]; /* of the message begun on each */
-	/* Where a message that is only a header is put together. */
+	uint8_t opcodes[RDMAP_QUEUES]; /* the opcode of the message that has begun on each queue */
+	/* A message that is only a header is put together here. */
 	uint8_t headers[RDMAP_QUEUES][RDMAP_ATOMIC_REQUEST_SIZE];
-	struct rdmap_recv *recv; /* taken from the queue, if has_recv */
+	struct rdmap_recv *recv; /* the receive that is being filled, if has_recv is set */
 	bool has_recv;
 	bool has_joined; /* Immediate Data waits for the Send that it belongs to */
 	uint64_t joined;
 	bool in_write;
-	uint64_t write_length; /* of the latest message, if it is a Write */
+	uint64_t write_length; /* the length of the latest message, if that is a Write */
 	bool in_response;
 	uint64_t response_placed;
+	bool one_sided; /* the peer's latest message reached memory with no completion */
+
+	bool no_recv_is_error; /* no message may wait for a receive */
+	bool awaits_recv;      /* the oldest message that is not delivered has no receive */
+	bool wait_is_over;     /* that message may wait no longer */
+	bool looks_ahead;      /* the caller wants the stream to read on behind that message */
+	bool blocked;	       /* rdmap_receive() stopped at an FPDU that it could not hold */
+	struct rdmap_held held;
 };
 
-/* Why it ended. */
+/* This records why a stream ended. */
 struct rdmap_ending {
 	const char *detail; /* NULL unless this end found an error */
 	bool owes_terminate;
-	bool has_terminate; /* one was received, or has been framed */
+	bool has_terminate; /* a Terminate was received, or has been framed */
 	struct rnic_terminate terminate;
-	/* The requests that are not merely flushed. */
+	/* One operation and one receive can have a status of their own. The rest are flushed. */
 	uint64_t failed_request;
 	enum rnic_wc_status failed_status;
 	enum rnic_wc_status recv_status;
@@ -105,22 +118,19 @@ struct rdmap_stream {
 	bool acked;
 	struct rdmap_send_queue sq;
 	struct ring orq; /* our requests that await a Response */
-	struct ring irq; /* the peer's */
+	struct ring irq; /* the peer's requests that await ours */
 	uint32_t ops_awaiting_response;
 	struct rdmap_tx tx;
 	struct rdmap_rx rx;
 	struct rdmap_ending ending;
 	struct rnic_qp_counters counters;
-
-	/* Set by the caller: a message with no receive is an error, not a reason to wait. */
-	bool no_recv_is_error;
-	/* For the caller, after rdmap_receive(). */
-	bool awaits_recv; /* it stopped at a message that has no receive */
-	bool one_sided;	  /* the peer's latest message reached memory with no completion */
 };
 
-/* These two fail only for lack of memory. */
+/* Starting */
+
+/* Makes an idle stream. It fails only for lack of memory. */
 bool rdmap_init(struct rdmap_stream *stream, const struct rdmap_config *config);
+/* Makes room for the requests that @mode allows. It fails only for lack of memory. */
 bool rdmap_reserve(struct rdmap_stream *stream, const struct mpa_mode *mode);
 void rdmap_free(struct rdmap_stream *stream);
 
@@ -133,11 +143,24 @@ void rdmap_start(struct rdmap_stream *stream, const struct mpa_mode *mode, bool 
 /* Lets a responder that awaits no RTR break RFC 5044 7.1.2 rule 4, as Linux's siw does. */
 void rdmap_send_first(struct rdmap_stream *stream);
 
-/* Returns the bytes consumed: whole FPDUs, up to an error or until it is starved. */
-size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length);
+/* Sending */
 
-/* Whether the peer has begun a message and not finished it. */
-bool rdmap_within_message(const struct rdmap_stream *stream);
+/* Adds an operation to a send queue that has room, and returns it for the caller to fill in. */
+static inline struct rdmap_op *rdmap_add_op(struct rdmap_stream *stream)
+{
+	return ring_push(&stream->sq.ring);
+}
+
+static inline void rdmap_set_mulpdu(struct rdmap_stream *stream, uint32_t mulpdu)
+{
+	stream->tx.framer.mulpdu = mulpdu;
+}
+
+/* While it is @paused, the stream sends nothing but a Terminate. */
+static inline void rdmap_pause_transmit(struct rdmap_stream *stream, bool paused)
+{
+	stream->tx.paused = paused;
+}
 
 /*
  * Frames FPDUs until @budget bytes are written or nothing can be sent, and returns their size.
@@ -146,12 +169,49 @@ bool rdmap_within_message(const struct rdmap_stream *stream);
 size_t rdmap_transmit(struct rdmap_stream *stream, uint8_t *out, size_t budget);
 bool rdmap_can_transmit(const struct rdmap_stream *stream);
 
-/* TCP has taken everything framed so far. */
+/* The caller reports that TCP has taken everything framed so far. */
 void rdmap_transmitted(struct rdmap_stream *stream);
 
-/* Operations posted from now on will not be started. */
+/* Receiving */
+
+/*
+ * Takes whole FPDUs, and returns their size. It stops at an error, and at an FPDU that has to wait
+ * for a receive and cannot be held. It then sets rx.blocked, and must be given that FPDU again.
+ */
+size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length);
+/* Does the same for one FPDU at most, so that the caller can act between an RTR and what follows.
+ */
+size_t rdmap_receive_one(struct rdmap_stream *stream, uint8_t *data, size_t length);
+
+/* Returns whether the peer has begun a message and not finished it. */
+bool rdmap_within_message(const struct rdmap_stream *stream);
+
+/* From now on, a message that finds no receive draws a Terminate and does not wait. */
+static inline void rdmap_forbid_waiting(struct rdmap_stream *stream)
+{
+	stream->rx.no_recv_is_error = true;
+}
+
+/* Makes the stream read on behind the message that now awaits a receive. held.h has the rules. */
+static inline void rdmap_look_ahead(struct rdmap_stream *stream)
+{
+	stream->rx.looks_ahead = true;
+}
+
+/* The message that now awaits a receive gets one more try, and then draws a Terminate. */
+static inline void rdmap_end_wait(struct rdmap_stream *stream)
+{
+	stream->rx.wait_is_over = true;
+}
+
+/* Tries the waiting message again, and goes on with the held segments for as far as it can. */
+void rdmap_deliver_held(struct rdmap_stream *stream);
+
+/* Ending */
+
+/* The operations that are posted from now on will not be started. */
 void rdmap_close(struct rdmap_stream *stream);
-/* Whether a closing stream has finished all that it can. */
+/* Returns whether a closing stream has finished all that it can. */
 bool rdmap_finished(const struct rdmap_stream *stream);
 
 /* The peer has closed in order, which acknowledges what was sent and wants no completion. */
@@ -159,16 +219,26 @@ void rdmap_peer_closed(struct rdmap_stream *stream);
 
 /* Ends the stream with a Terminate that returns no headers. */
 void rdmap_abort(struct rdmap_stream *stream, uint16_t cause, const char *detail);
-/* The same with a Terminate that returns the headers of @segment. */
+/* Ends the stream with a Terminate that returns the headers of @segment. */
 void rdmap_refuse(struct rdmap_stream *stream, const struct ddp_segment *segment, uint16_t cause,
 		  const char *detail);
-/* An operation of ours is at fault. Call this just before the stream is ended. */
+/* The operation at @position will complete with @status when the stream is flushed. */
 void rdmap_set_failed_request(struct rdmap_stream *stream, uint64_t position,
 			      enum rnic_wc_status status);
 
-/* For a stream that has ended: frames the Terminate that it owes, if any, and returns its size. */
+/* For a stream that has ended, frames the Terminate that it owes, if any, and returns its size. */
 size_t rdmap_frame_terminate(struct rdmap_stream *stream, uint8_t *out);
 
+/* Returns whether this end has ended the stream because a message found no receive. */
+bool rdmap_lacked_receive(const struct rdmap_stream *stream);
+/*
+ * For a stream that has sent a Terminate, skips whole FPDUs and returns their size. If one is a
+ * Terminate that crossed ours, the operation that it speaks of becomes the failed request.
+ */
+size_t rdmap_skip_input(struct rdmap_stream *stream, uint8_t *data, size_t length);
+
+/* Completes in error every operation that is posted. The stream must never transmit again. */
+void rdmap_flush_ops(struct rdmap_stream *stream);
 /* Ends the stream if need be, and completes in error all that is posted; @receives too, or not. */
 void rdmap_flush(struct rdmap_stream *stream, bool receives);
 

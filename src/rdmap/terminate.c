@@ -9,7 +9,7 @@
 #define SEGMENT_LENGTH_SIZE 2
 #define HEADER_BITS (RNIC_TERMINATE_M | RNIC_TERMINATE_D | RNIC_TERMINATE_R)
 
-/* Where the bit-fields of Linux's siw put M, D and R. */
+/* The bit-fields of Linux's siw put M, D and R here. */
 #define SIW_M 0x01
 #define SIW_D 0x02
 #define SIW_R 0x04
@@ -55,7 +55,7 @@ static bool in_siw_layout(const uint8_t *data, size_t length)
 	return (data[2] && length > CONTROL_SIZE) || !rdmap_code_name(cause);
 }
 
-/* Returns the bits that it announces. */
+/* Returns the M, D and R bits that the Terminate Control field announces. */
 static uint8_t parse_control(const uint8_t *data, size_t length, struct rnic_terminate *terminate)
 {
 	uint16_t cause = load_be16(data);

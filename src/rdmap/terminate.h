@@ -37,7 +37,7 @@ enum rdmap_cause {
 /* An error, and the bytes that are to be returned with it. Each bit is set if its part is here. */
 struct rdmap_error {
 	uint16_t cause;
-	const char *detail;	     /* for this end's program: more than the code can say */
+	const char *detail;	     /* tells this end's program more than the code can */
 	bool has_length;	     /* M */
 	uint16_t segment_length;     /* the whole ULPDU */
 	struct span ddp_header;	     /* D */
@@ -55,7 +55,7 @@ static inline uint16_t rdmap_cause(const struct rnic_terminate *terminate)
 	return (uint16_t)(terminate->layer << 12 | terminate->etype << 8 | terminate->code);
 }
 
-/* Each is NULL for a value that no RFC defines. */
+/* Each returns NULL for a value that no RFC defines. */
 const char *rdmap_layer_name(uint16_t cause);
 const char *rdmap_etype_name(uint16_t cause);
 const char *rdmap_code_name(uint16_t cause);

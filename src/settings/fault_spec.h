@@ -26,7 +26,7 @@ enum fault_kind {
 };
 
 enum fault_key {
-	/* When it strikes. A fault has one of these three at most. */
+	/* These three say when a fault strikes, and it has one of them at most. */
 	FAULT_MESSAGES,
 	FAULT_BYTES,
 	FAULT_RECEIVED,
@@ -64,7 +64,7 @@ const char *fault_name(enum fault_kind kind);
 /* Fills @plan, or leaves it alone and returns false. */
 bool fault_plan_parse(const char *text, struct fault_plan *plan);
 
-/* The valid forms, for a message. */
+/* This lists the valid forms, for an error message. */
 extern const char fault_forms[];
 
 #endif

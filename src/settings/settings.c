@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The one table of settings, which feeds the flags, the variables and the help. */
+/* This is the one table of settings, which feeds the flags, the variables and the help. */
 #include "settings/settings.h"
 
 #include <ctype.h>
@@ -37,7 +37,8 @@ static bool same_letters(const char *a, const char *b, size_t length)
 	return true;
 }
 
-/* The position among @words, which "|" separates, of the first @length bytes of @text; or -1. */
+/* Finds the first @length bytes of @text among @words, which "|" separates. Returns -1 if absent.
+ */
 static int find_word(const char *words, const char *text, size_t length)
 {
 	for (int index = 0; *words; index++) {
@@ -168,6 +169,9 @@ static const struct setting table[] = {
 	{ { "startup-timeout", "SOFTRNIC_STARTUP_TIMEOUT", "MS", "10000",
 	    "the limit on each step of connecting", true, false },
 	  &a_wait, CONNECTION(startup_timeout), 1, DAY_MS },
+	{ { "connect-retry", "SOFTRNIC_CONNECT_RETRY", "MS", "0",
+	    "how long to try again when TCP refuses a connection", true, false },
+	  &a_number, CONNECTION(connect_retry), 0, DAY_MS },
 	{ { "linger", "SOFTRNIC_LINGER", "MS", "5000",
 	    "how long a closing connection may make no progress", true, false },
 	  &a_number, CONNECTION(linger), 1, DAY_MS },
@@ -210,11 +214,14 @@ static const struct setting table[] = {
 	{ { "max-ord", "SOFTRNIC_MAX_ORD", "N", "128",
 	    "the most outstanding Reads and atomics", false, false },
 	  &a_number, DEVICE(max_ord), 1, 128 },
+	{ { "max-held", "SOFTRNIC_MAX_HELD", "N", "67108864",
+	    "the bytes to hold, in all, behind Sends that await a receive", false, false },
+	  &a_number, DEVICE(max_held), 0, UINT32_MAX },
 	{ { "fault", "SOFTRNIC_FAULT", "SPEC", "",
 	    "inject faults, such as reset:messages=10; repeatable", false, true },
 	  &a_fault_list, DEVICE(faults), 0, 0 },
 	{ { "qp-address", "SOFTRNIC_QP_ADDRESS", "ADDR", "127.0.0.1",
-	    "under run, where QPs connected without rdma_cm listen", false, false },
+	    "where QPs that connect by number, without rdma_cm, listen", false, false },
 	  &a_text, DEVICE(qp_address), 0, OS_PATH_MAX - 1 },
 	{ { "io", "SOFTRNIC_IO", "auto|uring|epoll", "auto",
 	    "the I/O engine; auto is io_uring where it is allowed", false, false },
@@ -227,6 +234,8 @@ static const struct setting table[] = {
 	  &a_switch, DEVICE(verbose), 0, 0 },
 };
 /* clang-format on */
+
+_Static_assert(ARRAY_SIZE(table) <= 64, "each setting has a bit in rnic_settings.chosen");
 
 /* @called is the name by which the user gave the setting. */
 static int apply(const struct setting *setting, void *values, const char *called, const char *text)
@@ -242,22 +251,20 @@ static int apply(const struct setting *setting, void *values, const char *called
 		    kind->expected ? expected : setting->info.argument, text);
 }
 
-static int set(void *values, bool connection_only, const char *name, const char *text)
+/* Returns the setting's position in the table, or a negative errno. */
+static int find_setting(const char *name, const char *value)
 {
-	if (!name || !text)
+	if (!name || !value)
 		return fail(-EINVAL, "a setting needs a name and a value");
-	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
-		if (strcmp(table[i].info.name, name) != 0)
-			continue;
-		if (connection_only && !table[i].info.per_connection)
-			return fail(-EINVAL, "%s can be set only for a whole device", name);
-		return apply(&table[i], values, name, text);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
+		if (strcmp(table[i].info.name, name) == 0)
+			return (int)i;
 	return fail(-ENOENT, "there is no setting '%.100s'", name);
 }
 
 int settings_init(struct rnic_settings *settings)
 {
+	settings->chosen = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
 		const struct rnic_setting_info *info = &table[i].info;
 		const char *text = os_getenv(info->variable);
@@ -266,6 +273,7 @@ int settings_init(struct rnic_settings *settings)
 
 		if (err)
 			return err;
+		settings->chosen |= (uint64_t)(text && *text) << i;
 	}
 	return 0;
 }
@@ -273,7 +281,13 @@ int settings_init(struct rnic_settings *settings)
 int settings_set_for_connection(struct connection_settings *settings, const char *name,
 				const char *value)
 {
-	return set(settings, true, name, value);
+	int index = find_setting(name, value);
+
+	if (index < 0)
+		return index;
+	if (!table[index].info.per_connection)
+		return fail(-EINVAL, "%s can be set only for a whole device", name);
+	return apply(&table[index], settings, name, value);
 }
 
 const struct rnic_setting_info *rnic_describe_setting(unsigned int index)
@@ -308,5 +322,19 @@ int rnic_destroy_settings(struct rnic_settings *settings)
 
 int rnic_set_option(struct rnic_settings *settings, const char *name, const char *value)
 {
-	return settings ? set(settings, false, name, value) : fail_null();
+	int index = settings ? find_setting(name, value) : fail_null();
+	int err = index < 0 ? index : apply(&table[index], settings, name, value);
+
+	if (!err)
+		settings->chosen |= UINT64_C(1) << index;
+	return err;
+}
+
+int rnic_set_default_option(struct rnic_settings *settings, const char *name, const char *value)
+{
+	int index = settings ? find_setting(name, value) : fail_null();
+
+	if (index < 0)
+		return index;
+	return settings->chosen >> index & 1 ? 0 : apply(&table[index], settings, name, value);
 }

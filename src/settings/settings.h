@@ -10,7 +10,7 @@
 
 #define SETTING_FOREVER UINT32_MAX
 
-/* In the order of the words of the "io" setting. */
+/* These are in the order of the words of the "io" setting. */
 enum io_choice {
 	IO_CHOICE_AUTO,
 	IO_CHOICE_URING,
@@ -26,6 +26,7 @@ struct connection_settings {
 	uint32_t first_fpdu_delay;
 	uint32_t send_first;
 	uint32_t startup_timeout;
+	uint32_t connect_retry;
 	uint32_t linger;
 	uint32_t peer_timeout;
 	uint32_t max_pending;
@@ -41,6 +42,8 @@ struct rnic_settings {
 	struct connection_settings connection;
 	uint32_t io; /* enum io_choice */
 	uint32_t max_qp_wr, max_sge, max_inline, max_cqe, max_ird, max_ord;
+	uint32_t max_held;
+	uint64_t chosen; /* a bit for each setting that a variable or the program has set */
 	bool no_rfc7306;
 	bool strict;
 	bool no_warnings;
@@ -50,7 +53,7 @@ struct rnic_settings {
 	char qp_address[OS_PATH_MAX];
 };
 
-/* The defaults and the variables. */
+/* Fills @settings with the defaults, and then with what the variables say. */
 int settings_init(struct rnic_settings *settings);
 int settings_set_for_connection(struct connection_settings *settings, const char *name,
 				const char *value);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* How a call says why it failed. */
+/* A call that fails uses these to leave a sentence for rnic_last_error(). */
 #ifndef UTIL_ERROR_H
 #define UTIL_ERROR_H
 
@@ -18,7 +18,7 @@ void set_last_error(const char *format, ...) PRINTF_LIKE(1, 2);
 #define fail_reserved() fail(-EINVAL, "%s: a reserved field is not zero", __func__)
 #define fail_inherited() fail(-ENODEV, "the device was opened before fork(), so it is the parent's")
 
-/* The same with "@what: " and the text of @err, which is negative. */
+/* Does the same with "@what: " and the text of @err, which is negative. */
 int fail_errno(int err, const char *what);
 
 static inline bool any_set(const void *bytes, size_t size)

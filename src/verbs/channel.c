@@ -6,23 +6,48 @@
 #include "util/error.h"
 #include "verbs/device.h"
 
-int channel_init(struct rnic_channel *channel, struct rnic_device *device, bool pollable)
+void channel_init(struct rnic_channel *channel, struct rnic_device *device)
+{
+	*channel = (struct rnic_channel){ .device = device, .wakeup = OS_WAKEUP_CLOSED };
+	os_condition_init(&channel->raised);
+	list_init(&channel->events);
+	list_init(&channel->link);
+}
+
+int channel_open(struct rnic_channel *channel, struct rnic_device *device)
 {
 	int err;
 
-	*channel = (struct rnic_channel){ .device = device, .wakeup = OS_WAKEUP_CLOSED };
-	err = pollable ? os_wakeup_open(&channel->wakeup) : 0;
-	if (err)
+	device_assert_locked(device);
+	channel_init(channel, device);
+	err = os_wakeup_open(&channel->wakeup);
+	if (err) {
+		channel_free(channel);
 		return fail_errno(err, "cannot make a channel's descriptor");
-	os_condition_init(&channel->raised);
-	list_init(&channel->events);
+	}
+	list_append(&device->channels, &channel->link);
 	return 0;
 }
 
 void channel_free(struct rnic_channel *channel)
 {
+	struct rnic_device *device = channel->device;
+
+	ASSERT(list_empty(&channel->events));
+	list_remove(&channel->link);
 	os_wakeup_close(&channel->wakeup);
-	io_loop_destroy_condition(&channel->device->loop, &channel->raised);
+	io_loop_destroy_condition(&device->loop, &channel->raised);
+}
+
+void channel_announce(struct rnic_channel *channel)
+{
+	struct rnic_device *device = channel->device;
+
+	/* The descriptor is signalled for each event, so that an edge-triggered epoll sees each. */
+	os_wakeup_set(&channel->wakeup);
+	io_loop_wake(&device->loop, &channel->raised);
+	if (channel->reader)
+		io_task_schedule(&device->loop, channel->reader);
 }
 
 int channel_check_device(const struct rnic_channel *channel, const struct rnic_device *device)
@@ -32,82 +57,82 @@ int channel_check_device(const struct rnic_channel *channel, const struct rnic_d
 	return 0;
 }
 
-/* A child shares the descriptor with its parent, so it leaves it alone. */
-static bool has_signal(const struct rnic_channel *channel)
+void channel_count_user(struct rnic_channel *channel, int change)
 {
-	return !channel->device->loop.inherited;
+	if (channel)
+		channel->users += change;
 }
 
-void event_init(struct event *event, void (*describe)(struct event *, struct rnic_event *))
+void channels_leave_parent(struct rnic_device *device)
 {
-	*event = (struct event){ .describe = describe };
-	list_init(&event->link);
+	list_for_each(link, &device->channels) {
+		struct rnic_channel *channel = container_of(link, struct rnic_channel, link);
+
+		/* This comes first, or emptying the channel would clear the parent's descriptor. */
+		os_wakeup_renew(&channel->wakeup);
+		while (!list_empty(&channel->events))
+			event_cancel(list_first(&channel->events, struct event, channel_link));
+	}
 }
 
-void event_raise(struct event *event, struct rnic_channel *channel, enum rnic_event_type type,
-		 int status)
-{
-	event->type = type;
-	event->status = status;
-	if (event->count++)
-		return;
-	if (has_signal(channel) && list_empty(&channel->events))
-		os_wakeup_set(&channel->wakeup);
-	event->channel = channel;
-	list_append(&channel->events, &event->link);
-	io_loop_wake(&channel->device->loop, &channel->raised);
-}
-
-void event_cancel(struct event *event)
-{
-	if (!event->count)
-		return;
-	event->count = 0;
-	list_remove(&event->link);
-	if (has_signal(event->channel) && list_empty(&event->channel->events))
-		os_wakeup_clear(&event->channel->wakeup);
-}
-
-void event_move(struct event *event, struct rnic_channel *channel)
-{
-	if (!event->count)
-		return;
-	event_cancel(event);
-	event_raise(event, channel, event->type, event->status);
-}
-
-bool channel_take(struct rnic_channel *channel, struct rnic_event *taken)
-{
-	struct event *event;
-
-	if (list_empty(&channel->events))
-		return false;
-	event = list_first(&channel->events, struct event, link);
-	if (event->count > 1)
-		event->count--;
-	else
-		event_cancel(event);
-	*taken = (struct rnic_event){ .type = event->type, .status = event->status };
-	event->describe(event, taken);
-	return true;
-}
-
-int rnic_create_channel(struct rnic_device *device, struct rnic_channel **channel)
+int rnic_create_channel_ex(struct rnic_device *device, uint32_t flags,
+			   struct rnic_channel **channel)
 {
 	struct rnic_channel *made;
 	int err;
 
 	if (!device || !channel)
 		return fail_null();
+	if (flags & ~(uint32_t)RNIC_CHANNEL_ACK)
+		return fail(-EINVAL, "unknown channel flags in 0x%x", flags);
 	made = malloc(sizeof(*made));
-	err = made ? channel_init(made, device, true) : fail_memory();
+	if (!made)
+		return fail_memory();
+	device_lock(device);
+	err = channel_open(made, device);
 	if (err) {
 		free(made);
-		return err;
+		return device_unlock(device, err);
 	}
-	device_lock(device);
+	made->needs_acks = flags & RNIC_CHANNEL_ACK;
 	device->objects++;
 	*channel = made;
+	return device_unlock(device, 0);
+}
+
+int rnic_create_channel(struct rnic_device *device, struct rnic_channel **channel)
+{
+	return rnic_create_channel_ex(device, 0, channel);
+}
+
+int rnic_adopt_channel(struct rnic_device *device, struct rnic_channel *channel)
+{
+	struct rnic_device *parents;
+
+	if (!device || !channel)
+		return fail_null();
+	parents = channel->device;
+	if (parents == device)
+		return 0;
+	if (!parents->loop.inherited || channel == &parents->async)
+		return fail(-EINVAL,
+			    "only an inherited channel that the program made can be adopted");
+	if (device->loop.inherited)
+		return fail_inherited();
+
+	/* The two locks are never held together, because fork() takes them in an order of its own.
+	 */
+	device_lock(parents);
+	if (channel->device != parents)
+		return device_unlock(parents, channel_check_device(channel, device));
+	list_remove(&channel->link);
+	parents->objects--;
+	channel->device = device;
+	device_unlock(parents, 0);
+
+	device_lock(device);
+	list_append(&device->channels, &channel->link);
+	device->objects++;
 	return device_unlock(device, 0);
 }
 
@@ -122,7 +147,8 @@ int rnic_destroy_channel(struct rnic_channel *channel)
 		return fail(-EINVAL, "the asynchronous channel belongs to its device");
 	device_lock(device);
 	if (channel->users)
-		return device_unlock(device, fail(-EBUSY, "an id or CQ still uses the channel"));
+		return device_unlock(device,
+				     fail(-EBUSY, "an id, a QP or a queue still uses the channel"));
 	device->objects--;
 	channel_free(channel);
 	free(channel);
@@ -151,20 +177,22 @@ static int await_readable(const struct os_wakeup *wakeup, uint64_t deadline)
 int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms)
 {
 	uint64_t deadline = os_deadline(timeout_ms);
+	struct rnic_device *device;
 	int err = 0;
 
 	if (!channel || !event)
 		return fail_null();
-	if (channel->device->loop.inherited)
+	device = channel->device;
+	if (device->loop.inherited)
 		return fail_inherited();
 	while (!err) {
 		bool taken;
 
-		device_lock(channel->device);
+		device_lock(device);
 		if (timeout_ms && list_empty(&channel->events))
-			io_loop_stop_polling(&channel->device->loop);
-		taken = channel_take(channel, event);
-		device_unlock(channel->device, 0);
+			io_loop_stop_polling(&device->loop);
+		taken = event_take(channel, event);
+		device_unlock(device, 0);
 		if (taken)
 			break;
 		err = await_readable(&channel->wakeup, deadline);
@@ -185,6 +213,7 @@ const char *rnic_event_type_str(enum rnic_event_type type)
 		[RNIC_EVENT_QP_LAST_WQE] = "last WQE reached",
 		[RNIC_EVENT_SRQ_LIMIT] = "SRQ limit reached",
 		[RNIC_EVENT_CQ_OVERFLOW] = "CQ overflow",
+		[RNIC_EVENT_USER] = "user event",
 	};
 
 	return (size_t)type < ARRAY_SIZE(names) ? names[type] : "unknown event";

@@ -1,44 +1,47 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Queues of events. Each event lives inside its object, so raising one cannot fail. */
+/* A channel is a queue of events, with a way to tell its reader that one has come. */
 #ifndef VERBS_CHANNEL_H
 #define VERBS_CHANNEL_H
 
-#include <softrnic/event.h>
+#include <stdatomic.h>
 
+#include "io/task.h"
 #include "os/thread.h"
 #include "os/wakeup.h"
-#include "util/list.h"
+#include "verbs/event.h"
 
+/*
+ * The program reads most channels, and waits on their descriptor. A blocking id has a channel with
+ * no descriptor, and its calls sleep on @raised. The library itself reads a channel with a @reader.
+ */
 struct rnic_channel {
-	struct rnic_device *device;
-	struct os_wakeup
-		wakeup; /* closed in a blocking id's own channel, whose waiters sleep on @raised */
-	struct os_condition raised;
+	struct rnic_device *_Atomic device; /* changes only when a forked child adopts it */
 	struct list events;
-	uint32_t users;
+	struct os_wakeup wakeup;
+	struct os_condition raised;
+	struct io_task *reader;
+	bool needs_acks;
+	/* An adopted channel has users on two devices, and so under two locks. */
+	atomic_uint users;
+	struct list link; /* among the device's channels that have a descriptor */
 };
 
-struct event {
-	struct list link;
-	struct rnic_channel *channel; /* where it waits */
-	uint32_t count;		      /* the times it was raised, and not yet taken */
-	enum rnic_event_type type;
-	int status;
-	/* Names the object and its context, as the event is taken. */
-	void (*describe)(struct event *event, struct rnic_event *taken);
-};
-
-int channel_init(struct rnic_channel *channel, struct rnic_device *device, bool pollable);
+/* Makes a channel with no descriptor. */
+void channel_init(struct rnic_channel *channel, struct rnic_device *device);
+/* Makes a channel with a descriptor. The device must be locked. */
+int channel_open(struct rnic_channel *channel, struct rnic_device *device);
 void channel_free(struct rnic_channel *channel);
-/* @channel may be NULL. */
-int channel_check_device(const struct rnic_channel *channel, const struct rnic_device *device);
-bool channel_take(struct rnic_channel *channel, struct rnic_event *taken);
 
-void event_init(struct event *event, void (*describe)(struct event *, struct rnic_event *));
-void event_raise(struct event *event, struct rnic_channel *channel, enum rnic_event_type type,
-		 int status);
-/* These do nothing to an event that is not waiting. */
-void event_cancel(struct event *event);
-void event_move(struct event *event, struct rnic_channel *channel);
+/* Tells the channel's reader that an event has come. */
+void channel_announce(struct rnic_channel *channel);
+
+/* Fails unless @channel is NULL or belongs to @device. */
+int channel_check_device(const struct rnic_channel *channel, const struct rnic_device *device);
+/* Adds @change to the users of @channel, unless that is NULL. */
+void channel_count_user(struct rnic_channel *channel, int change);
+
+/* In a forked child, empties the device's channels and parts their descriptors from the parent's.
+ */
+void channels_leave_parent(struct rnic_device *device);
 
 #endif

@@ -4,36 +4,23 @@
 
 #include <stdlib.h>
 
+#include "fault/hooks.h"
 #include "util/error.h"
 
 #define DEFAULT_DEPTH 256
 
-static uint32_t entries_in(const struct rnic_cq *cq)
+static struct event_source *describe_event(struct event_source *source, struct rnic_event *taken)
 {
-	return ring_count(&cq->ring) + ring_count(&cq->delayed);
+	taken->cq = container_of(source, struct rnic_cq, events);
+	taken->context = taken->cq->context;
+	return source;
 }
 
-static void free_cq(struct rnic_cq *cq)
+static void count_uses(struct rnic_cq *cq, int change)
 {
-	ring_free(&cq->ring);
-	ring_free(&cq->delayed);
-	free(cq);
-}
-
-static void name_cq(struct rnic_cq *cq, struct rnic_event *taken)
-{
-	taken->cq = cq;
-	taken->context = cq->context;
-}
-
-static void describe_notification(struct event *event, struct rnic_event *taken)
-{
-	name_cq(container_of(event, struct rnic_cq, notification), taken);
-}
-
-static void describe_overflow(struct event *event, struct rnic_event *taken)
-{
-	name_cq(container_of(event, struct rnic_cq, overflow), taken);
+	cq->device->objects += change;
+	channel_count_user(cq->channel, change);
+	channel_count_user(cq->async_channel, change);
 }
 
 int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, struct rnic_cq **cq)
@@ -46,29 +33,27 @@ int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, 
 	if (uses_reserved(&wanted))
 		return fail_reserved();
 	if (channel_check_device(wanted.channel, device) ||
+	    channel_check_device(wanted.async_channel, device) ||
 	    apply_limit(&wanted.depth, DEFAULT_DEPTH, device->limits.max_cqe, "the CQ's depth"))
 		return -EINVAL;
 	made = calloc(1, sizeof(*made));
-	if (!made)
-		return fail_memory();
-	made->device = device;
-	if (!ring_init(&made->ring, wanted.depth, sizeof(struct cq_entry)) ||
-	    !cq_delay_init(made, wanted.depth)) {
-		free_cq(made);
+	if (!made || !cq_entries_init(&made->entries, wanted.depth)) {
+		free(made);
 		return fail_memory();
 	}
-	io_timer_init(&made->delay, NULL);
+	made->device = device;
 	made->channel = wanted.channel;
+	made->async_channel = wanted.async_channel;
 	made->context = wanted.context;
 	os_condition_init(&made->added);
-	event_init(&made->notification, describe_notification);
-	event_init(&made->overflow, describe_overflow);
+	event_source_init(&made->events, device, describe_event);
+	event_init(&made->notification, &made->events);
+	event_init(&made->overflow, &made->events);
+	fault_init_cq(made);
 	*cq = made;
 
 	device_lock(device);
-	device->objects++;
-	if (made->channel)
-		made->channel->users++;
+	count_uses(made, 1);
 	return device_unlock(device, 0);
 }
 
@@ -80,17 +65,22 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 		return 0;
 	device = cq->device;
 	device_lock(device);
+	if (!cq->users)
+		event_source_await_acks(&cq->events);
 	if (cq->users)
 		return device_unlock(device, fail(-EBUSY, "a QP still uses the CQ"));
-	cq_delay_end(cq);
-	event_cancel(&cq->notification);
-	event_cancel(&cq->overflow);
-	if (cq->channel)
-		cq->channel->users--;
-	device->objects--;
+	io_timer_stop(&device->loop, &cq->delay);
+	event_source_cancel(&cq->events);
+	count_uses(cq, -1);
 	io_loop_destroy_condition(&device->loop, &cq->added);
-	free_cq(cq);
+	cq_entries_free(&cq->entries);
+	free(cq);
 	return device_unlock(device, 0);
+}
+
+int rnic_ack_cq_events(struct rnic_cq *cq, uint32_t count)
+{
+	return cq ? event_source_ack(&cq->events, count) : fail_null();
 }
 
 int rnic_resize_cq(struct rnic_cq *cq, uint32_t depth)
@@ -102,9 +92,9 @@ int rnic_resize_cq(struct rnic_cq *cq, uint32_t depth)
 	if (apply_limit(&depth, DEFAULT_DEPTH, cq->device->limits.max_cqe, "the CQ's depth"))
 		return -EINVAL;
 	device_lock(cq->device);
-	if (depth < entries_in(cq))
-		err = fail(-EINVAL, "the CQ holds %u completions", entries_in(cq));
-	else if (!cq_delay_init(cq, max(depth, cq->ring.depth)) || !ring_resize(&cq->ring, depth))
+	if (depth < cq->entries.count)
+		err = fail(-EINVAL, "the CQ holds %u completions", cq->entries.count);
+	else if (!cq_entries_resize(&cq->entries, depth))
 		err = fail_memory();
 	return device_unlock(cq->device, err);
 }
@@ -115,17 +105,32 @@ int rnic_query_cq(struct rnic_cq *cq, struct rnic_cq_attr *attr)
 		return fail_null();
 	device_lock(cq->device);
 	*attr = (struct rnic_cq_attr){
-		.depth = cq->ring.depth,
+		.depth = cq->entries.depth,
 		.channel = cq->channel,
 		.context = cq->context,
-		.count = ring_count(&cq->ring),
+		.count = cq->entries.ready_count,
 		.overflowed = cq->overflowed,
+		.async_channel = cq->async_channel,
 	};
 	return device_unlock(cq->device, 0);
 }
 
+static bool has_result(void *subject)
+{
+	const struct rnic_cq *cq = subject;
+
+	return cq->entries.ready_count || cq->overflowed;
+}
+
+static void publish_has_result(struct rnic_cq *cq)
+{
+	atomic_store_explicit(&cq->has_result, has_result(cq), memory_order_relaxed);
+}
+
 static void notify(struct rnic_cq *cq, bool urgent)
 {
+	ASSERT(cq->entries.ready_count);
+	publish_has_result(cq);
 	if (cq->sleepers)
 		io_loop_wake(&cq->device->loop, &cq->added);
 	if (cq->arming == CQ_ARMED || (cq->arming == CQ_ARMED_FOR_SOLICITED && urgent)) {
@@ -134,69 +139,80 @@ static void notify(struct rnic_cq *cq, bool urgent)
 	}
 }
 
-void cq_publish(struct rnic_cq *cq, const struct cq_entry *entry)
+void cq_announce(struct rnic_cq *cq, const struct rnic_wc *wc)
 {
-	*(struct cq_entry *)ring_push(&cq->ring) = *entry;
-	atomic_store_explicit(&cq->has_entries, true, memory_order_relaxed);
-	notify(cq, entry->wc.status || entry->wc.flags & RNIC_WC_SOLICITED);
+	notify(cq, wc->status || wc->flags & RNIC_WC_SOLICITED);
+}
+
+static void overflow(struct rnic_cq *cq)
+{
+	fault_end_delays(cq);
+	cq->overflowed = true;
+	device_log(cq->device, RNIC_LOG_WARNING, "a completion queue of %u entries has overflowed",
+		   cq->entries.depth);
+	event_raise(&cq->overflow, device_async_channel(cq->device, cq->async_channel),
+		    RNIC_EVENT_CQ_OVERFLOW, -EOVERFLOW);
+	notify(cq, true);
 }
 
 bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *source)
 {
-	struct cq_entry entry = { *wc, source };
-
+	device_assert_locked(cq->device);
+	if (!cq->overflowed && cq->entries.count == cq->entries.depth)
+		overflow(cq);
 	if (cq->overflowed)
 		return false;
-	if (entries_in(cq) >= cq->ring.depth) {
-		cq_delay_end(cq);
-		cq->overflowed = true;
-		event_raise(&cq->overflow, &cq->device->async, RNIC_EVENT_CQ_OVERFLOW, -EOVERFLOW);
-		notify(cq, true);
-		return false;
+	if (!cq->device->faults.plan.count || !fault_delay_completion(cq, wc, source)) {
+		cq_entries_add(&cq->entries, wc, source, 0);
+		cq_announce(cq, wc);
 	}
-	if (source)
-		source->unpolled++;
-	if (cq->delayed.depth && !cq->device->loop.inherited)
-		cq_delay(cq, &entry);
-	else
-		cq_publish(cq, &entry);
 	return true;
 }
 
-void cq_forget(struct rnic_cq *cq, struct cq_source *source)
+void cq_reset_source(struct rnic_cq *cq, struct cq_source *source, enum cq_purge purge)
 {
-	if (source->unpolled)
-		cq_delay_end(cq);
-	for (uint64_t at = cq->ring.head; source->unpolled; at++) {
-		struct cq_entry *entry = ring_at(&cq->ring, at);
+	device_assert_locked(cq->device);
+	list_for_each(link, &source->entries) {
+		struct cq_entry *entry = container_of(link, struct cq_entry, source_link);
 
-		if (entry->source == source) {
-			entry->source = NULL;
-			source->unpolled--;
-		}
+		entry->takes_place = false;
+		if (purge == CQ_PURGE_ALL ||
+		    (purge == CQ_PURGE_FLUSHED && entry->wc.status == RNIC_WC_FLUSH_ERR))
+			cq_entries_remove(&cq->entries, entry);
 	}
+	source->places_taken = 0;
+	publish_has_result(cq);
+}
+
+void cq_remove_source(struct rnic_cq *cq, struct cq_source *source, enum cq_purge purge)
+{
+	cq_reset_source(cq, source, purge);
+	while (!list_empty(&source->entries))
+		container_of(list_pop(&source->entries), struct cq_entry, source_link)->source =
+			NULL;
 }
 
 static int take(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 {
+	struct cq_entries *entries = &cq->entries;
 	int count = 0;
 
-	if (cq->overflowed && ring_empty(&cq->ring))
-		return fail(-EOVERFLOW, "the CQ overflowed its %u entries", cq->ring.depth);
-	for (; count < max && !ring_empty(&cq->ring); count++) {
-		const struct cq_entry *entry = ring_pop(&cq->ring);
-		struct cq_source *source = entry->source;
+	if (cq->overflowed && !entries->ready_count)
+		return fail(-EOVERFLOW, "the CQ overflowed its %u entries", entries->depth);
+	for (; count < max && entries->ready_count; count++) {
+		struct cq_entry *entry = list_first(&entries->ready, struct cq_entry, link);
+		/* A completion from before a reset is no concern of its QP any more. */
+		struct cq_source *source = entry->takes_place ? entry->source : NULL;
 
 		wc[count] = entry->wc;
+		cq_entries_remove(entries, entry);
 		if (!source)
 			continue;
-		source->unpolled--;
 		source->polled++;
-		if (source->judge)
-			source->judge(source, &wc[count]);
+		if (source->check)
+			source->check(source, &wc[count]);
 	}
-	atomic_store_explicit(&cq->has_entries, !ring_empty(&cq->ring) || cq->overflowed,
-			      memory_order_relaxed);
+	publish_has_result(cq);
 	return count;
 }
 
@@ -208,20 +224,20 @@ static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 
 	if (!io_loop_trylock(loop)) {
 		/* Another thread is doing the work, and may need this core to finish it. */
-		if (!atomic_load_explicit(&cq->has_entries, memory_order_relaxed)) {
+		if (!atomic_load_explicit(&cq->has_result, memory_order_relaxed)) {
 			os_thread_yield();
 			return 0;
 		}
 		io_loop_lock(loop);
 	}
-	if (ring_empty(&cq->ring))
+	if (!cq->entries.ready_count)
 		io_loop_poll(loop, cq->arming == CQ_UNARMED);
 	else if (cq->arming == CQ_UNARMED)
 		io_loop_note_ready_poll(loop);
 	count = take(cq, max, wc);
 	if (count > 0)
 		io_loop_note_results(loop, wc[count - 1].opcode == RNIC_WC_RDMA_WRITE &&
-						   ring_empty(&cq->ring));
+						   !cq->entries.ready_count);
 	give_way = !count && io_loop_should_yield(loop);
 	io_loop_unlock(loop);
 	if (give_way)
@@ -240,16 +256,9 @@ int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	 * While this thread gave way, a last message may have come, and the disconnect behind it.
 	 * A program that is told of an empty queue and then of the disconnect drops that message.
 	 */
-	if (!count && max && atomic_load_explicit(&cq->has_entries, memory_order_relaxed))
+	if (!count && max && atomic_load_explicit(&cq->has_result, memory_order_relaxed))
 		count = poll_once(cq, max, wc);
 	return count;
-}
-
-static bool has_result(void *subject)
-{
-	const struct rnic_cq *cq = subject;
-
-	return !ring_empty(&cq->ring) || cq->overflowed;
 }
 
 int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int timeout_ms)
@@ -294,6 +303,7 @@ const char *rnic_wc_status_str(enum rnic_wc_status status)
 		[RNIC_WC_REM_INV_REQ_ERR] = "peer found the request invalid",
 		[RNIC_WC_REM_NO_RECV_ERR] = "peer had no receive",
 		[RNIC_WC_REM_OP_ERR] = "peer failed",
+		[RNIC_WC_RETRY_EXC_ERR] = "peer is out of reach",
 	};
 
 	return (size_t)status < ARRAY_SIZE(names) ? names[status] : "unknown status";

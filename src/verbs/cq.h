@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+/* A completion queue holds only completions that the program may see. */
 #ifndef VERBS_CQ_H
 #define VERBS_CQ_H
 
-#include <softrnic/cq.h>
-
-#include "util/ring.h"
+#include "verbs/cq_entries.h"
 #include "verbs/device.h"
 
 enum cq_arming {
@@ -13,49 +12,38 @@ enum cq_arming {
 	CQ_ARMED,
 };
 
-/* A send queue. Each of its completions holds a place in it until it is polled. */
-struct cq_source {
-	uint32_t unpolled;
-	uint64_t polled;
-	/* Optional: sees each completion as it is polled, and may change it. */
-	void (*judge)(struct cq_source *source, struct rnic_wc *wc);
-};
-
-struct cq_entry {
-	struct rnic_wc wc;
-	struct cq_source *source; /* or NULL */
+/* This says which of a work queue's completions are taken out as its QP is reset or destroyed. */
+enum cq_purge {
+	CQ_PURGE_NONE,
+	CQ_PURGE_FLUSHED,
+	CQ_PURGE_ALL,
 };
 
 struct rnic_cq {
 	struct rnic_device *device;
-	struct rnic_channel *channel;
-	void *context;
-	struct ring ring;
-	atomic_bool has_entries; /* for a poller that finds the lock taken */
+	struct cq_entries entries;
+	atomic_bool has_result; /* a poller reads this when it finds the lock taken */
 	bool overflowed;
 	enum cq_arming arming;
-	uint32_t users;
 	uint32_t sleepers;
+	uint32_t users;
 	struct os_condition added;
-	struct event notification, overflow;
 
-	/* Under the "delay" fault, entries wait here first. Otherwise its depth is 0. */
-	struct ring delayed;
-	struct io_timer delay;
+	struct rnic_channel *channel, *async_channel; /* as the program chose them, or NULL */
+	void *context;
+	struct event_source events;
+	struct event notification, overflow;
+	struct io_timer delay; /* for the "delay" fault */
 };
 
-/* Returns false if the queue has overflowed. @source may be NULL. */
+/* Adds a completion of @source. Returns false if the queue has overflowed. */
 bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *source);
-/* Makes an entry, for which there is room, visible. */
-void cq_publish(struct rnic_cq *cq, const struct cq_entry *entry);
-/* The entries of @source stay, but are no longer its. */
-void cq_forget(struct rnic_cq *cq, struct cq_source *source);
+/* Tells those who wait that @wc may now be polled. */
+void cq_announce(struct rnic_cq *cq, const struct rnic_wc *wc);
 
-/* cq_delay.c */
-/* Makes room for @depth entries, if the device has that fault. Fails only for lack of memory. */
-bool cq_delay_init(struct rnic_cq *cq, uint32_t depth);
-void cq_delay(struct rnic_cq *cq, const struct cq_entry *entry);
-/* Publishes every entry that waits. */
-void cq_delay_end(struct rnic_cq *cq);
+/* Purges completions of @source. Those that stay no longer take up places in their work queue. */
+void cq_reset_source(struct rnic_cq *cq, struct cq_source *source, enum cq_purge purge);
+/* Does the same for a source that is about to be freed. */
+void cq_remove_source(struct rnic_cq *cq, struct cq_source *source, enum cq_purge purge);
 
 #endif

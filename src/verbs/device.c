@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "io/pipe.h"
 #include "mpa/crc32c.h"
@@ -91,14 +92,22 @@ static int open_trace(struct rnic_device *device, const char *path)
 	return 0;
 }
 
-/* A delay or a timeout needs the timers before there is any socket. */
-static int start_for_faults(struct rnic_device *device)
+static void forked(struct io_loop *loop)
+{
+	channels_leave_parent(container_of(loop, struct rnic_device, loop));
+}
+
+static int start(struct rnic_device *device)
 {
 	int err;
 
 	device_lock(device);
-	err = device_unlock(device, device->faults.plan.count ? io_loop_start(&device->loop) : 0);
-	return err ? fail_errno(err, "cannot start the device's thread") : 0;
+	io_loop_set_forked(&device->loop, forked);
+	/* A fault that delays or times out needs the timers before there is any socket. */
+	err = device->faults.plan.count ? io_loop_start(&device->loop) : 0;
+	if (err)
+		return device_unlock(device, fail_errno(err, "cannot start the device's thread"));
+	return device_unlock(device, channel_open(&device->async, device));
 }
 
 static int init_device(struct rnic_device *device, const struct rnic_settings *settings)
@@ -110,16 +119,19 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	device->settings = settings->connection;
 	device->faults.plan = settings->faults;
 	device->limits = limits_of(settings);
+	device->hold_budget.limit = settings->max_held;
+	memcpy(device->qp_address.name, settings->qp_address, sizeof(settings->qp_address));
+	list_init(&device->channels);
 	err = open_trace(device, settings->trace);
 	if (!err)
-		err = start_for_faults(device);
-	if (!err)
-		err = channel_init(&device->async, device, true);
+		err = start(device);
 	if (err) {
 		io_loop_destroy(&device->loop);
 		trace_close(device->trace);
+		return err;
 	}
-	return err;
+	os_condition_init(&device->acked);
+	return 0;
 }
 
 int rnic_open_device(const struct rnic_settings *settings, struct rnic_device **device)
@@ -146,6 +158,9 @@ int rnic_drain_device(struct rnic_device *device)
 {
 	if (!device)
 		return fail_null();
+	if (io_loop_entered())
+		return fail(-EDEADLK,
+			    "a signal handler has interrupted another call of the library");
 	device_lock(device);
 	io_drain_open_pipes(&device->loop, device->settings.linger * OS_MS);
 	io_drain_closed_pipes(&device->loop);
@@ -166,6 +181,7 @@ int rnic_close_device(struct rnic_device *device)
 
 	io_loop_destroy(&device->loop);
 	channel_free(&device->async);
+	io_loop_destroy_condition(&device->loop, &device->acked);
 	trace_close(device->trace);
 	hash_free(&device->stags);
 	hash_free(&device->qps);

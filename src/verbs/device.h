@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The device. Its loop's lock guards it and all its objects. */
+/* The device owns every other object, and the lock of its loop guards them all. */
 #ifndef VERBS_DEVICE_H
 #define VERBS_DEVICE_H
 
@@ -7,16 +7,29 @@
 
 #include "fault/plan.h"
 #include "io/loop.h"
+#include "os/address.h"
+#include "rdmap/held.h"
 #include "settings/settings.h"
 #include "util/hash.h"
 #include "verbs/channel.h"
 
+/* cm/by_number_listener.c keeps this, for the QPs that are connected by number. */
+struct qp_address {
+	char name[OS_PATH_MAX];	  /* the "qp-address" setting */
+	union os_address address; /* what that name resolved to, once it has been needed */
+	bool is_invalid;
+	struct qp_listener *newest; /* the listener that gives out the next QP number, or NULL */
+};
+
 struct rnic_device {
 	struct io_loop loop;
-	struct connection_settings settings; /* for new ids */
+	struct connection_settings settings; /* new ids start with these */
 	struct rnic_device_attr limits;
+	uint32_t objects; /* the number of its PDs, CQs, channels and ids */
+
+	struct list channels;
 	struct rnic_channel async;
-	uint32_t objects; /* the PDs, CQs, channels and ids that the program holds */
+	struct os_condition acked; /* an object's last event has been acknowledged */
 
 	struct hash stags;
 	uint32_t entropy[64];
@@ -25,14 +38,18 @@ struct rnic_device {
 	struct hash qps;
 	uint32_t last_qp_num;
 	uint64_t qps_made;
+	struct rdmap_hold_budget hold_budget;
 
-	uint32_t lapses_reported; /* a bit for each enum lapse */
+	uint32_t problems_reported; /* a bit for each enum portability_problem */
 	struct faults faults;
 
 	struct trace *trace;
 	rnic_log_fn *log;
 	void *log_context;
+	struct qp_address qp_address;
 };
+
+#define device_assert_locked(device) io_loop_assert_locked(&(device)->loop)
 
 static inline void device_lock(struct rnic_device *device)
 {
@@ -44,6 +61,23 @@ static inline int device_unlock(struct rnic_device *device, int result)
 {
 	io_loop_unlock(&device->loop);
 	return result;
+}
+
+/* Returns the channel for an object's asynchronous events. The program may have @chosen one. */
+static inline struct rnic_channel *device_async_channel(struct rnic_device *device,
+							struct rnic_channel *chosen)
+{
+	return chosen ? chosen : &device->async;
+}
+
+/* Starts @timer for the @ms of a setting. If that is SETTING_FOREVER, it stops the timer. */
+static inline void device_start_timer(struct rnic_device *device, struct io_timer *timer,
+				      uint32_t ms)
+{
+	if (ms == SETTING_FOREVER)
+		io_timer_stop(&device->loop, timer);
+	else
+		io_timer_start(&device->loop, timer, ms * OS_MS);
 }
 
 static inline bool device_is_strict(const struct rnic_device *device)

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "fault/hooks.h"
 #include "os/memory.h"
 #include "util/error.h"
 #include "verbs/qp.h"
@@ -38,8 +39,8 @@ static int check_attr(const struct rnic_mr_attr *attr)
 
 static void withdraw(struct rnic_mr *mr)
 {
-	loan_check_revocation(mr->device, &mr->latest_loan);
-	mr->latest_loan.stream = 0;
+	buffer_use_check_revocation(mr->device, &mr->latest_use);
+	mr->latest_use.stream = 0;
 	stag_withdraw(mr->pd, &mr->buffer);
 }
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+/* A memory region is a DDP tagged buffer that the program has registered. */
 #ifndef VERBS_MR_H
 #define VERBS_MR_H
 
@@ -11,7 +12,7 @@ struct rnic_mr {
 	struct rnic_pd *pd;
 	uint32_t access;
 	_Atomic uint32_t stag; /* a copy that needs no lock */
-	struct loan latest_loan;
+	struct buffer_use latest_use;
 };
 
 #endif

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Posting: checks work requests, and copies them into their queues. */
+/* Checks work requests, and copies them into their queues. */
 #include <string.h>
 
-#include "cm/id.h"
 #include "portability/checks.h"
 #include "util/error.h"
 
@@ -122,18 +121,24 @@ static void fill_op(struct rdmap_op *op, const struct rnic_send_wr *wr, uint32_t
 		op->sge_count = copy_sges(op->sges, wr->sg_list, wr->num_sge);
 }
 
+static bool has_room(const struct rnic_qp *qp, uint32_t ahead)
+{
+	const struct ring *ops = &qp->stream.sq.ring;
+	/* Completions keep their places as in hardware, so a CQ as deep as this cannot overflow. */
+	uint32_t taken = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->sends.places_taken + ahead;
+
+	return ring_count(ops) + taken < ops->depth;
+}
+
 /* @ahead is the number of requests that are to be posted before it. */
 static int check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_t ahead,
 			 uint32_t *length)
 {
-	const struct ring *ops = &qp->stream.sq.ring;
-	/* As in hardware, so that a CQ as deep as its send queues cannot overflow. */
-	uint32_t held = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->sends.unpolled + ahead;
 	int err = check_opcode(qp, wr);
 
 	if (!err)
 		err = check_data(qp, wr, length);
-	if (!err && ring_count(ops) + held >= ops->depth)
+	if (!err && !has_room(qp, ahead))
 		err = fail(-ENOMEM, "the send queue is full");
 	if (!err && portability_matters(qp->device))
 		err = portability_check_request(qp, wr);
@@ -143,13 +148,13 @@ static int check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint
 static const struct rdmap_op *add_request(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 					  uint32_t length)
 {
-	struct rdmap_op *op = ring_push(&qp->stream.sq.ring);
+	struct rdmap_op *op = rdmap_add_op(&qp->stream);
 
 	fill_op(op, wr, length);
 	if (qp->attr.signal_all)
 		op->flags |= RNIC_SEND_SIGNALED;
 	if (portability_matters(qp->device)) {
-		loan_begin(qp, op);
+		buffer_use_begin(qp, op);
 		portability_check_turn(qp);
 	}
 	return op;
@@ -161,8 +166,7 @@ static void run_unconnected(struct rnic_qp *qp)
 	rdmap_transmit(&qp->stream, NULL, 1);
 	if (qp->stream.state != RDMAP_ENDED)
 		return;
-	if (qp->id)
-		id_give_up(qp->id);
+	qp->type->disconnect(qp);
 	qp_enter_error(qp, -ECONNABORTED);
 }
 
@@ -183,15 +187,13 @@ static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 		/* The program may hand out a window's STag as soon as the bind is posted. */
 		urgent |= rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL;
 		if (qp->attr.state == RNIC_QPS_ERROR)
-			rdmap_flush(&qp->stream, false);
+			rdmap_flush_ops(&qp->stream);
 	}
 
 	if (qp->attr.state == RNIC_QPS_IDLE)
 		run_unconnected(qp);
-	else if (qp->id && (urgent || err))
-		io_pipe_want_write(qp->id->pipe);
-	else if (qp->id)
-		io_pipe_post(qp->id->pipe, bytes);
+	else if (qp->attr.state != RNIC_QPS_ERROR)
+		qp->type->sends_posted(qp, bytes, urgent || err);
 	return err;
 }
 
@@ -267,10 +269,10 @@ int rnic_post_recv(struct rnic_qp *qp, const struct rnic_recv_wr *wr,
 		return fail(-EINVAL, "the QP takes its receives from an SRQ");
 	device_lock(qp->device);
 	err = post_recvs(&qp->own_receives, wr, bad_wr);
-	if (qp->attr.state == RNIC_QPS_ERROR)
+	if (qp->stream.rx.awaits_recv)
+		qp->type->receive_posted(qp);
+	else if (qp->attr.state == RNIC_QPS_ERROR)
 		rdmap_flush(&qp->stream, true);
-	else if (qp->stream.awaits_recv)
-		io_pipe_resume(qp->id->pipe);
 	return device_unlock(qp->device, err);
 }
 
@@ -285,13 +287,6 @@ int rnic_post_srq_recv(struct rnic_srq *srq, const struct rnic_recv_wr *wr,
 		return fail_null();
 	device_lock(srq->pd->device);
 	err = post_recvs(&srq->queue, wr, bad_wr);
-	/* One at a time, since each may take them all; it then waits again at the back. */
-	while (!ring_empty(&srq->queue.ring) && !list_empty(&srq->starved)) {
-		struct rnic_qp *qp =
-			container_of(list_pop(&srq->starved), struct rnic_qp, starved_link);
-
-		io_pipe_resume(qp->id->pipe);
-		io_loop_flush(&srq->pd->device->loop);
-	}
+	srq_serve_waiting(srq);
 	return device_unlock(srq->pd->device, err);
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+/* Creates, queries and destroys QPs. */
 #include "verbs/qp.h"
 
 #include <stdlib.h>
 
-#include "cm/id.h"
+#include "fault/hooks.h"
 #include "util/error.h"
 
 #define DEFAULT_DEPTH 64
@@ -23,24 +24,15 @@ static bool complete(struct rdmap_stream *stream, const struct rnic_wc *wc)
 
 	numbered.qp_num = qp->attr.qp_num;
 	if (wc->opcode & RNIC_WC_RECV)
-		return cq_add(qp->attr.recv_cq, &numbered, NULL);
+		return cq_add(qp->attr.recv_cq, &numbered, &qp->receives);
 	return cq_add(qp->attr.send_cq, &numbered, &qp->sends);
 }
 
-static void name_qp(struct rnic_qp *qp, struct rnic_event *taken)
+static struct event_source *describe_event(struct event_source *source, struct rnic_event *taken)
 {
-	taken->qp = qp;
-	taken->context = qp->attr.context;
-}
-
-static void describe_fatal(struct event *event, struct rnic_event *taken)
-{
-	name_qp(container_of(event, struct rnic_qp, fatal), taken);
-}
-
-static void describe_last_wqe(struct event *event, struct rnic_event *taken)
-{
-	name_qp(container_of(event, struct rnic_qp, last_wqe), taken);
+	taken->qp = container_of(source, struct rnic_qp, events);
+	taken->context = taken->qp->attr.context;
+	return source;
 }
 
 static int settle_attr(struct rnic_device *device, struct rnic_qp_attr *attr)
@@ -56,6 +48,13 @@ static int settle_attr(struct rnic_device *device, struct rnic_qp_attr *attr)
 	if (attr->send_cq->device != device || attr->recv_cq->device != device ||
 	    (attr->srq && attr->srq->pd->device != device))
 		return fail(-EINVAL, "a CQ or SRQ belongs to another device");
+	if (channel_check_device(attr->async_channel, device))
+		return -EINVAL;
+	if (attr->flags & ~(uint64_t)(RNIC_QP_BY_NUMBER | RNIC_QP_PURGE))
+		return fail(-EINVAL, "the QP's flags have an unknown bit");
+	if (attr->flags & RNIC_QP_BY_NUMBER && attr->qp_num)
+		return fail(-EINVAL,
+			    "the device chooses the number of a QP with RNIC_QP_BY_NUMBER");
 	if (attr->qp_num > QP_NUM_MASK)
 		return fail(-EINVAL, "a QP number has 24 bits");
 	if (apply_limit(&attr->max_send_wr, DEFAULT_DEPTH, limits->max_qp_wr, "max_send_wr") ||
@@ -73,7 +72,7 @@ static int settle_attr(struct rnic_device *device, struct rnic_qp_attr *attr)
 	return 0;
 }
 
-static int take_number(struct rnic_qp *qp)
+static int choose_number(struct rnic_qp *qp)
 {
 	struct rnic_device *device = qp->device;
 	uint32_t *number = &qp->attr.qp_num;
@@ -84,7 +83,7 @@ static int take_number(struct rnic_qp *qp)
 		return fail(-ENOMEM, "the device has no QP number left");
 	while (!*number || qp_find(device, *number))
 		*number = device->last_qp_num = (device->last_qp_num + 1) & QP_NUM_MASK;
-	return hash_add(&device->qps, &qp->node, *number) ? 0 : fail_memory();
+	return 0;
 }
 
 static int make_queues(struct rnic_qp *qp)
@@ -96,6 +95,7 @@ static int make_queues(struct rnic_qp *qp)
 			   device->qps_made++ * (QP_NUM_MASK + 1) + attr->qp_num },
 		.receives = attr->srq ? &attr->srq->queue : &qp->own_receives,
 		.complete = complete,
+		.hold_budget = &device->hold_budget,
 		.send_depth = attr->max_send_wr,
 		.op_data_size =
 			max(attr->max_inline_data, attr->max_send_sge * sizeof(struct ddp_sge)),
@@ -107,7 +107,7 @@ static int make_queues(struct rnic_qp *qp)
 	if (!attr->srq && !rdmap_recv_queue_init(&qp->own_receives, qp->pd, attr->max_recv_wr,
 						 attr->max_recv_sge))
 		return fail_memory();
-	return rdmap_init(&qp->stream, &config) && loans_init(qp) ? 0 : fail_memory();
+	return rdmap_init(&qp->stream, &config) && buffer_uses_init(qp) ? 0 : fail_memory();
 }
 
 static void count_uses(struct rnic_qp *qp, int change)
@@ -117,15 +117,16 @@ static void count_uses(struct rnic_qp *qp, int change)
 	qp->attr.recv_cq->users += change;
 	if (qp->attr.srq)
 		qp->attr.srq->users += change;
+	channel_count_user(qp->attr.async_channel, change);
 }
 
 static void free_qp(struct rnic_qp *qp)
 {
-	count_uses(qp, -1);
-	hash_remove(&qp->device->qps, &qp->node);
+	if (qp->type->destroy)
+		qp->type->destroy(qp);
 	rdmap_free(&qp->stream);
 	ring_free(&qp->own_receives.ring);
-	ring_free(&qp->loans.sealed);
+	buffer_uses_free(qp);
 	free(qp);
 }
 
@@ -140,23 +141,29 @@ static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 	if (!made)
 		return fail_memory();
 	made->device = pd->device;
+	made->type =
+		attr->flags & RNIC_QP_BY_NUMBER ? &qp_connected_by_number : &qp_connected_by_id;
 	made->pd = pd;
 	made->attr = *attr;
-	list_init(&made->starved_link);
-	event_init(&made->fatal, describe_fatal);
-	event_init(&made->last_wqe, describe_last_wqe);
-	err = take_number(made);
+	list_init(&made->sends.entries);
+	list_init(&made->receives.entries);
+	list_init(&made->srq_link);
+	event_source_init(&made->events, pd->device, describe_event);
+	event_init(&made->fatal, &made->events);
+	event_init(&made->last_wqe, &made->events);
+
+	err = made->type->create ? made->type->create(made) : choose_number(made);
+	if (!err)
+		err = make_queues(made);
+	if (!err && !hash_add(&pd->device->qps, &made->node, made->attr.qp_num))
+		err = fail_memory();
 	if (err) {
-		free(made);
+		free_qp(made);
 		return err;
 	}
 	count_uses(made, 1);
-	err = make_queues(made);
-	if (err)
-		free_qp(made);
-	else
-		*qp = made;
-	return err;
+	*qp = made;
+	return 0;
 }
 
 int rnic_create_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct rnic_qp **qp)
@@ -174,68 +181,43 @@ int rnic_create_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 	return device_unlock(pd->device, make_qp(pd, &settled, qp));
 }
 
-void qp_enter_error(struct rnic_qp *qp, int status)
-{
-	if (qp->attr.state == RNIC_QPS_ERROR)
-		return;
-	qp->attr.state = RNIC_QPS_ERROR;
-	list_remove(&qp->starved_link);
-	rdmap_flush(&qp->stream, !qp->attr.srq);
-	if (status)
-		event_raise(&qp->fatal, &qp->device->async, RNIC_EVENT_QP_FATAL, status);
-	if (qp->attr.srq)
-		event_raise(&qp->last_wqe, &qp->device->async, RNIC_EVENT_QP_LAST_WQE, 0);
-}
-
-static void disconnect(struct rnic_qp *qp, bool drop_requests)
-{
-	connection_catch_up(qp->device, qp->id);
-	if (drop_requests) {
-		rdmap_reset(&qp->stream);
-		qp->own_receives.ring.head = qp->own_receives.ring.tail;
-	}
-	if (qp->id)
-		id_give_up(qp->id);
-}
-
-static void make_idle(struct rnic_qp *qp)
-{
-	disconnect(qp, true);
-	rdmap_reset(&qp->stream);
-	cq_forget(qp->attr.send_cq, &qp->sends);
-	loans_reset(qp);
-	event_cancel(&qp->fatal);
-	event_cancel(&qp->last_wqe);
-	qp->attr.state = RNIC_QPS_IDLE;
-}
-
 int rnic_destroy_qp(struct rnic_qp *qp)
 {
 	struct rnic_device *device;
+	enum cq_purge purge;
 
 	if (!qp)
 		return 0;
 	device = qp->device;
+	purge = qp->attr.flags & RNIC_QP_PURGE ? CQ_PURGE_ALL : CQ_PURGE_NONE;
 	device_lock(device);
-	make_idle(qp);
+	event_source_await_acks(&qp->events);
+	qp->events.is_silent = true;
+	qp_reset(qp);
+	cq_remove_source(qp->attr.send_cq, &qp->sends, purge);
+	cq_remove_source(qp->attr.recv_cq, &qp->receives, purge);
+	hash_remove(&device->qps, &qp->node);
+	count_uses(qp, -1);
 	free_qp(qp);
 	return device_unlock(device, 0);
 }
 
-int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state)
+int rnic_ack_qp_events(struct rnic_qp *qp, uint32_t count)
 {
-	if (!qp)
+	return qp ? event_source_ack(&qp->events, count) : fail_null();
+}
+
+int rnic_query_qp_by_num(struct rnic_device *device, uint32_t qp_num, struct rnic_qp_attr *attr)
+{
+	const struct rnic_qp *qp;
+
+	if (!device || !attr)
 		return fail_null();
-	if (state != RNIC_QPS_IDLE && state != RNIC_QPS_ERROR)
-		return fail(-EINVAL, "only the connection manager moves a QP to that state");
-	device_lock(qp->device);
-	if (state == RNIC_QPS_IDLE) {
-		make_idle(qp);
-	} else {
-		disconnect(qp, false);
-		qp_enter_error(qp, 0);
-	}
-	return device_unlock(qp->device, 0);
+	device_lock(device);
+	qp = qp_find(device, qp_num);
+	if (qp)
+		*attr = qp->attr;
+	return device_unlock(device, qp ? 0 : fail(-ENOENT, "the device has no QP %u", qp_num));
 }
 
 int rnic_query_qp(struct rnic_qp *qp, struct rnic_qp_attr *attr)

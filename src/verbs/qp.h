@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A queue pair: an RDMAP stream, the queues that it completes on, and its connection. */
+/* A queue pair is an RDMAP stream, with the queues that it takes receives from and completes on. */
 #ifndef VERBS_QP_H
 #define VERBS_QP_H
 
@@ -10,19 +10,50 @@
 
 #define QP_NUM_MASK 0xffffffU
 
+/* A QP reaches its peer only through these operations. The device is locked for each. */
+struct qp_type {
+	/* If this is set, it chooses the new QP's number. */
+	int (*create)(struct rnic_qp *qp);
+	/* Requests of @bytes in all have been posted. Unless @urgent, they may wait for more. */
+	void (*sends_posted)(struct rnic_qp *qp, size_t bytes, bool urgent);
+	/* A receive has been posted for the message that awaits one. */
+	void (*receive_posted)(struct rnic_qp *qp);
+	/* The stream has been ended from outside its connection, which must send the Terminate. */
+	void (*stream_ended)(struct rnic_qp *qp);
+	/* The connection is about to be closed, so the I/O that only waits its turn is due now. */
+	void (*catch_up)(struct rnic_qp *qp);
+	/* Closes the connection, or gives up the attempt to make one, if the QP has either. */
+	void (*disconnect)(struct rnic_qp *qp);
+	/* If these are set, they are called after disconnect() as the QP becomes idle, or goes. */
+	void (*reset)(struct rnic_qp *qp);
+	void (*destroy)(struct rnic_qp *qp);
+};
+
+/* cm/ defines the types. A QP of the second can be given to an id as well. */
+extern const struct qp_type qp_connected_by_id, qp_connected_by_number;
+
 struct rnic_qp {
 	struct rnic_device *device;
+	const struct qp_type *type;
+	struct connection *connection; /* NULL unless it is in full operation */
 	struct rnic_pd *pd;
 	struct rnic_qp_attr attr; /* the limits in force, the number and the state */
-	struct rnic_id *id;	  /* from connect or accept until the connection ends */
-	struct cq_source sends;
-	struct loans loans;
-	uint64_t attempt_serial; /* for faults: of a connect that may be repeated, or 0 */
+	struct cq_source sends, receives;
+	struct buffer_uses buffer_uses;
 	struct rdmap_recv_queue own_receives;
 	struct rdmap_stream stream;
+
 	struct hash_node node;
-	struct list starved_link; /* on its SRQ */
+	struct list srq_link; /* among the QPs that wait for a receive of their SRQ */
+	struct event_source events;
 	struct event fatal, last_wqe;
+
+	/* cm/ keeps these. */
+	struct rnic_id *id;	     /* from connect or accept until the connection ends */
+	struct by_number *by_number; /* NULL unless it has RNIC_QP_BY_NUMBER */
+	/* It has named its peer by number, so that peer's going away does not end the QP. */
+	bool has_peer;
+	uint64_t attempt_serial; /* the fault plan's number for a connect that may be repeated */
 };
 
 struct rnic_qp *qp_find(struct rnic_device *device, uint32_t qp_num);
@@ -33,10 +64,28 @@ static inline uint32_t qp_num_of_stream(uint64_t stream)
 	return (uint32_t)stream & QP_NUM_MASK;
 }
 
-/* Flushes it. A @status other than 0 is reported as RNIC_EVENT_QP_FATAL. */
-void qp_enter_error(struct rnic_qp *qp, int status);
+/* qp_state.c */
 
-/* Says why its stream ended. */
+/* The QP's connection has entered full operation, or has begun to close in order. */
+void qp_connection_started(struct rnic_qp *qp, struct connection *connection);
+void qp_connection_closing(struct rnic_qp *qp);
+/* The connection has ended with @status. It may have been closed @by_this_end. */
+void qp_connection_ended(struct rnic_qp *qp, int status, bool by_this_end);
+/* The QP's peer, which it named by number, cannot be reached. From now on its requests only wait.
+ */
+void qp_lose_peer(struct rnic_qp *qp);
+
+/* Flushes the QP. A @status other than 0 is reported as RNIC_EVENT_QP_FATAL. */
+void qp_enter_error(struct rnic_qp *qp, int status);
+/* Closes the connection, drops the requests with no completions, and makes the QP idle. */
+void qp_reset(struct rnic_qp *qp);
+
+/* With no connection left, delivers the Sends that came before it ended, as receives allow. */
+void qp_deliver_held(struct rnic_qp *qp);
+
+/* terminate.c */
+
+/* Adds to @text why the QP's stream has ended. */
 void qp_describe_ending(const struct rnic_qp *qp, struct text *text);
 
 #endif

@@ -5,13 +5,15 @@
 #include <stdlib.h>
 
 #include "util/error.h"
+#include "verbs/qp.h"
 
 #define DEFAULT_DEPTH 256
 
-static void describe_limit(struct event *event, struct rnic_event *taken)
+static struct event_source *describe_event(struct event_source *source, struct rnic_event *taken)
 {
-	taken->srq = container_of(event, struct rnic_srq, limit_reached);
+	taken->srq = container_of(source, struct rnic_srq, events);
 	taken->context = taken->srq->context;
+	return source;
 }
 
 static int check_limit(uint32_t limit, uint32_t depth)
@@ -31,7 +33,8 @@ int rnic_create_srq(struct rnic_pd *pd, const struct rnic_srq_attr *attr, struct
 		return fail_reserved();
 	if (apply_limit(&wanted.max_wr, DEFAULT_DEPTH, pd->device->limits.max_qp_wr, "max_wr") ||
 	    apply_limit(&wanted.max_sge, 1, pd->device->limits.max_sge, "max_sge") ||
-	    check_limit(wanted.limit, wanted.max_wr))
+	    check_limit(wanted.limit, wanted.max_wr) ||
+	    channel_check_device(wanted.async_channel, pd->device))
 		return -EINVAL;
 	made = calloc(1, sizeof(*made));
 	if (!made || !rdmap_recv_queue_init(&made->queue, pd, wanted.max_wr, wanted.max_sge)) {
@@ -41,12 +44,15 @@ int rnic_create_srq(struct rnic_pd *pd, const struct rnic_srq_attr *attr, struct
 	made->pd = pd;
 	made->context = wanted.context;
 	made->limit = wanted.limit;
-	list_init(&made->starved);
-	event_init(&made->limit_reached, describe_limit);
+	made->async_channel = wanted.async_channel;
+	list_init(&made->waiting);
+	event_source_init(&made->events, pd->device, describe_event);
+	event_init(&made->limit_reached, &made->events);
 	*srq = made;
 
 	device_lock(pd->device);
 	pd->objects++;
+	channel_count_user(made->async_channel, 1);
 	return device_unlock(pd->device, 0);
 }
 
@@ -58,9 +64,12 @@ int rnic_destroy_srq(struct rnic_srq *srq)
 		return 0;
 	device = srq->pd->device;
 	device_lock(device);
+	if (!srq->users)
+		event_source_await_acks(&srq->events);
 	if (srq->users)
 		return device_unlock(device, fail(-EBUSY, "a QP still uses the SRQ"));
-	event_cancel(&srq->limit_reached);
+	event_source_cancel(&srq->events);
+	channel_count_user(srq->async_channel, -1);
 	srq->pd->objects--;
 	ring_free(&srq->queue.ring);
 	free(srq);
@@ -110,14 +119,39 @@ int rnic_query_srq(struct rnic_srq *srq, struct rnic_srq_attr *attr)
 		.limit = srq->limit,
 		.context = srq->context,
 		.count = ring_count(&srq->queue.ring),
+		.async_channel = srq->async_channel,
 	};
 	return device_unlock(srq->pd->device, 0);
 }
 
-void srq_check_limit(struct rnic_srq *srq)
+int rnic_ack_srq_events(struct rnic_srq *srq, uint32_t count)
 {
-	if (ring_count(&srq->queue.ring) >= srq->limit)
-		return;
-	srq->limit = 0;
-	event_raise(&srq->limit_reached, &srq->pd->device->async, RNIC_EVENT_SRQ_LIMIT, 0);
+	return srq ? event_source_ack(&srq->events, count) : fail_null();
+}
+
+void srq_note_input(struct rnic_srq *srq, struct rnic_qp *qp, bool taken_receives)
+{
+	if (!qp->stream.rx.awaits_recv)
+		list_remove(&qp->srq_link);
+	else if (!list_linked(&qp->srq_link))
+		list_append(&srq->waiting, &qp->srq_link);
+
+	if (taken_receives && ring_count(&srq->queue.ring) < srq->limit) {
+		srq->limit = 0;
+		event_raise(&srq->limit_reached,
+			    device_async_channel(qp->device, srq->async_channel),
+			    RNIC_EVENT_SRQ_LIMIT, 0);
+	}
+}
+
+/* The QPs go one at a time, since each may take every receive. It then waits again at the back. */
+void srq_serve_waiting(struct rnic_srq *srq)
+{
+	while (!ring_empty(&srq->queue.ring) && !list_empty(&srq->waiting)) {
+		struct rnic_qp *qp =
+			container_of(list_pop(&srq->waiting), struct rnic_qp, srq_link);
+
+		qp->type->receive_posted(qp);
+		io_loop_flush(&srq->pd->device->loop);
+	}
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+/* A shared receive queue gives its receives to several QPs, in the order in which they ask. */
 #ifndef VERBS_SRQ_H
 #define VERBS_SRQ_H
 
@@ -13,11 +14,15 @@ struct rnic_srq {
 	void *context;
 	uint32_t limit;
 	uint32_t users;
-	struct list starved; /* QPs with a message that waits for a receive, oldest first */
+	struct list waiting; /* the QPs with a message that awaits a receive, oldest first */
+	struct rnic_channel *async_channel; /* as the program chose it, or NULL */
+	struct event_source events;
 	struct event limit_reached;
 };
 
-/* A QP has taken receives from it. */
-void srq_check_limit(struct rnic_srq *srq);
+/* @qp has had input, for which it may have @taken_receives, and may now await one. */
+void srq_note_input(struct rnic_srq *srq, struct rnic_qp *qp, bool taken_receives);
+/* Offers the receives that have just been posted to the QPs that wait. */
+void srq_serve_waiting(struct rnic_srq *srq);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Why a QP's stream ended, for the program. */
+/* Tells the program why a QP's stream has ended. */
 #include "util/error.h"
 #include "verbs/qp.h"
 

@@ -6,6 +6,7 @@
 #include "rig.h"
 
 static uint8_t output[4096 + RDMAP_TRANSMIT_SLACK];
+static struct rdmap_hold_budget hold_budget = { .limit = 2 * RDMAP_LEAST_HELD };
 
 static void check_ended_by_peer(const struct rdmap_stream *stream, size_t sent)
 {
@@ -26,6 +27,7 @@ static void deliver(struct rig *rig, size_t more)
 	consumed = rdmap_receive(&rig->stream, bytes, peer->arrived);
 	require(consumed <= peer->arrived && consumed % 4 == 0 && !(ended && consumed));
 	require(ring_count(&rig->stream.irq) <= rig->stream.mode.ird);
+	require(hold_budget.used <= hold_budget.limit);
 	memcpy(peer->wire, bytes, peer->arrived);
 	free(bytes);
 	peer->arrived -= consumed;
@@ -86,7 +88,11 @@ static void rare_event(struct rig *rig)
 	else if (choice == BUFFERS + 3 && stream->state != RDMAP_ENDED)
 		rdmap_peer_closed(stream);
 	else if (choice == BUFFERS + 4)
-		stream->no_recv_is_error = !stream->no_recv_is_error;
+		rdmap_forbid_waiting(stream);
+	else if (choice == BUFFERS + 5)
+		rdmap_look_ahead(stream);
+	else if (choice == BUFFERS + 6 && stream->rx.awaits_recv)
+		rdmap_end_wait(stream);
 	else
 		stream->tx.framer.mulpdu = MPA_MIN_MULPDU + 4 * (choice - BUFFERS);
 }
@@ -123,6 +129,7 @@ static void start(struct rig *rig)
 		.scope = { .stags = &rig->memory.stags, .stream = OUR_STREAM },
 		.receives = &rig->program.receives,
 		.complete = program_complete,
+		.hold_budget = &hold_budget,
 		.send_depth = QUEUE_DEPTH,
 		.op_data_size = INLINE_SIZE,
 		.rfc7306 = !(flags & 0x10),
@@ -162,6 +169,7 @@ static void finish(struct rig *rig)
 	program_finish(rig);
 	memory_finish(&rig->memory);
 	rdmap_free(stream);
+	require(!hold_budget.used);
 	ring_free(&rig->program.receives.ring);
 }
 

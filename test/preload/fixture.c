@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "fixture.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct end a, b;
 
@@ -148,7 +150,7 @@ void post(struct end *end, struct ibv_send_wr wr)
 	ok(ibv_post_send(end->qp, &wr, &bad));
 }
 
-struct ibv_wc expect_wc(struct end *end, enum ibv_wc_status status)
+struct ibv_wc next_wc(struct end *end)
 {
 	struct ibv_wc wc;
 	int count;
@@ -156,6 +158,13 @@ struct ibv_wc expect_wc(struct end *end, enum ibv_wc_status status)
 	while (!(count = ibv_poll_cq(end->cq, 1, &wc)))
 		sched_yield();
 	ck_assert_int_eq(count, 1);
+	return wc;
+}
+
+struct ibv_wc expect_wc(struct end *end, enum ibv_wc_status status)
+{
+	struct ibv_wc wc = next_wc(end);
+
 	ck_assert_msg(wc.status == status, "%s got '%s' for opcode %d, not '%s'",
 		      end == &a ? "a" : "b", ibv_wc_status_str(wc.status), wc.opcode,
 		      ibv_wc_status_str(status));
@@ -182,6 +191,32 @@ void exchange(void)
 	ck_assert_uint_eq(b.word, a.word);
 }
 
+static int socket_option(int fd, int name)
+{
+	int value = -1;
+
+	getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){ sizeof(value) });
+	return value;
+}
+
+int count_connections(void)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	struct dirent *entry;
+	int count = 0;
+
+	if (!folder)
+		abort();
+	while ((entry = readdir(folder))) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		count += fd > STDERR_FILENO && socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP &&
+			 socket_option(fd, SO_ACCEPTCONN) == 0;
+	}
+	closedir(folder);
+	return count;
+}
+
 bool readable(int fd)
 {
 	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) == 1;
@@ -199,8 +234,8 @@ void set_nonblocking(int fd)
 
 int main(void)
 {
-	TCase *cases[] = { object_tests(), work_tests(), direct_tests(), cm_tests(),
-			   process_tests() };
+	TCase *cases[] = { object_tests(), work_tests(),    by_number_tests(),
+			   cm_tests(),	   process_tests(), teardown_tests() };
 	Suite *suite = suite_create("preload");
 	SRunner *runner = srunner_create(suite);
 	int failed;

@@ -60,19 +60,23 @@ void post_recv(struct end *end, uint64_t wr_id);
 /* A signalled request for the first @length bytes of a's and b's buffers. */
 struct ibv_send_wr request(enum ibv_wr_opcode opcode, uint32_t length);
 void post(struct end *end, struct ibv_send_wr wr);
+struct ibv_wc next_wc(struct end *end);
 struct ibv_wc expect_wc(struct end *end, enum ibv_wc_status status);
 void expect_async(struct end *end, enum ibv_event_type type, const void *element);
 /* A Send from a to b. */
 void exchange(void);
 
+/* Counts the process's TCP sockets that do not listen. */
+int count_connections(void);
 bool readable(int fd);
 void await_fd(int fd);
 void set_nonblocking(int fd);
 
 TCase *cm_tests(void);
-TCase *direct_tests(void);
+TCase *by_number_tests(void);
 TCase *object_tests(void);
 TCase *process_tests(void);
+TCase *teardown_tests(void);
 TCase *work_tests(void);
 
 #endif

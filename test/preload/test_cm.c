@@ -2,6 +2,7 @@
 /* librdmacm: events, private data, migration and synchronous ids. */
 #include <netdb.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 
 #include "fixture.h"
 
@@ -36,6 +37,16 @@ static void give_qp(struct rdma_cm_id *id, struct end *end)
 	end->qp = id->qp;
 }
 
+/* Makes a new active id, which is ready for its QP. */
+static void resolve_listener(void)
+{
+	ok(rdma_create_id(active_channel, &active, &a, RDMA_PS_TCP));
+	ok(rdma_resolve_addr(active, NULL, rdma_get_local_addr(listener), 1000));
+	ok(expect(active_channel, RDMA_CM_EVENT_ADDR_RESOLVED));
+	ok(rdma_resolve_route(active, 1000));
+	ok(expect(active_channel, RDMA_CM_EVENT_ROUTE_RESOLVED));
+}
+
 /* Leaves the listener bound but not listening, and the active id ready to connect to it. */
 static void set_up(void)
 {
@@ -47,11 +58,7 @@ static void set_up(void)
 	ok(rdma_create_id(passive_channel, &listener, &b, RDMA_PS_TCP));
 	ok(rdma_bind_addr(listener, (struct sockaddr *)&loopback));
 	ck_assert(listener->verbs && rdma_get_src_port(listener));
-	ok(rdma_create_id(active_channel, &active, &a, RDMA_PS_TCP));
-	ok(rdma_resolve_addr(active, NULL, rdma_get_local_addr(listener), 1000));
-	ok(expect(active_channel, RDMA_CM_EVENT_ADDR_RESOLVED));
-	ok(rdma_resolve_route(active, 1000));
-	ok(expect(active_channel, RDMA_CM_EVENT_ROUTE_RESOLVED));
+	resolve_listener();
 	give_qp(active, &a);
 }
 
@@ -140,6 +147,75 @@ START_TEST(a_port_that_nothing_listens_on_rejects)
 {
 	ok(rdma_connect(active, NULL));
 	ck_assert_int_eq(expect(active_channel, RDMA_CM_EVENT_REJECTED), -ECONNREFUSED);
+}
+
+/* Each QP's flushed receives fill the queue, so it would overflow if any were left behind. */
+START_TEST(a_refused_qp_takes_its_completions_with_it)
+{
+	struct ibv_cq *cq = ibv_create_cq(a.context, DEPTH, NULL, NULL, 0);
+
+	ok(rdma_listen(listener, 1));
+	for (int attempt = 0; attempt < 3; attempt++) {
+		struct ibv_qp_init_attr init = qp_wanted(&a);
+
+		resolve_listener();
+		init.send_cq = init.recv_cq = cq;
+		ok(rdma_create_qp(active, a.pd, &init));
+		a.qp = active->qp;
+		for (int i = 0; i < DEPTH; i++)
+			post_recv(&a, i);
+		ok(rdma_connect(active, NULL));
+		take_request();
+		ok(rdma_destroy_id(passive));
+		expect(active_channel, RDMA_CM_EVENT_REJECTED);
+		ok(ibv_destroy_qp(a.qp));
+		ok(rdma_destroy_id(active));
+	}
+	ok(ibv_poll_cq(cq, 1, &(struct ibv_wc){ 0 }));
+	ck_assert(!readable(a.context->async_fd));
+}
+
+static int first_ready(int epoll)
+{
+	struct epoll_event event;
+
+	ck_assert_int_eq(epoll_wait(epoll, &event, 1, -1), 1);
+	return event.data.fd;
+}
+
+/*
+ * The peer's Send is right behind its Reply or its RTR. epoll lists descriptors in the order in
+ * which they became ready, so this does not depend on how the threads happen to be scheduled.
+ */
+START_TEST(established_comes_before_the_first_completion)
+{
+	struct end *receiver = _i ? &b : &a, *sender = _i ? &a : &b;
+	struct rdma_event_channel *channel = _i ? passive_channel : active_channel;
+	struct epoll_event event = { .events = EPOLLIN };
+	int epoll = epoll_create1(0);
+
+	start_connecting();
+	take_request();
+	give_qp(passive, &b);
+	post_recv(receiver, 0);
+	ok(ibv_req_notify_cq(receiver->cq, 0));
+	post(sender, (struct ibv_send_wr){ .opcode = IBV_WR_SEND });
+	event.data.fd = receiver->channel->fd;
+	ok(epoll_ctl(epoll, EPOLL_CTL_ADD, event.data.fd, &event));
+	event.data.fd = channel->fd;
+	ok(epoll_ctl(epoll, EPOLL_CTL_ADD, event.data.fd, &event));
+	ok(rdma_accept(passive, NULL));
+	await_fd(receiver->channel->fd);
+	ck_assert_int_eq(first_ready(epoll), channel->fd);
+	ok(expect(channel, RDMA_CM_EVENT_ESTABLISHED));
+}
+
+START_TEST(a_refusal_is_tried_again_until_the_port_listens)
+{
+	ok(rdma_connect(active, NULL));
+	ok(rdma_listen(listener, 1));
+	accept_request();
+	ok(expect(active_channel, RDMA_CM_EVENT_ESTABLISHED));
 }
 
 START_TEST(a_listener_takes_its_unseen_requests_with_it)
@@ -245,6 +321,9 @@ TCase *cm_tests(void)
 	tcase_add_test(tests, parameters_cross_and_a_disconnect_flushes);
 	tcase_add_test(tests, a_reject_carries_its_reason);
 	tcase_add_test(tests, a_port_that_nothing_listens_on_rejects);
+	tcase_add_test(tests, a_refused_qp_takes_its_completions_with_it);
+	tcase_add_loop_test(tests, established_comes_before_the_first_completion, 0, 2);
+	tcase_add_test(tests, a_refusal_is_tried_again_until_the_port_listens);
 	tcase_add_test(tests, a_listener_takes_its_unseen_requests_with_it);
 	tcase_add_test(tests, waiting_events_migrate);
 	tcase_add_test(tests, a_program_manages_its_own_qp);

@@ -56,7 +56,7 @@ TEST(device_states_its_limits_and_keeps_them)
 		{ .send_cq = NULL },
 		{ .send_cq = open_end()->send_cq },
 		{ .send_cq = cq, .srq = open_end(.srq.max_wr = 1)->srq },
-		{ .send_cq = cq, .reserved[7] = 1 },
+		{ .send_cq = cq, .reserved[5] = 1 },
 	};
 	struct rnic_srq *srq;
 	struct rnic_qp *qp;

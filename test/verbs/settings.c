@@ -128,3 +128,23 @@ TEST_ROWS(only_verbose_writes_to_stderr, 2)
 	close(file);
 	close(real);
 }
+
+TEST(default_gives_way_to_a_variable_or_a_call)
+{
+	struct rnic_settings *settings;
+	struct rnic_device_attr attr;
+	struct rnic_device *device;
+
+	setenv("SOFTRNIC_MAX_IRD", "3", 1);
+	ok(rnic_create_settings(&settings));
+	ok(rnic_set_option(settings, "max-ord", "4"));
+	ok(rnic_set_default_option(settings, "max-ird", "9"));
+	ok(rnic_set_default_option(settings, "max-ord", "9"));
+	ok(rnic_set_default_option(settings, "max-sge", "9"));
+	expect_eq(rnic_set_default_option(settings, "max-nothing", "9"), -ENOENT);
+	ok(rnic_open_device(settings, &device));
+	attr = device_attr(device);
+	expect(attr.max_ird == 3 && attr.max_ord == 4 && attr.max_sge == 9);
+	ok(rnic_close_device(device));
+	ok(rnic_destroy_settings(settings));
+}

@@ -150,7 +150,7 @@ static void add_bind(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
 	wr->bind_mw.bind_info = *info;
 }
 
-/* The request that a setter is for; or NULL, and then the batch has failed. */
+/* Returns the request that a setter is for, or NULL if the batch has failed. */
 static struct ibv_send_wr *latest(struct batch *batch, bool data_fits)
 {
 	if (!batch->error && (!batch->count || !data_fits))

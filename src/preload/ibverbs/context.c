@@ -1,32 +1,35 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The device list, contexts and asynchronous events. */
+/* The device list, and contexts with their objects. */
 #include "preload/ibverbs/context.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "preload/ibverbs/objects.h"
-
-struct async_event {
-	struct list link;
-	struct object *object;
-	struct ibv_async_event ibv;
-};
-
-/* libfabric and the providers' direct verbs read the private fields that follow a device. */
+/* libfabric and the providers' own verbs read the private fields that follow a device. */
 static struct {
 	struct ibv_device ibv;
 	char zeros[512];
-} padded_device = { .ibv = {
-			    .node_type = IBV_NODE_RNIC,
-			    .transport_type = IBV_TRANSPORT_IWARP,
-			    .name = "softrnic0",
-			    .dev_name = "softrnic0",
-			    .dev_path = "/sys/class/infiniband_verbs/softrnic0",
-			    .ibdev_path = "/sys/class/infiniband/softrnic0",
-		    } };
+} padded_device;
+
+static void describe_device(void)
+{
+	struct ibv_device *device = &padded_device.ibv;
+	const char *name = personality->device_name;
+
+	device->node_type = personality->node_type;
+	device->transport_type = personality->transport_type;
+	snprintf(device->name, sizeof(device->name), "%s", name);
+	snprintf(device->dev_name, sizeof(device->dev_name), "%s", name);
+	snprintf(device->dev_path, sizeof(device->dev_path), "/sys/class/infiniband_verbs/%s",
+		 name);
+	snprintf(device->ibdev_path, sizeof(device->ibdev_path), "/sys/class/infiniband/%s", name);
+}
 
 struct ibv_device *the_device(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, describe_device);
 	return &padded_device.ibv;
 }
 
@@ -96,15 +99,13 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 	context = calloc(1, sizeof(*context));
 	if (!context)
 		return NULL;
-	nic_lock();
-	err = queue_open(&context->async);
-	nic_unlock();
+	err = nic_create_channel(&context->async);
 	if (err) {
 		free(context);
 		return null_because(err);
 	}
 	list_init(&context->objects);
-	init_verbs(&context->verbs, context->async.fd);
+	init_verbs(&context->verbs, rnic_channel_fd(context->async));
 	return &context->verbs.context;
 }
 
@@ -117,6 +118,9 @@ static void destroy_objects(struct context *context)
 			struct object *object = container_of(node, struct object, link);
 
 			node = node->prev;
+			/* Events that the program still holds must not keep the context open. */
+			if (object->ack)
+				object->ack(object, UINT32_MAX);
 			progress |= object->destroy(object) == 0;
 		}
 	}
@@ -129,99 +133,35 @@ int ibv_close_device(struct ibv_context *context)
 
 	if (own->shared)
 		return 0;
-	nic_lock();
 	destroy_objects(own);
-	queue_close(&own->async);
-	nic_unlock();
+	rnic_destroy_channel(own->async);
 	free(own);
 	return 0;
+}
+
+int context_async_channel(struct ibv_context *context, struct rnic_channel **channel)
+{
+	*channel = to_context(context)->async;
+	return nic_adopt(*channel);
 }
 
 void object_add(struct object *object, struct ibv_context *context,
 		int (*destroy)(struct object *object))
 {
-	object->context = to_context(context);
 	object->destroy = destroy;
 	nic_lock();
-	list_append(&object->context->objects, &object->link);
+	list_append(&to_context(context)->objects, &object->link);
 	nic_unlock();
 }
 
-/*
- * The wait comes first, because a thread that holds an event goes on to poll or query its object.
- */
+void object_remove(struct object *object)
+{
+	nic_lock();
+	list_remove(&object->link);
+	nic_unlock();
+}
+
 int object_destroy(struct object *object)
 {
-	int err;
-
-	nic_lock();
-	if (!object->users)
-		nic_await_acks(&object->unacked);
-	err = object->destroy(object);
-	nic_unlock();
-	return errno_or_zero(explained(err));
-}
-
-void object_retire(struct object *object)
-{
-	struct queue *async = &object->context->async;
-
-	list_remove(&object->link);
-	list_for_each(node, &async->events) {
-		struct async_event *event = container_of(node, struct async_event, link);
-
-		if (event->object == object) {
-			queue_remove(async, node);
-			free(event);
-		}
-	}
-}
-
-void object_report(struct object *object, struct ibv_async_event event)
-{
-	struct async_event *queued = malloc(sizeof(*queued));
-
-	if (!queued) {
-		nic_warn("no memory to report '%s'", ibv_event_type_str(event.event_type));
-		return;
-	}
-	*queued = (struct async_event){ .object = object, .ibv = event };
-	queue_push(&object->context->async, &queued->link);
-}
-
-int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
-{
-	struct list *node;
-	int err;
-
-	nic_lock();
-	err = queue_take(&to_context(context)->async, &node);
-	if (!err) {
-		struct async_event *queued = container_of(node, struct async_event, link);
-
-		queued->object->unacked++;
-		*event = queued->ibv;
-		free(queued);
-	}
-	nic_unlock();
-	return minus_one_or_zero(err);
-}
-
-static struct object *object_of(const struct ibv_async_event *event)
-{
-	switch (event->event_type) {
-	case IBV_EVENT_CQ_ERR:
-		return &to_cq(event->element.cq)->object;
-	case IBV_EVENT_SRQ_LIMIT_REACHED:
-		return &to_srq(event->element.srq)->object;
-	default:
-		return &to_qp(event->element.qp)->object;
-	}
-}
-
-void ibv_ack_async_event(struct ibv_async_event *event)
-{
-	nic_lock();
-	nic_ack(&object_of(event)->unacked, 1);
-	nic_unlock();
+	return errno_or_zero(explained(object->destroy(object)));
 }

@@ -5,25 +5,23 @@
 
 #include "preload/abi.h"
 #include "preload/nic.h"
-#include "preload/queue.h"
-
-#define PORT_NUM 1
+#include "preload/personality.h"
+#include "util/list.h"
 
 struct context {
-	struct queue async;
+	struct rnic_channel *async;
 	struct list objects; /* oldest first */
-	bool shared;	     /* rdma_cm's, which stays open */
+	bool shared;	     /* it is the one that rdma_cm gives to every id, and stays open */
 	struct verbs_context verbs;
 };
 
+/* A context lists its objects, so that closing it can destroy those that are left. */
 struct object {
-	struct handler handler;
 	struct list link;
-	struct context *context;
-	/* Runs with the lock held. Unless it fails, it calls object_retire() and frees. */
+	/* Destroys the library's object. Unless that fails, it calls object_remove() and frees. */
 	int (*destroy)(struct object *object);
-	int unacked; /* events that the program has taken and not acknowledged */
-	int users;   /* the QPs that use a CQ or SRQ */
+	/* Acknowledges events of the object. It is NULL for an object that has none. */
+	int (*ack)(struct object *object, uint32_t count);
 };
 
 struct ibv_device *the_device(void);
@@ -33,20 +31,21 @@ static inline struct context *to_context(struct ibv_context *context)
 	return container_of(context, struct context, verbs.context);
 }
 
-/* The largest read depth to report. The fields have 8 bits, and 255 means "the largest". */
+/* Returns the largest read depth to report. The fields have 8 bits, and 255 means "the largest". */
 static inline uint8_t depth_limit(uint32_t device_limit)
 {
 	return min(device_limit, 254U);
 }
 
-/* These two take the lock. The second returns 0 or a positive errno. */
+/* Gives the channel for the asynchronous events of a new object, and opens the device. */
+int context_async_channel(struct ibv_context *context, struct rnic_channel **channel);
+
+/* These two take the lock. */
 void object_add(struct object *object, struct ibv_context *context,
 		int (*destroy)(struct object *object));
+void object_remove(struct object *object);
+/* Waits until the object's events are acknowledged, and destroys it. Returns 0 or an errno. */
 int object_destroy(struct object *object);
-
-/* These need the lock. The first drops the events that the program has not taken. */
-void object_retire(struct object *object);
-void object_report(struct object *object, struct ibv_async_event event);
 
 /* Each file fills in the operations that verbs.h calls inline. */
 void cq_ex_install(struct verbs_context *verbs);

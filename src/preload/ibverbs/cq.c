@@ -2,8 +2,8 @@
 /* Completion queues and their channels. */
 #include <stdlib.h>
 
-#include "preload/direct.h"
 #include "preload/ibverbs/objects.h"
+#include "preload/wait.h"
 
 #define POLL_BATCH 64
 
@@ -22,7 +22,7 @@ static int destroy_comp_channel(struct object *object)
 
 	if (err)
 		return err;
-	object_retire(object);
+	object_remove(object);
 	free(channel);
 	return 0;
 }
@@ -33,7 +33,7 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 	int err = channel ? nic_open() : -ENOMEM;
 
 	if (!err)
-		err = explained(rnic_create_channel(nic.device, &channel->rnic));
+		err = nic_create_channel(&channel->rnic);
 	if (err) {
 		free(channel);
 		return null_because(err);
@@ -49,13 +49,9 @@ int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 	return object_destroy(&to_comp_channel(channel)->object);
 }
 
-static void report_overflow(struct handler *handler, const struct rnic_event *event)
+static int ack_cq(struct object *object, uint32_t count)
 {
-	struct cq *cq = container_of(handler, struct cq, object.handler);
-
-	nic_warn("a completion queue of %d entries has overflowed", cq->ibv.cqe);
-	object_report(&cq->object, (struct ibv_async_event){ .element.cq = &cq->ibv,
-							     .event_type = IBV_EVENT_CQ_ERR });
+	return rnic_ack_cq_events(container_of(object, struct cq, object)->rnic, count);
 }
 
 static int destroy_cq(struct object *object)
@@ -65,7 +61,7 @@ static int destroy_cq(struct object *object)
 
 	if (err)
 		return err;
-	object_retire(object);
+	object_remove(object);
 	free(cq);
 	return 0;
 }
@@ -73,20 +69,22 @@ static int destroy_cq(struct object *object)
 struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 			     struct ibv_comp_channel *channel, int comp_vector)
 {
+	struct rnic_cq_attr attr = { .depth = cqe,
+				     .channel = channel ? to_comp_channel(channel)->rnic : NULL };
 	int err = cqe < 1 || comp_vector < 0 || comp_vector >= context->num_comp_vectors
 			  ? -EINVAL
-			  : nic_open();
-	struct rnic_cq_attr attr = { .depth = cqe };
+			  : context_async_channel(context, &attr.async_channel);
 	struct cq *cq;
 
+	if (!err && channel)
+		err = nic_adopt(attr.channel);
 	if (err)
 		return null_because(err);
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;
-	cq->object.handler.handle = report_overflow;
-	attr.context = &cq->object.handler;
-	attr.channel = channel ? to_comp_channel(channel)->rnic : NULL;
+	cq->object.ack = ack_cq;
+	attr.context = cq;
 	err = explained(rnic_create_cq(nic.device, &attr, &cq->rnic));
 	if (err) {
 		free(cq);
@@ -115,43 +113,21 @@ int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 	return errno_or_zero(err);
 }
 
-/* The lock keeps ibv_destroy_cq() from freeing the queue before its event has been counted. */
-static int take_cq_event(struct comp_channel *channel, struct cq **cq)
-{
-	struct rnic_event event;
-	int err;
-
-	nic_lock();
-	err = rnic_get_event(channel->rnic, &event, 0);
-	if (!err) {
-		*cq = container_of(event.context, struct cq, object.handler);
-		(*cq)->object.unacked++;
-	}
-	nic_unlock();
-	return err;
-}
-
 int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
 {
-	struct cq *ready;
-	int err;
+	struct rnic_event event;
+	int err = await_event(to_comp_channel(channel)->rnic, &event);
 
-	while ((err = take_cq_event(to_comp_channel(channel), &ready))) {
-		if (err == -EAGAIN)
-			err = await_readable(channel->fd);
-		if (err)
-			return minus_one_or_zero(err);
-	}
-	*cq = &ready->ibv;
-	*cq_context = ready->ibv.cq_context;
+	if (err)
+		return minus_one_or_zero(err);
+	*cq = &((struct cq *)event.context)->ibv;
+	*cq_context = (*cq)->cq_context;
 	return 0;
 }
 
 void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
 {
-	nic_lock();
-	nic_ack(&to_cq(cq)->object.unacked, nevents);
-	nic_unlock();
+	rnic_ack_cq_events(to_cq(cq)->rnic, nevents);
 }
 
 /* Programs arm queues that have no channel, and hardware lets them. */
@@ -174,6 +150,7 @@ static enum ibv_wc_status status_of(const struct rnic_wc *wc)
 		[RNIC_WC_REM_INV_REQ_ERR] = IBV_WC_REM_INV_REQ_ERR,
 		[RNIC_WC_REM_OP_ERR] = IBV_WC_REM_OP_ERR,
 		[RNIC_WC_REM_NO_RECV_ERR] = IBV_WC_RNR_RETRY_EXC_ERR,
+		[RNIC_WC_RETRY_EXC_ERR] = IBV_WC_RETRY_EXC_ERR,
 	};
 
 	return wc->status < ARRAY_SIZE(statuses) ? statuses[wc->status] : IBV_WC_GENERAL_ERR;
@@ -193,8 +170,7 @@ static enum ibv_wc_opcode opcode_of(const struct rnic_wc *wc)
 	return wc->opcode == RNIC_WC_RECV ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM;
 }
 
-/* Returns whether the program is to see the completion. */
-static bool translate_wc(struct cq *cq, const struct rnic_wc *from, struct ibv_wc *to)
+static void translate_wc(const struct rnic_wc *from, struct ibv_wc *to)
 {
 	*to = (struct ibv_wc){
 		.wr_id = from->wr_id,
@@ -210,8 +186,6 @@ static bool translate_wc(struct cq *cq, const struct rnic_wc *from, struct ibv_w
 		to->wc_flags = IBV_WC_WITH_INV;
 		to->invalidated_rkey = from->invalidated_stag;
 	}
-	return (from->status == RNIC_WC_SUCCESS && !atomic_load(&cq->has_lost_qp)) ||
-	       direct_review_completion(to);
 }
 
 /* Returns fewer than @wanted only if the queue is empty: programs rely on that after arming. */
@@ -227,7 +201,7 @@ static int poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *wc)
 		if (got < 0)
 			return count ? count : got;
 		for (int i = 0; i < got; i++)
-			count += translate_wc(to_cq(cq), &taken[i], &wc[count]);
+			translate_wc(&taken[i], &wc[count++]);
 		if (got < asked)
 			break;
 	}

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Protection domains, regions and windows. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "preload/ibverbs/objects.h"
+#include "preload/quirks.h"
 
-/* The rights whose bits are the same in both interfaces. */
+/* These rights have the same bits in both interfaces. */
 #define RIGHTS                                                                       \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED)
@@ -32,7 +32,7 @@ static int destroy_pd(struct object *object)
 
 	if (err)
 		return err;
-	object_retire(object);
+	object_remove(object);
 	free(pd);
 	return 0;
 }
@@ -53,15 +53,11 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 	return &pd->ibv;
 }
 
-/*
- * ib_send_bw 4.5 registers a region for credits on any iWARP device, but deregisters it only with
- * -R, which hardware always needs. Its PD goes when it closes the device. Everyone else gets EBUSY.
- */
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
 	int err = object_destroy(&to_pd(pd)->object);
 
-	return err == EBUSY && strcmp(program_invocation_short_name, "ib_send_bw") == 0 ? 0 : err;
+	return err == EBUSY && program_has_quirk(QUIRK_BUSY_PD_IS_FREED) ? 0 : err;
 }
 
 static int destroy_mr(struct object *object)
@@ -71,7 +67,7 @@ static int destroy_mr(struct object *object)
 
 	if (err)
 		return err;
-	object_retire(object);
+	object_remove(object);
 	free(mr);
 	return 0;
 }
@@ -169,7 +165,7 @@ static int destroy_mw(struct object *object)
 
 	if (err)
 		return err;
-	object_retire(object);
+	object_remove(object);
 	free(mw);
 	return 0;
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Each libibverbs object, paired with the library's. */
+/* Each of these structs pairs a libibverbs object with the library's. */
 #ifndef PRELOAD_IBVERBS_OBJECTS_H
 #define PRELOAD_IBVERBS_OBJECTS_H
-
-#include <stdatomic.h>
 
 #include "preload/ibverbs/context.h"
 
@@ -19,8 +17,7 @@ struct cq {
 		struct ibv_cq_ex ex;
 	};
 	struct rnic_cq *rnic;
-	struct ibv_wc current;	 /* between ibv_start_poll() and ibv_end_poll() */
-	atomic_bool has_lost_qp; /* so a completion may have outlived its QP */
+	struct ibv_wc current; /* the completion that ibv_start_poll() or ibv_next_poll() took */
 	struct object object;
 };
 
@@ -37,14 +34,13 @@ struct qp {
 	};
 	struct rnic_qp *rnic;
 	struct batch *batch; /* for ibv_wr_*(), if the program asked for them */
-	atomic_bool has_sent;
-
 	struct object object;
-	struct list link;	 /* in the table of QP numbers */
+
 	struct ibv_qp_attr attr; /* as the program set them */
 	bool signal_all;
-	struct rnic_id *cm_id; /* its connection, if rdma_cm made it */
-	struct direct *direct; /* unless rdma_create_qp() made it */
+	bool names_peer;       /* the program has given it the QP number of a peer */
+	bool is_going;	       /* a thread has begun to destroy it */
+	struct rnic_id *cm_id; /* the id that the program has connected it with, or NULL */
 };
 
 #define to_pd(pointer) container_of(pointer, struct pd, ibv)
@@ -52,21 +48,19 @@ struct qp {
 #define to_srq(pointer) container_of(pointer, struct srq, ibv)
 #define to_qp(pointer) container_of(pointer, struct qp, ibv)
 
-/* A QP that is @for_cm_only gets no listener. Sets errno on failure. */
+/* A QP that is @for_cm_only cannot be connected by its number. Sets errno on failure. */
 struct ibv_qp *create_verbs_qp(struct ibv_qp_init_attr_ex *init, bool for_cm_only);
 struct ibv_qp_init_attr_ex qp_extend_init_attr(struct ibv_pd *pd,
 					       const struct ibv_qp_init_attr *init);
 
-/* These need the lock. */
+/* These two need the lock. The first returns NULL if the device has no such QP. */
 struct qp *find_verbs_qp(uint32_t qp_num);
 int flush_verbs_qp(struct qp *qp);
-/* Whether its connection is closing or closed, even if that is hidden from the program. */
-bool verbs_qp_has_ended(struct qp *qp);
 
 /* @room takes the translation of each request in the list. */
 int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_send_wr *room);
 
-/* The ibv_wr_*() interface, for the IBV_QP_EX_WITH_* operations in @send_ops. */
+/* Gives @qp the ibv_wr_*() interface, for the IBV_QP_EX_WITH_* operations in @send_ops. */
 int batch_create(struct qp *qp, uint64_t send_ops);
 void batch_destroy(struct batch *batch);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Posting. Requests are translated on the stack, a run at a time; their lists are not copied. */
+/* Posts requests. They are translated on the stack, a run at a time; their SGEs are not copied. */
 #include "preload/ibverbs/objects.h"
 
 #define RUN 32
@@ -143,7 +143,6 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send
 	struct qp *qp = to_qp(ibv);
 	int err = 0;
 
-	atomic_store_explicit(&qp->has_sent, true, memory_order_relaxed);
 	while (wr && !err)
 		err = post_send_run(qp, &wr);
 	if (err && bad_wr)
@@ -160,11 +159,10 @@ int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_se
 			return err;
 		to->next = wr->next ? to + 1 : NULL;
 	}
-	atomic_store_explicit(&qp->has_sent, true, memory_order_relaxed);
 	return explained(rnic_post_send_all(qp->rnic, room));
 }
 
-/* As post_send_run(), to @qp or else to @srq. */
+/* Works like post_send_run(), for the receives of @qp or else of @srq. */
 static int post_recv_run(struct rnic_qp *qp, struct rnic_srq *srq, struct ibv_recv_wr **wr)
 {
 	struct rnic_recv_wr run[RUN];

@@ -1,98 +1,33 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Creating, finding and destroying QPs, and their asynchronous events. */
+/* Creates, finds and destroys QPs. */
 #include <stdlib.h>
 
-#include "preload/direct.h"
 #include "preload/ibverbs/objects.h"
-
-#define BUCKETS 509
-
-/* By QP number. A bucket is set up on first use, so that an idle library touches no memory. */
-static struct list table[BUCKETS];
-
-static struct list *bucket_of(uint32_t qp_num)
-{
-	struct list *bucket = &table[qp_num % BUCKETS];
-
-	if (!bucket->next)
-		list_init(bucket);
-	return bucket;
-}
 
 struct qp *find_verbs_qp(uint32_t qp_num)
 {
-	list_for_each(node, bucket_of(qp_num)) {
-		struct qp *qp = container_of(node, struct qp, link);
+	struct rnic_qp_attr attr;
+	struct qp *qp = rnic_query_qp_by_num(nic.device, qp_num, &attr) ? NULL : attr.context;
 
-		if (qp->ibv.qp_num == qp_num)
-			return qp;
-	}
-	return NULL;
+	return qp && !qp->is_going ? qp : NULL;
 }
 
-/* The child's device will use the same numbers again. */
-static void forget_parents_qps(void)
+static int ack_qp(struct object *object, uint32_t count)
 {
-	for (size_t i = 0; i < BUCKETS; i++)
-		while (table[i].next && !list_empty(&table[i]))
-			list_pop(&table[i]);
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, forget_parents_qps);
-}
-
-/* Verbs tell a responder whether it refused an access, or a request as such. */
-static enum ibv_event_type kind_of_failure(struct qp *qp)
-{
-	struct rnic_terminate terminate;
-
-	if (rnic_query_terminate(qp->rnic, &terminate) || !terminate.sent ||
-	    terminate.layer == RNIC_LAYER_LLP || terminate.etype == 0)
-		return IBV_EVENT_QP_FATAL;
-	/* RFC 5040 4.8: type 1 is a Remote Protection Error, or in DDP a Tagged Buffer Error. */
-	return terminate.etype == 1 ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_REQ_ERR;
-}
-
-static void report_event(struct handler *handler, const struct rnic_event *event)
-{
-	struct qp *qp = container_of(handler, struct qp, object.handler);
-	struct ibv_async_event report = { .element.qp = &qp->ibv };
-
-	if (direct_withholds_event(qp, event))
-		return;
-	report.event_type = event->type == RNIC_EVENT_QP_LAST_WQE ? IBV_EVENT_QP_LAST_WQE_REACHED
-								  : kind_of_failure(qp);
-	object_report(&qp->object, report);
-}
-
-static void release(struct qp *qp)
-{
-	if (qp->rnic)
-		rnic_destroy_qp(qp->rnic);
-	direct_destroy(qp);
-	batch_destroy(qp->batch);
-}
-
-static void count_uses(const struct qp *qp, int change)
-{
-	to_cq(qp->ibv.send_cq)->object.users += change;
-	to_cq(qp->ibv.recv_cq)->object.users += change;
-	if (qp->ibv.srq)
-		to_srq(qp->ibv.srq)->object.users += change;
+	return rnic_ack_qp_events(container_of(object, struct qp, object)->rnic, count);
 }
 
 static int destroy_qp(struct object *object)
 {
 	struct qp *qp = container_of(object, struct qp, object);
 
-	list_remove(&qp->link);
-	count_uses(qp, -1);
-	atomic_store(&to_cq(qp->ibv.send_cq)->has_lost_qp, true);
-	atomic_store(&to_cq(qp->ibv.recv_cq)->has_lost_qp, true);
-	release(qp);
-	object_retire(object);
+	/* Destroying may wait for acknowledgements, so it cannot be done with the lock held. */
+	nic_lock();
+	qp->is_going = true;
+	nic_unlock();
+	rnic_destroy_qp(qp->rnic);
+	object_remove(object);
+	batch_destroy(qp->batch);
 	free(qp);
 	return 0;
 }
@@ -157,56 +92,49 @@ static void describe(struct qp *qp, const struct ibv_qp_init_attr_ex *init)
 		.max_inline_data = made.max_inline_data,
 	};
 	qp->attr.port_num = PORT_NUM;
-	qp->attr.path_mtu = IBV_MTU_4096;
+	qp->attr.path_mtu = personality->mtu;
 	qp->signal_all = init->sq_sig_all;
 }
 
-static int set_up(struct qp *qp, const struct ibv_qp_init_attr_ex *init, bool for_cm_only)
+static int set_up(struct qp *qp, const struct ibv_qp_init_attr_ex *init,
+		  const struct rnic_qp_attr *attr)
 {
-	struct rnic_qp_attr attr = translate_init_attr(init);
-	struct rnic_pd *pd = to_pd(init->pd)->rnic;
-	int err;
+	int err = explained(rnic_create_qp(to_pd(init->pd)->rnic, attr, &qp->rnic));
 
-	qp->object.handler.handle = report_event;
-	attr.context = &qp->object.handler;
-	do {
-		err = for_cm_only ? 0 : direct_assign_number(qp, &attr.qp_num);
-		if (err)
-			return err;
-		err = rnic_create_qp(pd, &attr, &qp->rnic);
-	} while (err == -EEXIST && !for_cm_only);
 	if (err)
-		return explained(err);
+		return err;
 	describe(qp, init);
 	if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-		return batch_create(qp, init->send_ops_flags);
-	return 0;
+		err = batch_create(qp, init->send_ops_flags);
+	if (err)
+		rnic_destroy_qp(qp->rnic);
+	return err;
 }
 
 struct ibv_qp *create_verbs_qp(struct ibv_qp_init_attr_ex *init, bool for_cm_only)
 {
 	int err = check_init_attr(init);
+	struct rnic_qp_attr attr;
 	struct qp *qp;
 
 	if (err)
 		return null_because(err);
-	qp = calloc(1, sizeof(*qp));
-	if (!qp)
-		return NULL;
-	nic_lock();
-	err = set_up(qp, init, for_cm_only);
-	if (err) {
-		release(qp);
-	} else {
-		list_append(bucket_of(qp->ibv.qp_num), &qp->link);
-		count_uses(qp, 1);
+	attr = translate_init_attr(init);
+	/* Hardware purges the completions of a QP that is destroyed, and programs rely on it. */
+	attr.flags = RNIC_QP_PURGE | (for_cm_only ? 0 : RNIC_QP_BY_NUMBER);
+	attr.context = qp = calloc(1, sizeof(*qp));
+	err = qp ? context_async_channel(init->pd->context, &attr.async_channel) : -ENOMEM;
+	if (!err) {
+		nic_lock();
+		err = set_up(qp, init, &attr);
+		nic_unlock();
 	}
-	nic_unlock();
 	if (err) {
 		free(qp);
 		return null_because(err);
 	}
 	init->cap = qp->attr.cap;
+	qp->object.ack = ack_qp;
 	object_add(&qp->object, qp->ibv.context, destroy_qp);
 	return &qp->ibv;
 }

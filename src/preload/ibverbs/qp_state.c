@@ -2,15 +2,18 @@
 /* ibv_modify_qp() and ibv_query_qp(): InfiniBand's QP states on top of iWARP's. */
 #include <string.h>
 
-#include "preload/direct.h"
+#include "preload/gid.h"
 #include "preload/ibverbs/objects.h"
+
+/* InfiniBand allows hours, but a lost connection never comes back, so waiting long is no use. */
+#define MAX_RETRY_MS UINT64_C(1000)
 
 #define FIELD(bit, name)                                                                         \
 	{                                                                                        \
 		bit, offsetof(struct ibv_qp_attr, name), sizeof(((struct ibv_qp_attr *)0)->name) \
 	}
 
-/* Most mean nothing over TCP, and are kept only for ibv_query_qp(). */
+/* Most of these mean nothing over TCP, and are kept only for ibv_query_qp(). */
 static const struct field {
 	int bit;
 	size_t offset, size;
@@ -38,23 +41,52 @@ static void store_fields(struct qp *qp, const struct ibv_qp_attr *attr, int mask
 			       (const char *)attr + field->offset, field->size);
 }
 
+/* The library knows nothing of INIT and RTR, so those are as the program last set them. */
 static enum ibv_qp_state current_state(struct qp *qp)
 {
 	struct rnic_qp_attr attr;
 
-	if (rnic_query_qp(qp->rnic, &attr))
-		return IBV_QPS_ERR;
-	if (attr.state == RNIC_QPS_ERROR && !direct_hides_loss(qp))
+	if (rnic_query_qp(qp->rnic, &attr) || attr.state == RNIC_QPS_ERROR)
 		qp->ibv.state = IBV_QPS_ERR;
+	else if (attr.state != RNIC_QPS_IDLE && qp->cm_id && qp->ibv.state < IBV_QPS_RTS)
+		qp->ibv.state = IBV_QPS_RTS;
 	return qp->ibv.state;
 }
 
-bool verbs_qp_has_ended(struct qp *qp)
+/* InfiniBand's codes rise from 10 us by turns of a half and a third, and 0 follows 31. */
+static uint32_t rnr_timer_us(uint8_t code)
 {
-	struct rnic_qp_attr attr;
+	code = code % 32 ? code % 32 : 32;
+	return code == 1 ? 10 : (code % 2 ? 15U : 10U) << code / 2;
+}
 
-	return rnic_query_qp(qp->rnic, &attr) || attr.state == RNIC_QPS_CLOSING ||
-	       attr.state == RNIC_QPS_ERROR;
+static int set_retries(struct qp *qp)
+{
+	const struct ibv_qp_attr *attr = &qp->attr;
+	uint64_t retry_ns = (UINT64_C(4096) << attr->timeout % 32) * (attr->retry_cnt + 1U);
+	struct rnic_qp_retries retries = {
+		.retry_ms = min(retry_ns / 1000000, MAX_RETRY_MS),
+		.rnr_retry = min(attr->rnr_retry, RNIC_RNR_RETRY_FOREVER),
+		.rnr_delay_us = rnr_timer_us(attr->min_rnr_timer),
+	};
+
+	return explained(rnic_set_qp_retries(qp->rnic, &retries));
+}
+
+static int name_peer(struct qp *qp)
+{
+	const struct ibv_ah_attr *path = &qp->attr.ah_attr;
+	struct sockaddr_storage addr = gid_to_sockaddr(&path->grh.dgid);
+	/* A LID alone means this host. */
+	bool has_gid = path->is_global &&
+		       (path->grh.dgid.global.subnet_prefix || path->grh.dgid.global.interface_id);
+	int err = set_retries(qp);
+
+	if (!err)
+		err = explained(rnic_set_qp_peer(
+			qp->rnic, has_gid ? (struct sockaddr *)&addr : NULL, qp->attr.dest_qp_num));
+	qp->names_peer = !err;
+	return err;
 }
 
 /* rdma_cm moves a QP to RTS by itself, and a program that manages the QP may then repeat it. */
@@ -95,10 +127,8 @@ int flush_verbs_qp(struct qp *qp)
 {
 	int err = explained(rnic_modify_qp(qp->rnic, RNIC_QPS_ERROR));
 
-	if (!err) {
+	if (!err)
 		qp->ibv.state = IBV_QPS_ERR;
-		direct_flush(qp);
-	}
 	return err;
 }
 
@@ -107,7 +137,7 @@ static int reset(struct qp *qp)
 	int err = explained(rnic_modify_qp(qp->rnic, RNIC_QPS_IDLE));
 
 	if (!err) {
-		direct_reset(qp);
+		qp->names_peer = false;
 		qp->cm_id = NULL;
 		qp->ibv.state = IBV_QPS_RESET;
 	}
@@ -117,7 +147,7 @@ static int reset(struct qp *qp)
 /* On iWARP, SQD stands for Closing: it is how librdmacm and rsockets disconnect. */
 static int close_in_order(struct qp *qp)
 {
-	if (direct_has_peer(qp))
+	if (qp->names_peer)
 		return -EOPNOTSUPP;
 	if (!qp->cm_id || qp->ibv.state == IBV_QPS_ERR)
 		return flush_verbs_qp(qp);
@@ -125,7 +155,7 @@ static int close_in_order(struct qp *qp)
 	return explained(rnic_disconnect(qp->cm_id));
 }
 
-/* Towards RTS. Naming a peer's QP number at RTR is what asks for a connection without rdma_cm. */
+/* Moves a QP towards RTS. A peer's QP number, given at RTR, asks for a connection by number. */
 static int advance(struct qp *qp, enum ibv_qp_state to, int mask)
 {
 	int err = 0;
@@ -133,9 +163,9 @@ static int advance(struct qp *qp, enum ibv_qp_state to, int mask)
 	if (qp->cm_id || to == qp->ibv.state)
 		return 0;
 	if (to == IBV_QPS_RTR && (mask & IBV_QP_DEST_QPN))
-		err = mask & IBV_QP_AV ? direct_expect_peer(qp) : -EINVAL;
-	else if (to == IBV_QPS_RTS && direct_has_peer(qp))
-		err = direct_dial(qp);
+		err = mask & IBV_QP_AV ? name_peer(qp) : -EINVAL;
+	else if (to == IBV_QPS_RTS && qp->names_peer)
+		err = explained(rnic_dial_qp_peer(qp->rnic));
 	if (!err)
 		qp->ibv.state = to;
 	return err;
@@ -168,10 +198,15 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 	nic_lock();
 	before = own->attr;
 	store_fields(own, attr, attr_mask);
-	if (attr_mask & IBV_QP_STATE)
+	if (own->names_peer)
+		err = set_retries(own);
+	if (!err && (attr_mask & IBV_QP_STATE))
 		err = move(own, attr->qp_state, attr_mask);
-	if (err)
+	if (err) {
 		own->attr = before;
+		if (own->names_peer)
+			set_retries(own);
+	}
 	nic_unlock();
 	return errno_or_zero(err);
 }

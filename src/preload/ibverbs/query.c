@@ -1,26 +1,21 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the device and its one port say of themselves. */
+/* Answers the queries about the device and its one port. */
 #include <stdio.h>
 #include <string.h>
 
-#include "preload/address.h"
+#include "preload/gid.h"
 #include "preload/ibverbs/context.h"
 
-/* Programs written for RoCE pass an index from 0 to 3 out of habit. All name the one address. */
-#define GID_COUNT 4
-#define DEFAULT_PKEY 0xffff
-/* A locally administered EUI-64: 02, and then "softrnc". */
-#define GUID UINT64_C(0x02736f6674726e63)
-/* For objects that only memory limits. */
+/* This is the limit that is reported for objects that only memory limits. */
 #define PLENTY (1 << 20)
 
-/* Private to rdma-core, whose ibv_devinfo calls it. */
+/* This call is private to rdma-core, whose ibv_devinfo uses it. */
 EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,
 			      int *type);
 
 __be64 ibv_get_device_guid(struct ibv_device *device)
 {
-	return htobe64(GUID);
+	return htobe64(personality->guid);
 }
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
@@ -33,7 +28,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 	*attr = (struct ibv_device_attr){
 		.node_guid = ibv_get_device_guid(context->device),
 		.sys_image_guid = ibv_get_device_guid(context->device),
-		.vendor_id = GUID >> 40,
+		.vendor_id = personality->guid >> 40,
 		.max_mr_size = SIZE_MAX,
 		.page_size_cap = ~UINT64_C(0xfff),
 		.max_qp = PLENTY,
@@ -89,18 +84,19 @@ static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_
 	int err = port_num == PORT_NUM ? nic_open() : -EINVAL;
 	const struct ibv_port_attr ours = {
 		.state = IBV_PORT_ACTIVE,
-		.max_mtu = IBV_MTU_4096,
-		.active_mtu = IBV_MTU_4096,
-		.gid_tbl_len = GID_COUNT,
+		.max_mtu = personality->mtu,
+		.active_mtu = personality->mtu,
+		.gid_tbl_len = personality->gid_count,
 		.port_cap_flags = IBV_PORT_CM_SUP,
-		/* As on InfiniBand: programs keep this in an int, or reckon in powers of two. */
+		/* This is InfiniBand's limit. Programs keep this in an int, or reckon in powers of
+		   two. */
 		.max_msg_sz = min(nic.limits.max_msg_size, 1U << 30),
 		.pkey_tbl_len = 1,
 		.max_vl_num = 1,
 		.active_width = 1, /* one lane */
 		.active_speed = 4, /* of 10 Gb/s; nominal */
 		.phys_state = 5,   /* link up */
-		.link_layer = IBV_LINK_LAYER_ETHERNET,
+		.link_layer = personality->link_layer,
 	};
 
 	if (!err)
@@ -117,12 +113,19 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 
 static int gid_entry(uint32_t port_num, uint32_t index, struct ibv_gid_entry *entry)
 {
-	*entry = (struct ibv_gid_entry){
-		.gid_index = index,
-		.port_num = port_num,
-		.gid_type = IBV_GID_TYPE_ROCE_V2, /* the type whose GIDs are IP addresses */
-	};
-	return port_num == PORT_NUM && index < GID_COUNT ? local_gid(&entry->gid) : -EINVAL;
+	int err = port_num == PORT_NUM && index < personality->gid_count ? nic_open() : -EINVAL;
+	struct sockaddr_storage addr;
+
+	if (!err)
+		err = rnic_query_qp_address(nic.device, &addr);
+	if (!err)
+		*entry = (struct ibv_gid_entry){
+			.gid = gid_of((struct sockaddr *)&addr),
+			.gid_index = index,
+			.port_num = port_num,
+			.gid_type = personality->gid_type,
+		};
+	return err;
 }
 
 int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
@@ -139,7 +142,8 @@ int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned i
 {
 	struct ibv_gid_entry entry;
 
-	*type = 1; /* RoCE version 2, in the numbering of this call */
+	/* This call has a numbering of its own, in which 1 is RoCE version 2 and 0 is all else. */
+	*type = personality->gid_type == IBV_GID_TYPE_ROCE_V2;
 	return minus_one_or_zero(gid_entry(port_num, index, &entry));
 }
 
@@ -157,20 +161,20 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t g
 ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
 			     size_t max_entries, uint32_t flags, size_t entry_size)
 {
-	int err = max_entries < GID_COUNT ? EINVAL : 0;
+	int err = max_entries < personality->gid_count ? EINVAL : 0;
 
-	for (uint32_t i = 0; !err && i < GID_COUNT; i++)
+	for (uint32_t i = 0; !err && i < personality->gid_count; i++)
 		err = _ibv_query_gid_ex(context, PORT_NUM, i,
 					(void *)((char *)entries + i * entry_size), flags,
 					entry_size);
-	return err ? -err : GID_COUNT;
+	return err ? -err : (ssize_t)personality->gid_count;
 }
 
 int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
 {
 	if (port_num != PORT_NUM || index != 0)
 		return minus_one_or_zero(-EINVAL);
-	*pkey = DEFAULT_PKEY;
+	*pkey = personality->pkey;
 	return 0;
 }
 
@@ -178,7 +182,7 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pke
 {
 	if (port_num != PORT_NUM)
 		return minus_one_or_zero(-EINVAL);
-	return minus_one_or_zero(pkey == DEFAULT_PKEY ? 0 : -ENOENT);
+	return minus_one_or_zero(pkey == personality->pkey ? 0 : -ENOENT);
 }
 
 void query_install(struct verbs_context *verbs)

@@ -4,13 +4,9 @@
 
 #include "preload/ibverbs/objects.h"
 
-static void report_limit(struct handler *handler, const struct rnic_event *event)
+static int ack_srq(struct object *object, uint32_t count)
 {
-	struct srq *srq = container_of(handler, struct srq, object.handler);
-
-	object_report(&srq->object,
-		      (struct ibv_async_event){ .element.srq = &srq->ibv,
-						.event_type = IBV_EVENT_SRQ_LIMIT_REACHED });
+	return rnic_ack_srq_events(container_of(object, struct srq, object)->rnic, count);
 }
 
 static int destroy_srq(struct object *object)
@@ -20,7 +16,7 @@ static int destroy_srq(struct object *object)
 
 	if (err)
 		return err;
-	object_retire(object);
+	object_remove(object);
 	free(srq);
 	return 0;
 }
@@ -36,9 +32,11 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_
 
 	if (!srq)
 		return NULL;
-	srq->object.handler.handle = report_limit;
-	attr.context = &srq->object.handler;
-	err = explained(rnic_create_srq(to_pd(pd)->rnic, &attr, &srq->rnic));
+	srq->object.ack = ack_srq;
+	attr.context = srq;
+	err = context_async_channel(pd->context, &attr.async_channel);
+	if (!err)
+		err = explained(rnic_create_srq(to_pd(pd)->rnic, &attr, &srq->rnic));
 	if (err) {
 		free(srq);
 		return null_because(err);
@@ -87,7 +85,7 @@ int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, int srq_a
 	struct rnic_srq *rnic = to_srq(srq)->rnic;
 	int err = 0;
 
-	/* Checked first, so that a call that fails changes nothing. */
+	/* These checks come first, so that a call that fails changes nothing. */
 	if ((srq_attr_mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT)) ||
 	    (resize && arm && srq_attr->srq_limit > srq_attr->max_wr))
 		return errno_or_zero(-EINVAL);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* rdma_getaddrinfo(). The system's would ask InfiniBand's address service for a route. */
+/* This replaces the system's rdma_getaddrinfo(), which would ask InfiniBand's address service for a
+ * route. */
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,148 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Connecting, accepting and disconnecting through rdma_cm, and the events that follow. */
-#include <stdlib.h>
-#include <string.h>
-
-#include "preload/direct.h"
+/* Connects, accepts and disconnects through rdma_cm. */
 #include "preload/rdmacm/cm.h"
-
-/*
- * Programs such as qperf announce a port just before they listen on it, and get away with that on
- * hardware. So a refusal is retried at doubling intervals, for half a second in all.
- */
-#define FIRST_RETRY_MS 4
-#define LAST_RETRY_MS 256
 
 struct qp *cm_qp(const struct cm_id *id)
 {
 	struct qp *qp = find_verbs_qp(id->qp_num);
 
-	return qp && id->rnic && qp->cm_id == id->rnic ? qp : NULL;
-}
-
-/* The peer's depths are turned round, so that a program can answer with what it was given. */
-static void describe_peer(struct cm_event *event, const struct rnic_id_attr *attr)
-{
-	struct rdma_conn_param *param = &event->rdma.param.conn;
-
-	param->private_data_len = min(attr->private_data_len, sizeof(event->private_data));
-	memcpy(event->private_data, attr->private_data, param->private_data_len);
-	param->private_data = param->private_data_len ? event->private_data : NULL;
-	param->responder_resources = min(attr->peer_ord, depth_limit(nic.limits.max_ird));
-	param->initiator_depth = min(attr->peer_ird, depth_limit(nic.limits.max_ord));
-}
-
-static void on_request(struct cm_id *listener, struct rnic_id *rnic)
-{
-	struct cm_id *id = cm_alloc_id(NULL);
-	struct rnic_id_attr attr;
-
-	if (id)
-		id->request = cm_report(listener, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
-	if (!id || !id->request) {
-		rnic_destroy_id(rnic);
-		free(id);
-		return;
-	}
-	id->rnic = rnic;
-	id->state = CM_REQUESTED;
-	rnic_set_id_context(rnic, &id->handler);
-	cm_publish(id, &attr);
-	id->request->rdma.id = &id->rdma;
-	id->request->rdma.listen_id = &listener->rdma;
-	describe_peer(id->request, &attr);
-}
-
-static void on_established(struct cm_id *id)
-{
-	bool active = id->state == CM_CONNECTING;
-	struct qp *qp = cm_qp(id);
-	struct rnic_id_attr attr;
-	struct cm_event *event;
-
-	id->state = CM_CONNECTED;
-	cm_publish(id, &attr);
-	if (qp) {
-		if (qp->ibv.state < IBV_QPS_RTS)
-			qp->ibv.state = IBV_QPS_RTS;
-		qp->attr.max_rd_atomic = depth_limit(attr.ord);
-		qp->attr.max_dest_rd_atomic = depth_limit(attr.ird);
-	}
-	event = cm_report(id,
-			  active && id->external_qp ? RDMA_CM_EVENT_CONNECT_RESPONSE
-						    : RDMA_CM_EVENT_ESTABLISHED,
-			  0);
-	if (!active)
-		attr.private_data_len = 0;
-	if (event)
-		describe_peer(event, &attr);
-}
-
-/* As Linux names the failures of an iWARP device. */
-static enum rdma_cm_event_type failure_type(const struct cm_id *id, int status)
-{
-	if (id->state != CM_CONNECTING)
-		return RDMA_CM_EVENT_CONNECT_ERROR;
-	if (status == -ECONNREFUSED || status == -ECONNRESET)
-		return RDMA_CM_EVENT_REJECTED;
-	if (status == -ETIMEDOUT || status == -EHOSTUNREACH || status == -ENETUNREACH)
-		return RDMA_CM_EVENT_UNREACHABLE;
-	return RDMA_CM_EVENT_CONNECT_ERROR;
-}
-
-static void on_failure(struct cm_id *id, int status)
-{
-	struct cm_event *event = cm_report(id, failure_type(id, status), status);
-	struct qp *qp = cm_qp(id);
-	struct rnic_id_attr attr;
-
-	if (event && id->state == CM_CONNECTING && !rnic_query_id(id->rnic, &attr))
-		describe_peer(event, &attr);
-	id->state = CM_CLOSED;
-	if (!qp)
-		return;
-	qp->cm_id = NULL;
-	if (!id->external_qp)
-		flush_verbs_qp(qp);
-}
-
-static void connect_again(struct timer *timer)
-{
-	struct cm_id *id = container_of(timer, struct cm_id, retry);
-	struct qp *qp = cm_qp(id);
-
-	if (!qp || rnic_connect(id->rnic, qp->rnic, &id->param))
-		on_failure(id, -ECONNREFUSED);
-}
-
-static bool will_retry(struct cm_id *id, const struct rnic_event *event)
-{
-	if (event->type != RNIC_EVENT_CONNECT_ERROR || event->status != -ECONNREFUSED ||
-	    id->state != CM_CONNECTING || id->retry_ms > LAST_RETRY_MS)
-		return false;
-	id->retry.expire = connect_again;
-	nic_start_timer(&id->retry, id->retry_ms);
-	id->retry_ms *= 2;
-	return true;
-}
-
-void cm_handle_event(struct handler *handler, const struct rnic_event *event)
-{
-	struct cm_id *id = container_of(handler, struct cm_id, handler);
-
-	if (event->type == RNIC_EVENT_CONNECT_REQUEST) {
-		on_request(id, event->id);
-	} else if (id->request) {
-		cm_withdraw_request(id);
-	} else if (event->type == RNIC_EVENT_ESTABLISHED) {
-		on_established(id);
-	} else if (event->type == RNIC_EVENT_DISCONNECTED) {
-		/* Programs take a status for a failure of the call that waited, so it stays 0. */
-		id->state = CM_CLOSED;
-		cm_report(id, RDMA_CM_EVENT_DISCONNECTED, 0);
-	} else if (!will_retry(id, event)) {
-		on_failure(id, event->status);
-	}
+	return qp && qp->cm_id == id->rnic ? qp : NULL;
 }
 
 /* 255 asks for the most: an initiator gets the device's limit, a responder what was requested. */
@@ -150,26 +14,26 @@ static int translate_depth(const struct cm_id *id, const char *name, uint8_t ask
 			   uint32_t *depth)
 {
 	if (asked == RDMA_MAX_RESP_RES)
-		*depth = id->state == CM_REQUESTED ? 0 : depth_limit(limit);
+		*depth = id->step == CM_REQUESTED ? 0 : depth_limit(limit);
 	else
 		*depth = asked ? asked : RNIC_DEPTH_NONE;
 	return asked == RDMA_MAX_RESP_RES ? 0 : check_depth(name, asked, limit);
 }
 
-static int keep_param(struct cm_id *id, const struct rdma_conn_param *param)
+static int translate_param(const struct cm_id *id, const struct rdma_conn_param *from,
+			   struct rnic_conn_param *to)
 {
 	int err;
 
-	id->param = (struct rnic_conn_param){ .private_data = id->private_data };
-	if (param->private_data) {
-		id->param.private_data_len = param->private_data_len;
-		memcpy(id->private_data, param->private_data, param->private_data_len);
-	}
-	err = translate_depth(id, "responder_resources", param->responder_resources,
-			      nic.limits.max_ird, &id->param.ird);
+	*to = (struct rnic_conn_param){
+		.private_data = from->private_data,
+		.private_data_len = from->private_data ? from->private_data_len : 0,
+	};
+	err = translate_depth(id, "responder_resources", from->responder_resources,
+			      nic.limits.max_ird, &to->ird);
 	return err ? err
-		   : translate_depth(id, "initiator_depth", param->initiator_depth,
-				     nic.limits.max_ord, &id->param.ord);
+		   : translate_depth(id, "initiator_depth", from->initiator_depth,
+				     nic.limits.max_ord, &to->ord);
 }
 
 /* The QP is looked up only now, because uDAPL moves it from one id to another. */
@@ -180,20 +44,20 @@ static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param
 		.initiator_depth = RDMA_MAX_INIT_DEPTH,
 	};
 	struct qp *qp = id->rdma.qp ? to_qp(id->rdma.qp) : find_verbs_qp(param ? param->qp_num : 0);
+	struct rnic_conn_param translated;
 	int err;
 
-	if (id->state != (active ? CM_ROUTE_RESOLVED : CM_REQUESTED) || !qp || direct_has_peer(qp))
+	if (id->step != (active ? CM_ROUTE_RESOLVED : CM_REQUESTED) || !qp || qp->names_peer)
 		return -EINVAL;
-	err = keep_param(id, param ? param : &deepest);
+	err = translate_param(id, param ? param : &deepest, &translated);
 	if (!err)
 		err = explained(
-			(active ? rnic_connect : rnic_accept)(id->rnic, qp->rnic, &id->param));
+			(active ? rnic_connect : rnic_accept)(id->rnic, qp->rnic, &translated));
 	if (err)
 		return err;
-	id->state = active ? CM_CONNECTING : CM_ACCEPTING;
+	id->step = active ? CM_CONNECT_CALLED : CM_ACCEPT_CALLED;
 	id->qp_num = qp->ibv.qp_num;
 	id->external_qp = !id->rdma.qp;
-	id->retry_ms = FIRST_RETRY_MS;
 	qp->cm_id = id->rnic;
 	if (id->ack_timeout)
 		qp->attr.timeout = id->ack_timeout;
@@ -230,10 +94,10 @@ int rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private
 	int err = -EINVAL;
 
 	nic_lock();
-	if (cm->state == CM_REQUESTED)
+	if (cm->step == CM_REQUESTED)
 		err = explained(rnic_reject(cm->rnic, &param));
 	if (!err)
-		cm->state = CM_CLOSED;
+		cm->step = CM_ENDED;
 	nic_unlock();
 	return minus_one_or_zero(err);
 }
@@ -246,21 +110,17 @@ int rdma_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t pri
 int rdma_disconnect(struct rdma_cm_id *id)
 {
 	struct cm_id *cm = to_cm_id(id);
-	bool was_closed;
+	enum cm_step step;
 	int err = 0;
 
 	nic_lock();
-	was_closed = cm->state == CM_CLOSED;
-	if (list_linked(&cm->retry.link)) {
-		list_remove(&cm->retry.link);
-		on_failure(cm, -ECANCELED);
-	} else if (cm->state < CM_CONNECTING || cm->state == CM_REQUESTED) {
-		err = -EINVAL;
-	} else if (!was_closed) {
+	step = cm->step;
+	if (step == CM_CONNECT_CALLED || step == CM_ACCEPT_CALLED)
 		err = explained(rnic_disconnect(cm->rnic));
-	}
+	else if (step != CM_ENDED)
+		err = -EINVAL;
 	nic_unlock();
-	return was_closed ? 0 : cm_complete(cm, err);
+	return step == CM_ENDED ? 0 : cm_complete(cm, err);
 }
 
 /* MPA has no third step for the program to take. */

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* rdma_cm ids: their life, their addresses and their options. */
+/* Creates and destroys rdma_cm's ids, and gives them their addresses and options. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "preload/address.h"
+#include "preload/gid.h"
 #include "preload/rdmacm/cm.h"
 
 /* Every id shares these. Programs use them after their last id has gone, so they stay open. */
@@ -66,33 +65,20 @@ struct cm_id *cm_alloc_id(void *context)
 	id->rdma.context = context;
 	id->rdma.ps = RDMA_PS_TCP;
 	id->rdma.qp_type = IBV_QPT_RC;
-	id->handler.handle = cm_handle_event;
-	list_init(&id->retry.link);
 	return id;
 }
 
-/*
- * RFC 5044 7.1.2 rule 4 has a responder with no RTR wait for the initiator's first FPDU. Servers
- * such as ucmatose's send first, and would wait forever on a peer that offers no RTR.
- */
-static int forgive_sending_first(struct cm_id *id)
+static int attach(struct cm_id *id, struct rdma_event_channel *wanted)
 {
-	const char *chosen = secure_getenv("SOFTRNIC_SEND_FIRST");
-
-	return chosen && *chosen ? 0 : rnic_set_id_option(id->rnic, "send-first", "2000");
-}
-
-static int attach(struct cm_id *id, struct rdma_event_channel *channel)
-{
-	int err = explained(rnic_create_id(nic.device, nic.events, &id->handler, &id->rnic));
+	struct cm_channel *channel;
+	int err = cm_use_channel(wanted, &channel);
 
 	if (err)
 		return err;
-	err = forgive_sending_first(id);
-	if (!err)
-		err = cm_join_channel(id, channel);
+	cm_show_channel(id, channel);
+	err = explained(rnic_create_id(nic.device, channel->rnic, id, &id->rnic));
 	if (err)
-		rnic_destroy_id(id->rnic);
+		cm_release_channel(channel);
 	return err;
 }
 
@@ -126,14 +112,12 @@ int rdma_destroy_id(struct rdma_cm_id *id)
 	qp = cm_qp(cm);
 	if (qp)
 		qp->cm_id = NULL;
-	list_remove(&cm->retry.link);
-	if (cm->state == CM_REQUESTED)
-		rnic_reject(cm->rnic, NULL);
+	nic_unlock();
+	cm_ack_kept_event(cm);
+	/* This waits for acknowledgements, so it cannot be done with the lock held. */
 	rnic_destroy_id(cm->rnic);
-	/* A thread that holds one of its events may still make calls on it. */
-	cm->rnic = NULL;
-	cm->state = CM_CLOSED;
-	cm_leave_channel(cm);
+	nic_lock();
+	cm_release_channel(to_cm_channel(id->channel));
 	nic_unlock();
 	free(cm);
 	return 0;
@@ -151,18 +135,18 @@ void cm_publish(struct cm_id *id, struct rnic_id_attr *attr)
 		addr->dst_storage = attr->peer_addr;
 	addr->addr.ibaddr.sgid = gid_of(&addr->src_addr);
 	addr->addr.ibaddr.dgid = gid_of(&addr->dst_addr);
-	addr->addr.ibaddr.pkey = 0xffff;
+	addr->addr.ibaddr.pkey = htobe16(personality->pkey);
 	id->rdma.verbs = shared_context;
 	id->rdma.port_num = PORT_NUM;
 	if (!id->rdma.pd)
 		id->rdma.pd = default_pd;
 }
 
-static void enter(struct cm_id *id, enum cm_state state)
+static void enter(struct cm_id *id, enum cm_step step)
 {
 	struct rnic_id_attr attr;
 
-	id->state = state;
+	id->step = step;
 	cm_publish(id, &attr);
 }
 
@@ -175,7 +159,7 @@ static int check_family(const struct sockaddr *addr)
 
 static int bind_id(struct cm_id *id, const struct sockaddr *addr)
 {
-	int err = id->state == CM_IDLE ? check_family(addr) : -EINVAL;
+	int err = id->step == CM_IDLE ? check_family(addr) : -EINVAL;
 
 	if (!err)
 		err = explained(rnic_bind_sockaddr(id->rnic, addr));
@@ -197,11 +181,11 @@ int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 static int listen_on(struct cm_id *id)
 {
 	const struct sockaddr_in any = { .sin_family = AF_INET };
-	int err = id->state == CM_IDLE ? bind_id(id, (const struct sockaddr *)&any) : 0;
+	int err = id->step == CM_IDLE ? bind_id(id, (const struct sockaddr *)&any) : 0;
 
-	if (err || id->state == CM_LISTENING)
+	if (err || id->step == CM_LISTENING)
 		return err;
-	err = id->state == CM_BOUND ? explained(rnic_listen(id->rnic)) : -EINVAL;
+	err = id->step == CM_BOUND ? explained(rnic_listen(id->rnic)) : -EINVAL;
 	if (!err)
 		enter(id, CM_LISTENING);
 	return err;
@@ -221,18 +205,16 @@ static int resolve_addr(struct cm_id *id, const struct sockaddr *src, const stru
 {
 	int err = check_family(dst);
 
-	if (!err && id->state == CM_IDLE && src && src->sa_family != AF_UNSPEC)
+	if (!err && id->step == CM_IDLE && src && src->sa_family != AF_UNSPEC)
 		err = bind_id(id, src);
 	if (err)
 		return err;
-	if (id->state != CM_IDLE && id->state != CM_BOUND)
+	if (id->step != CM_IDLE && id->step != CM_BOUND)
 		return -EINVAL;
 	err = explained(rnic_resolve_sockaddr(id->rnic, dst));
 	if (!err)
 		enter(id, CM_ADDR_RESOLVED);
-	return cm_report(id, err ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, err)
-		       ? 0
-		       : -ENOMEM;
+	return cm_post_event(id, err ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, err);
 }
 
 int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct sockaddr *dst_addr,
@@ -253,12 +235,19 @@ int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 	int err = -EINVAL;
 
 	nic_lock();
-	if (cm->state == CM_ADDR_RESOLVED)
-		err = cm_report(cm, RDMA_CM_EVENT_ROUTE_RESOLVED, 0) ? 0 : -ENOMEM;
+	if (cm->step == CM_ADDR_RESOLVED)
+		err = cm_post_event(cm, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 	if (!err)
-		cm->state = CM_ROUTE_RESOLVED;
+		cm->step = CM_ROUTE_RESOLVED;
 	nic_unlock();
 	return cm_complete(cm, err);
+}
+
+static __be16 port_of(const struct sockaddr *addr)
+{
+	if (addr->sa_family == AF_INET)
+		return ((const struct sockaddr_in *)addr)->sin_port;
+	return addr->sa_family == AF_INET6 ? ((const struct sockaddr_in6 *)addr)->sin6_port : 0;
 }
 
 __be16 rdma_get_src_port(struct rdma_cm_id *id)
@@ -287,7 +276,7 @@ static int set_id_option(struct cm_id *id, int name, const void *value, size_t s
 	case RDMA_OPTION_ID_AFONLY:
 		return size == sizeof(int) ? set_number(id, "ipv6-only", !!*(const int *)value)
 					   : -EINVAL;
-	case RDMA_OPTION_ID_REUSEADDR: /* always on */
+	case RDMA_OPTION_ID_REUSEADDR: /* It is always on. */
 		return size == sizeof(int) ? 0 : -EINVAL;
 	case RDMA_OPTION_ID_ACK_TIMEOUT:
 		if (size != 1)

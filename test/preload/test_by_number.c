@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* QPs connected by ibv_modify_qp(), which must behave as they do on InfiniBand. */
+#include <sched.h>
 #include <time.h>
 
 #include "fixture.h"
@@ -34,6 +35,17 @@ START_TEST(both_ends_dial_and_can_do_so_again)
 	}
 }
 
+/* No event tells of a lost peer, so this waits until the process has no connection left. */
+static void await_loss(void)
+{
+	while (count_connections())
+		sched_yield();
+	/* This call returns only once the device has finished with the close. */
+	state_of(a.qp);
+	ck_assert_msg(!readable(a.channel->fd), "the armed queue fired");
+	ck_assert_msg(!readable(a.context->async_fd), "an asynchronous event came");
+}
+
 /* A whole connection through the same listener, by which time it has dealt with earlier ones. */
 static void await_earlier_requests(void)
 {
@@ -58,7 +70,7 @@ START_TEST(one_end_is_reset_and_ready_before_the_other)
 	post_recv(&a, 1);
 	ok(ibv_req_notify_cq(a.cq, 0));
 	ok(move_to(b.qp, IBV_QPS_RESET));
-	await_fd(a.channel->fd);
+	await_loss();
 	move_to_rtr(b.qp, a.qp->qp_num);
 	move_to_rts(b.qp, 7);
 	await_earlier_requests();
@@ -75,7 +87,7 @@ START_TEST(a_destroyed_qp_leaves_no_flush_behind)
 	post_recv(&a, 1);
 	ok(ibv_req_notify_cq(a.cq, 0));
 	ok(ibv_destroy_qp(b.qp));
-	await_fd(a.channel->fd);
+	await_loss();
 	ok(ibv_destroy_qp(a.qp));
 	ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
 }
@@ -131,6 +143,9 @@ START_TEST(a_send_with_no_receive_runs_out_of_retries)
 	move_to_rts(a.qp, _i * 3);
 	post(&a, request(IBV_WR_SEND, 8));
 	expect_wc(&a, IBV_WC_RNR_RETRY_EXC_ERR);
+	/* The failure is the sender's alone. */
+	ck_assert_int_eq(state_of(b.qp), IBV_QPS_RTR);
+	ck_assert(!readable(b.context->async_fd));
 }
 
 START_TEST(a_send_completes_only_once_it_is_received)
@@ -166,7 +181,7 @@ START_TEST(a_peer_leaves_unnoticed_until_the_next_send)
 	post_recv(&a, 2);
 	ok(ibv_req_notify_cq(a.cq, 0));
 	ok(ibv_destroy_qp(b.qp));
-	await_fd(a.channel->fd);
+	await_loss();
 	ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
 	ck_assert_int_eq(state_of(a.qp), IBV_QPS_RTS);
 	if (_i) {
@@ -194,11 +209,11 @@ START_TEST(sends_to_a_lost_peer_fail_in_order_once_their_retries_are_over)
 	ok(ibv_req_notify_cq(a.cq, 0));
 	clock_gettime(CLOCK_MONOTONIC, &start);
 	ok(ibv_destroy_qp(b.qp));
-	await_fd(a.channel->fd);
+	await_loss();
 	wr.wr_id = 1;
 	post(&a, wr);
 	if (_i) {
-		/* The first is held back, and the second is still in the queue. */
+		/* Neither has failed yet, so both are merely flushed. */
 		ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
 		wr.wr_id = 2;
 		post(&a, wr);
@@ -221,24 +236,62 @@ START_TEST(sends_to_a_lost_peer_fail_in_order_once_their_retries_are_over)
 START_TEST(no_more_sends_wait_out_their_retries_than_the_queue_holds)
 {
 	struct ibv_qp_attr retries = { .timeout = 17, .retry_cnt = 7 };
-	struct ibv_send_wr wr = request(IBV_WR_SEND, 8);
-	struct ibv_wc wc;
+	struct ibv_send_wr *bad, wr = request(IBV_WR_SEND, 8);
 
 	join_ends();
 	ok(ibv_modify_qp(a.qp, &retries, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT));
 	exchange();
-	post_recv(&a, 0);
 	ok(ibv_req_notify_cq(a.cq, 0));
 	ok(ibv_destroy_qp(b.qp));
-	await_fd(a.channel->fd);
-	wr.wr_id = 0;
-	do {
-		ck_assert_uint_le(++wr.wr_id, DEPTH + 1);
+	await_loss();
+	for (wr.wr_id = 1; wr.wr_id <= DEPTH; wr.wr_id++)
 		post(&a, wr);
-	} while (!ibv_poll_cq(a.cq, 1, &wc));
-	ck_assert(wc.status == IBV_WC_RETRY_EXC_ERR && wc.wr_id == 1);
-	for (uint64_t wr_id = 2; wr_id <= wr.wr_id; wr_id++)
+	/* On a slow machine the retries are over by now, and the queue has been flushed. */
+	if (ibv_post_send(a.qp, &wr, &bad))
+		ck_assert_int_eq(errno, ENOMEM);
+	else
+		ck_assert_int_eq(state_of(a.qp), IBV_QPS_ERR);
+	ck_assert_uint_eq(expect_wc(&a, IBV_WC_RETRY_EXC_ERR).wr_id, 1);
+	for (uint64_t wr_id = 2; wr_id <= DEPTH; wr_id++)
 		ck_assert_uint_eq(expect_wc(&a, IBV_WC_WR_FLUSH_ERR).wr_id, wr_id);
+}
+
+/* The receive of one end is late, because that end waits for its own Send first. */
+START_TEST(a_late_receive_does_not_hold_up_the_other_direction)
+{
+	struct ibv_send_wr empty = { .opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED };
+
+	join_ends();
+	exchange();
+	post_recv(&b, 1);
+	post(&b, empty);
+	post(&a, empty);
+	ck_assert_int_eq(expect_wc(&a, IBV_WC_SUCCESS).opcode, IBV_WC_SEND);
+	ck_assert_uint_eq(expect_wc(&b, IBV_WC_SUCCESS).wr_id, 1);
+	ok(ibv_poll_cq(b.cq, 1, &(struct ibv_wc){ 0 }));
+	post_recv(&a, 2);
+	ck_assert_uint_eq(expect_wc(&a, IBV_WC_SUCCESS).wr_id, 2);
+	ck_assert_int_eq(expect_wc(&b, IBV_WC_SUCCESS).opcode, IBV_WC_SEND);
+}
+
+/* The end that fails second may find that its peer has stopped answering, as on InfiniBand. */
+START_TEST(two_sends_that_wait_for_each_other_both_run_out_of_retries)
+{
+	struct ibv_send_wr empty = { .opcode = IBV_WR_SEND, .send_flags = IBV_SEND_SIGNALED };
+	int no_receive = 0;
+
+	move_to_rtr(a.qp, b.qp->qp_num);
+	move_to_rtr(b.qp, a.qp->qp_num);
+	post(&b, empty);
+	post(&a, empty);
+	move_to_rts(a.qp, _i * 3);
+	for (struct end *end = &a; end; end = end == &a ? &b : NULL) {
+		enum ibv_wc_status status = next_wc(end).status;
+
+		ck_assert(status == IBV_WC_RNR_RETRY_EXC_ERR || status == IBV_WC_RETRY_EXC_ERR);
+		no_receive += status == IBV_WC_RNR_RETRY_EXC_ERR;
+	}
+	ck_assert_int_ge(no_receive, 1);
 }
 
 START_TEST(a_shared_queue_reports_its_limit_and_last_request)
@@ -263,9 +316,9 @@ START_TEST(a_shared_queue_reports_its_limit_and_last_request)
 	ck_assert_int_eq(ibv_destroy_srq(init.srq), EBUSY);
 }
 
-TCase *direct_tests(void)
+TCase *by_number_tests(void)
 {
-	TCase *tests = tcase_create("direct");
+	TCase *tests = tcase_create("by-number");
 
 	tcase_add_checked_fixture(tests, open_ends, close_ends);
 	tcase_add_test(tests, the_peer_may_be_late_and_stay_in_rtr);
@@ -282,6 +335,9 @@ TCase *direct_tests(void)
 	tcase_add_loop_test(tests, sends_to_a_lost_peer_fail_in_order_once_their_retries_are_over,
 			    0, 2);
 	tcase_add_test(tests, no_more_sends_wait_out_their_retries_than_the_queue_holds);
+	tcase_add_test(tests, a_late_receive_does_not_hold_up_the_other_direction);
+	tcase_add_loop_test(tests, two_sends_that_wait_for_each_other_both_run_out_of_retries, 0,
+			    2);
 	tcase_add_test(tests, a_shared_queue_reports_its_limit_and_last_request);
 	return tests;
 }

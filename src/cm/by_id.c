@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "cm/by_id.h"
+
+void by_id_sends_posted(struct rnic_qp *qp, size_t bytes, bool urgent)
+{
+	if (urgent)
+		io_pipe_want_write(qp->connection->pipe);
+	else
+		io_pipe_post(qp->connection->pipe, bytes);
+}
+
+void by_id_receive_posted(struct rnic_qp *qp)
+{
+	if (qp->connection)
+		connection_retry_input(qp->connection);
+	else
+		qp_deliver_held(qp);
+}
+
+void by_id_stream_ended(struct rnic_qp *qp)
+{
+	connection_advance(qp->connection);
+}
+
+void by_id_catch_up(struct rnic_qp *qp)
+{
+	if (qp->connection)
+		connection_catch_up(qp->connection);
+	io_loop_flush(&qp->device->loop);
+}
+
+void by_id_disconnect(struct rnic_qp *qp)
+{
+	if (qp->id)
+		id_give_up(qp->id);
+}
+
+const struct qp_type qp_connected_by_id = {
+	.sends_posted = by_id_sends_posted,
+	.receive_posted = by_id_receive_posted,
+	.stream_ended = by_id_stream_ended,
+	.catch_up = by_id_catch_up,
+	.disconnect = by_id_disconnect,
+};

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The type of QP that is connected by number. Its connection is an id's like any other, but the QP
+ * outlives it, as on InfiniBand: the receives stay posted, and a request of the send queue waits.
+ * When the time for retries is over, the oldest request fails, and only then is the QP flushed.
+ */
+#include "cm/by_number.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cm/by_id.h"
+#include "portability/checks.h"
+#include "util/error.h"
+
+static void fail_oldest_request(struct rnic_qp *qp)
+{
+	const struct by_number *by_number = qp->by_number;
+	struct rdmap_stream *stream = &qp->stream;
+
+	if (qp->attr.state == RNIC_QPS_ERROR || ring_empty(&stream->sq.ring))
+		return;
+	device_log(qp->device, RNIC_LOG_WARNING, "QP %u cannot reach QP %u: %s", qp->attr.qp_num,
+		   by_number->peer_qp_num,
+		   by_number->id ? by_number->id->ending : "there is no connection");
+	rdmap_set_failed_request(stream, stream->sq.ring.head, RNIC_WC_RETRY_EXC_ERR);
+	qp_enter_error(qp, 0);
+}
+
+static void retries_over(struct io_timer *timer)
+{
+	fail_oldest_request(container_of(timer, struct by_number, retry_timer)->qp);
+}
+
+/*
+ * Programs finish on several QPs with sends to spare, and rely on the retries taking longer than
+ * the completions that they still need.
+ */
+void by_number_lose_peer(struct rnic_qp *qp, uint32_t retry_ms)
+{
+	ASSERT(qp->has_peer && !qp->connection);
+	qp->by_number->peer_is_lost = true;
+	qp_lose_peer(qp);
+	if (retry_ms)
+		device_start_timer(qp->device, &qp->by_number->retry_timer, retry_ms);
+	else
+		fail_oldest_request(qp);
+}
+
+static void sends_posted(struct rnic_qp *qp, size_t bytes, bool urgent)
+{
+	if (qp->connection)
+		by_id_sends_posted(qp, bytes, urgent);
+	else if (qp->by_number->peer_is_lost && !io_timer_armed(&qp->by_number->retry_timer))
+		fail_oldest_request(qp);
+}
+
+static int create(struct rnic_qp *qp)
+{
+	qp->by_number = calloc(1, sizeof(*qp->by_number));
+	if (!qp->by_number)
+		return fail_memory();
+	qp->by_number->qp = qp;
+	io_timer_init(&qp->by_number->retry_timer, retries_over);
+	return by_number_join_listener(qp);
+}
+
+static void disconnect(struct rnic_qp *qp)
+{
+	by_number_drop_id(qp);
+	by_id_disconnect(qp);
+	io_timer_stop(&qp->device->loop, &qp->by_number->retry_timer);
+}
+
+static void reset(struct rnic_qp *qp)
+{
+	qp->has_peer = qp->by_number->may_dial = qp->by_number->peer_is_lost = false;
+}
+
+static void destroy(struct rnic_qp *qp)
+{
+	struct by_number *by_number = qp->by_number;
+
+	if (!by_number)
+		return;
+	for (size_t i = 0; i < EARLY_REQUESTS && by_number->early[i]; i++)
+		id_destroy(by_number->early[i]);
+	by_number_leave_listener(qp);
+	free(by_number);
+}
+
+const struct qp_type qp_connected_by_number = {
+	.create = create,
+	.sends_posted = sends_posted,
+	.receive_posted = by_id_receive_posted,
+	.stream_ended = by_id_stream_ended,
+	.catch_up = by_id_catch_up,
+	.disconnect = disconnect,
+	.reset = reset,
+	.destroy = destroy,
+};
+
+static int check_type(const struct rnic_qp *qp)
+{
+	if (!qp->by_number)
+		return fail(-EINVAL, "the QP was not made to be connected by its number");
+	return qp->device->loop.inherited ? fail_inherited() : 0;
+}
+
+int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *addr)
+{
+	union os_address address;
+	int err;
+
+	if (!device || !addr)
+		return fail_null();
+	device_lock(device);
+	err = device_unlock(device, by_number_address(device, &address));
+	if (!err) {
+		memset(addr, 0, sizeof(*addr));
+		memcpy(addr, &address, sizeof(address));
+	}
+	return err;
+}
+
+int rnic_set_qp_retries(struct rnic_qp *qp, const struct rnic_qp_retries *retries)
+{
+	int err = qp && retries ? check_type(qp) : fail_null();
+
+	if (err)
+		return err;
+	if (uses_reserved(retries))
+		return fail_reserved();
+	if (retries->rnr_retry > RNIC_RNR_RETRY_FOREVER)
+		return fail(-EINVAL, "rnr_retry is %u, but the most is 7", retries->rnr_retry);
+	device_lock(qp->device);
+	qp->by_number->retries = *retries;
+	return device_unlock(qp->device, 0);
+}
+
+static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp_num)
+{
+	struct by_number *by_number = qp->by_number;
+	int err = portability_check_by_number(qp);
+
+	if (err)
+		return err;
+	if (qp->has_peer || qp->id || qp->attr.state != RNIC_QPS_IDLE)
+		return fail(-EBUSY, "the QP is not idle");
+	if (!port_of_qp_num(qp_num) || qp_num > QP_NUM_MASK)
+		return fail(-EINVAL, "no QP can be reached by the number %u", qp_num);
+	by_number->peer = qp->device->qp_address.address;
+	if (addr && os_address_from(addr, &by_number->peer))
+		return fail(-EAFNOSUPPORT, "the address is neither IPv4 nor IPv6");
+	os_address_set_port(&by_number->peer, port_of_qp_num(qp_num));
+	by_number->peer_qp_num = qp_num;
+	if (by_number_compare_with_peer(qp) == 0) {
+		set_last_error("QP %u names itself as its peer; a connection takes two QPs",
+			       qp_num);
+		device_log(qp->device, RNIC_LOG_WARNING, "%s", rnic_last_error());
+		return -EOPNOTSUPP;
+	}
+	qp->has_peer = true;
+	by_number_review_early(qp);
+	return 0;
+}
+
+int rnic_set_qp_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp_num)
+{
+	int err = qp ? check_type(qp) : fail_null();
+
+	if (err)
+		return err;
+	device_lock(qp->device);
+	return device_unlock(qp->device, set_peer(qp, addr, qp_num));
+}
+
+static int dial(struct rnic_qp *qp)
+{
+	int err;
+
+	if (!qp->has_peer)
+		return fail(-EDESTADDRREQ, "the QP has no peer: name one first");
+	err = qp->attr.state == RNIC_QPS_IDLE ? by_number_dial(qp) : 0;
+	qp->by_number->may_dial = !err;
+	return err;
+}
+
+int rnic_dial_qp_peer(struct rnic_qp *qp)
+{
+	int err = qp ? check_type(qp) : fail_null();
+
+	if (err)
+		return err;
+	device_lock(qp->device);
+	return device_unlock(qp->device, dial(qp));
+}

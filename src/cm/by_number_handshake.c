@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Dials the peer of a QP that is connected by number, and admits that peer when it dials. */
+#include <string.h>
+
+#include "cm/by_number.h"
+#include "util/bytes.h"
+#include "util/error.h"
+
+/* This is the Request's private data. A later version may append to it, or change the magic. */
+enum hello_layout {
+	HELLO_MAGIC = 0,
+	HELLO_TO_QP = 4,
+	HELLO_FROM_QP = 8,
+	HELLO_RNR_RETRY = 12,
+	HELLO_SIZE = 16,
+};
+
+static const uint8_t magic[4] = { 's', 'Q', 'P', 1 };
+
+/* A Reject with this private data says that the sender's own Request is on its way. */
+static const uint8_t crossed[4] = { 's', 'Q', 'X', 1 };
+
+/* Returns the private data of the id's Request, or NULL if that is not meant for a QP number. */
+static const uint8_t *hello_of(const struct rnic_id *id)
+{
+	const struct mpa_startup *request = &id->handshake.peer_frame;
+
+	if (request->private_data_length < HELLO_SIZE ||
+	    memcmp(request->private_data + HELLO_MAGIC, magic, sizeof(magic)) != 0)
+		return NULL;
+	return request->private_data;
+}
+
+static bool was_crossed(const struct rnic_id *id)
+{
+	const struct mpa_startup *reject = &id->handshake.peer_frame;
+
+	return reject->private_data_length == sizeof(crossed) &&
+	       memcmp(reject->private_data, crossed, sizeof(crossed)) == 0;
+}
+
+void by_number_configure(struct rnic_id *id)
+{
+	/* Either end may send first, which takes the RTR of revision 2. */
+	id->settings.mpa_rev = 2;
+	id->settings.rtr = MPA_RTR_ANY;
+	id->settings.acked = true;
+	/* A QP listens from the moment that it has a number, so a refusal is final. */
+	id->settings.connect_retry = 0;
+}
+
+/* A Send waits here for its receive as long as an InfiniBand sender would have gone on retrying. */
+static void set_recv_wait(const struct rnic_qp *qp, struct rnic_id *id, uint32_t rnr_retry)
+{
+	uint64_t us = (uint64_t)rnr_retry * qp->by_number->retries.rnr_delay_us;
+
+	id->settings.recv_wait = rnr_retry < RNIC_RNR_RETRY_FOREVER ? (uint32_t)((us + 999) / 1000)
+								    : SETTING_FOREVER;
+}
+
+static struct rnic_conn_param deepest(const struct rnic_qp *qp)
+{
+	return (struct rnic_conn_param){ .ird = qp->device->limits.max_ird,
+					 .ord = qp->device->limits.max_ord };
+}
+
+void by_number_drop_id(struct rnic_qp *qp)
+{
+	struct by_number *by_number = qp->by_number;
+
+	if (by_number->id)
+		id_destroy(by_number->id);
+	by_number->id = NULL;
+	by_number->is_dialling = false;
+}
+
+static int connect_id(struct rnic_qp *qp, struct rnic_id *id)
+{
+	const struct by_number *by_number = qp->by_number;
+	uint8_t hello[HELLO_SIZE] = { [HELLO_RNR_RETRY] = (uint8_t)by_number->retries.rnr_retry };
+	struct rnic_conn_param param = deepest(qp);
+	int err;
+
+	memcpy(hello + HELLO_MAGIC, magic, sizeof(magic));
+	store_be32(hello + HELLO_TO_QP, by_number->peer_qp_num);
+	store_be32(hello + HELLO_FROM_QP, qp->attr.qp_num);
+	param.private_data = hello;
+	param.private_data_len = sizeof(hello);
+	by_number_configure(id);
+	set_recv_wait(qp, id, by_number->retries.rnr_retry);
+	/* The peer admits only the address that it was given. */
+	err = id_bind(id, &qp->device->qp_address.address, 1);
+	if (!err)
+		err = id_resolve(id, &by_number->peer, 1);
+	return err ? err : initiator_connect(id, qp, &param);
+}
+
+int by_number_dial(struct rnic_qp *qp)
+{
+	struct by_number *by_number = qp->by_number;
+	int err;
+
+	if (by_number->id || by_number->peer_is_lost)
+		return 0;
+	err = id_create(qp->device, &by_number->listener->channel, qp, &by_number->id);
+	if (!err)
+		err = connect_id(qp, by_number->id);
+	if (err) {
+		device_log(qp->device, RNIC_LOG_WARNING, "QP %u cannot dial QP %u: %s",
+			   qp->attr.qp_num, by_number->peer_qp_num, rnic_last_error());
+		by_number_drop_id(qp);
+	}
+	by_number->is_dialling = !err;
+	return err;
+}
+
+static void dial_or_lose(struct rnic_qp *qp)
+{
+	if (by_number_dial(qp))
+		by_number_lose_peer(qp, 0);
+}
+
+/* A request that fails while it waits needs no attention, because accepting it will fail. */
+static void keep_for_later(struct by_number *by_number, struct rnic_id *id)
+{
+	if (by_number->early[EARLY_REQUESTS - 1])
+		id_destroy(by_number->early[EARLY_REQUESTS - 1]);
+	for (size_t i = EARLY_REQUESTS - 1; i > 0; i--)
+		by_number->early[i] = by_number->early[i - 1];
+	by_number->early[0] = id;
+}
+
+/* Compares two hosts by the bytes of their addresses. */
+static int compare_hosts(const union os_address *a, const union os_address *b)
+{
+	uint8_t a_bytes[OS_MAX_HOST_BYTES], b_bytes[OS_MAX_HOST_BYTES];
+	size_t a_length = os_address_host(a, a_bytes), b_length = os_address_host(b, b_bytes);
+
+	return a_length == b_length ? memcmp(a_bytes, b_bytes, a_length)
+				    : (int)a_length - (int)b_length;
+}
+
+int by_number_compare_with_peer(const struct rnic_qp *qp)
+{
+	int order = compare_hosts(&qp->device->qp_address.address, &qp->by_number->peer);
+
+	return order ? order : (int)qp->attr.qp_num - (int)qp->by_number->peer_qp_num;
+}
+
+static bool is_the_peer(const struct by_number *by_number, const struct rnic_id *id)
+{
+	return load_be32(hello_of(id) + HELLO_FROM_QP) == by_number->peer_qp_num &&
+	       compare_hosts(&id->addresses.peer, &by_number->peer) == 0;
+}
+
+static void admit(struct rnic_qp *qp, struct rnic_id *id)
+{
+	struct rnic_conn_param param = deepest(qp);
+
+	set_recv_wait(qp, id, hello_of(id)[HELLO_RNR_RETRY]);
+	id->context = qp;
+	if (responder_accept(id, qp, &param) == 0) {
+		qp->by_number->id = id;
+		return;
+	}
+	id_destroy(id);
+	if (qp->by_number->may_dial)
+		dial_or_lose(qp);
+}
+
+static void reject_as_crossed(struct rnic_id *id)
+{
+	struct rnic_conn_param param = { .private_data = crossed,
+					 .private_data_len = sizeof(crossed) };
+
+	if (id->phase == ID_REQUESTED)
+		responder_reject(id, &param);
+	id_destroy(id);
+}
+
+/* A QP whose peer has gone may be given any peer next, so it turns no Request away. */
+static bool is_unwanted(const struct rnic_qp *qp, const struct rnic_id *id)
+{
+	if (!qp->has_peer)
+		return qp->id != NULL;
+	return qp->attr.state != RNIC_QPS_ERROR && !qp->by_number->peer_is_lost &&
+	       !is_the_peer(qp->by_number, id);
+}
+
+/* Takes over the @id of a Request that names @qp. */
+static void answer(struct rnic_qp *qp, struct rnic_id *id)
+{
+	struct by_number *by_number = qp->by_number;
+	/* If it is not idle, the peer has been reset, and the Request is for this QP's next life.
+	 */
+	bool is_ready = qp->has_peer && qp->attr.state == RNIC_QPS_IDLE;
+
+	if (is_unwanted(qp, id)) {
+		id_destroy(id);
+		return;
+	}
+	/*
+	 * When both ends dial at once, the Request of the lower one stands. The higher one waits to
+	 * be told so, because a Request that it abandoned might yet reach a later life of the lower
+	 * QP.
+	 */
+	if (!is_ready || (by_number->is_dialling && by_number_compare_with_peer(qp) > 0))
+		keep_for_later(by_number, id);
+	else if (by_number->is_dialling)
+		reject_as_crossed(id);
+	else
+		admit(qp, id);
+}
+
+void by_number_review_early(struct rnic_qp *qp)
+{
+	struct rnic_id *early[EARLY_REQUESTS];
+
+	memcpy(early, qp->by_number->early, sizeof(early));
+	memset(qp->by_number->early, 0, sizeof(early));
+	for (size_t i = 0; i < EARLY_REQUESTS && early[i]; i++)
+		answer(qp, early[i]);
+}
+
+static void take_request(struct qp_listener *listener, struct rnic_id *id)
+{
+	const uint8_t *hello = hello_of(id);
+	struct rnic_qp *qp = hello ? qp_find(id->device, load_be32(hello + HELLO_TO_QP)) : NULL;
+
+	if (qp && qp->by_number && qp->by_number->listener == listener)
+		answer(qp, id);
+	else
+		id_destroy(id);
+}
+
+static void after_failed_attempt(struct rnic_qp *qp, const struct rnic_event *event, bool dialled)
+{
+	if (event->type == RNIC_EVENT_REJECTED && was_crossed(event->id)) {
+		by_number_drop_id(qp);
+		by_number_review_early(qp);
+	} else if (dialled && event->status == -ETIMEDOUT && qp->attr.state == RNIC_QPS_IDLE &&
+		   ring_empty(&qp->stream.sq.ring)) {
+		/* A peer may take as long as it likes to name us, so long as nothing waits to be
+		 * sent. */
+		by_number_drop_id(qp);
+		dial_or_lose(qp);
+	} else {
+		by_number_lose_peer(qp, 0);
+	}
+}
+
+void by_number_handle_event(struct qp_listener *listener, const struct rnic_event *event)
+{
+	struct rnic_qp *qp = event->context;
+	bool dialled;
+
+	if (event->type == RNIC_EVENT_CONNECT_REQUEST)
+		take_request(listener, event->id);
+	/* A request has no QP for its context until it is admitted. */
+	if (!qp)
+		return;
+	dialled = qp->by_number->is_dialling;
+	qp->by_number->is_dialling = false;
+	if (event->type == RNIC_EVENT_DISCONNECTED)
+		by_number_lose_peer(qp, qp->by_number->retries.retry_ms);
+	else if (event->type != RNIC_EVENT_ESTABLISHED)
+		after_failed_attempt(qp, event, dialled);
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Times the wait of a Send that has come before its receive. rdmap/held.h says what may pass it. */
+#include <errno.h>
+
+#include "cm/connection.h"
+#include "portability/checks.h"
+
+/* A receive that is later than this is not just the next line of the program. */
+#define LOOK_AHEAD_MS 1
+/*
+ * A program that is told of a disconnect may drop the messages that it gets afterwards. So the end
+ * of the input waits this long behind a Send, which can still be received after that.
+ */
+#define CLOSE_WAIT_MS 1000
+/* A "recv-wait" up to this long runs its course first, so that the sender gets its Terminate. */
+#define SHORT_RECV_WAIT_MS 2000
+
+static void look_ahead(struct io_timer *timer)
+{
+	struct connection *connection =
+		container_of(timer, struct connection, late_recv.look_ahead);
+
+	rdmap_look_ahead(&connection->qp->stream);
+	io_pipe_resume(connection->pipe);
+}
+
+static void end_wait(struct io_timer *timer)
+{
+	struct connection *connection = container_of(timer, struct connection, late_recv.limit);
+
+	rdmap_end_wait(&connection->qp->stream);
+	connection_retry_input(connection);
+}
+
+static void close_now(struct io_timer *timer)
+{
+	closing_after_input(container_of(timer, struct connection, late_recv.close));
+}
+
+void late_recv_init(struct connection *connection)
+{
+	io_timer_init(&connection->late_recv.look_ahead, look_ahead);
+	io_timer_init(&connection->late_recv.limit, end_wait);
+	io_timer_init(&connection->late_recv.close, close_now);
+}
+
+static void stop_waiting(struct connection *connection)
+{
+	io_timer_stop(connection_loop(connection), &connection->late_recv.look_ahead);
+	io_timer_stop(connection_loop(connection), &connection->late_recv.limit);
+	connection->late_recv.is_waiting = false;
+}
+
+void late_recv_stop(struct connection *connection)
+{
+	stop_waiting(connection);
+	io_timer_stop(connection_loop(connection), &connection->late_recv.close);
+}
+
+static void begin_waiting(struct connection *connection)
+{
+	struct late_recv *late = &connection->late_recv;
+	struct rnic_qp *qp = connection->qp;
+
+	late->is_waiting = true;
+	if (portability_allows_waiting(qp)) {
+		device_start_timer(qp->device, &late->look_ahead, LOOK_AHEAD_MS);
+		device_start_timer(qp->device, &late->limit, connection->settings->recv_wait);
+	} else {
+		end_wait(&late->limit);
+	}
+}
+
+bool late_recv_update(struct connection *connection, bool is_new)
+{
+	struct late_recv *late = &connection->late_recv;
+
+	if (connection->qp->stream.rx.awaits_recv) {
+		if (is_new)
+			begin_waiting(connection);
+	} else if (late->is_waiting) {
+		stop_waiting(connection);
+		/* The end of the input has been waiting behind the Send, and its turn has come. */
+		if (io_timer_armed(&late->close))
+			device_start_timer(connection->qp->device, &late->close, 0);
+	}
+	return connection->state != CONNECTION_ENDED;
+}
+
+bool late_recv_delays_end(struct connection *connection)
+{
+	struct io_timer *close = &connection->late_recv.close;
+
+	/* A QP that is connected by number is not told of the end, so there is nothing to delay. */
+	if (!connection->qp->stream.rx.awaits_recv || connection->state != CONNECTION_OPEN ||
+	    connection->qp->has_peer || connection->input_error == -ETIMEDOUT)
+		return false;
+	if (!io_timer_armed(close))
+		device_start_timer(connection->qp->device, close,
+				   connection->settings->recv_wait <= SHORT_RECV_WAIT_MS
+					   ? SHORT_RECV_WAIT_MS
+					   : CLOSE_WAIT_MS);
+	return true;
+}

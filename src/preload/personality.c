@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "preload/personality.h"
+
+/* Linux names the failures of an iWARP device in this way. */
+static enum rdma_cm_event_type iwarp_failure_event(int status)
+{
+	if (status == -ECONNREFUSED || status == -ECONNRESET)
+		return RDMA_CM_EVENT_REJECTED;
+	if (status == -ETIMEDOUT || status == -EHOSTUNREACH || status == -ENETUNREACH)
+		return RDMA_CM_EVENT_UNREACHABLE;
+	return RDMA_CM_EVENT_CONNECT_ERROR;
+}
+
+static const struct default_setting iwarp_defaults[] = {
+	/*
+	 * RFC 5044 7.1.2 rule 4 has a responder with no RTR wait for the initiator's first FPDU.
+	 * Servers such as ucmatose's send first, and would wait for ever on a peer with no RTR.
+	 */
+	{ "send-first", "2000" },
+	/* Programs such as qperf announce a port just before they listen on it. */
+	{ "connect-retry", "500" },
+	{ NULL, NULL },
+};
+
+static const struct personality iwarp = {
+	.device_name = "softrnic0",
+	.node_type = IBV_NODE_RNIC,
+	.transport_type = IBV_TRANSPORT_IWARP,
+	/* This is a locally administered EUI-64: 02, and then "softrnc". */
+	.guid = UINT64_C(0x02736f6674726e63),
+
+	.link_layer = IBV_LINK_LAYER_ETHERNET,
+	.mtu = IBV_MTU_4096,
+	/* The GIDs of this type are IP addresses, as ours are. */
+	.gid_type = IBV_GID_TYPE_ROCE_V2,
+	/* Programs written for RoCE pass an index from 0 to 3 by habit. All name the one address.
+	 */
+	.gid_count = 4,
+	.pkey = 0xffff,
+
+	.accepted_by_number = RDMA_CM_EVENT_CONNECT_RESPONSE,
+	.failure_event = iwarp_failure_event,
+	.defaults = iwarp_defaults,
+};
+
+const struct personality *const personality = &iwarp;

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "preload/quirks.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "util/macros.h"
+
+/* An entry names a program exactly, or a library by the start of its file's name. */
+static const struct {
+	enum quirk quirk;
+	const char *program, *library;
+} quirks[] = {
+	/*
+	 * ib_send_bw 4.5 registers a region for credits on any iWARP device, but deregisters it
+	 * only with -R, which hardware always needs. Without -R it would fail at the very end.
+	 */
+	{ QUIRK_BUSY_PD_IS_FREED, .program = "ib_send_bw" },
+	/*
+	 * libfabric passes over loopback interfaces, which no hardware serves. They come last, so
+	 * that it still prefers an address that other hosts can reach. Its verbs provider may be
+	 * built in, or be a library of its own.
+	 */
+	{ QUIRK_LOOPBACK_IS_ORDINARY, .library = "libfabric" },
+	{ QUIRK_LOOPBACK_IS_ORDINARY, .library = "libverbs-fi" },
+};
+
+bool file_name_starts_with(const char *path, const char *prefix)
+{
+	const char *slash = strrchr(path, '/');
+
+	return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
+}
+
+bool program_has_quirk(enum quirk quirk)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(quirks); i++)
+		if (quirks[i].quirk == quirk && quirks[i].program &&
+		    strcmp(program_invocation_short_name, quirks[i].program) == 0)
+			return true;
+	return false;
+}
+
+bool library_has_quirk(const char *path, enum quirk quirk)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(quirks); i++)
+		if (quirks[i].quirk == quirk && quirks[i].library &&
+		    file_name_starts_with(path, quirks[i].library))
+			return true;
+	return false;
+}

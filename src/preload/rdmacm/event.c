@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Takes the library's events, and translates each into one of rdma_cm's. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "preload/rdmacm/cm.h"
+#include "preload/wait.h"
+
+struct cm_event {
+	struct rdma_cm_event rdma;
+	struct rnic_id *owner; /* the id that waits for its acknowledgement, or NULL */
+	uint8_t private_data[UINT8_MAX];
+};
+
+#define to_cm_event(pointer) container_of(pointer, struct cm_event, rdma)
+
+int cm_post_event(struct cm_id *id, enum rdma_cm_event_type type, int status)
+{
+	return explained(rnic_post_id_event(id->rnic, status, type));
+}
+
+/* The peer's depths are turned round, so that a program can answer with what it was given. */
+static void describe_peer(struct cm_event *event, const struct rnic_id_attr *attr)
+{
+	struct rdma_conn_param *param = &event->rdma.param.conn;
+
+	param->private_data_len = min(attr->private_data_len, sizeof(event->private_data));
+	memcpy(event->private_data, attr->private_data, param->private_data_len);
+	param->private_data = param->private_data_len ? event->private_data : NULL;
+	param->responder_resources = min(attr->peer_ord, depth_limit(nic.limits.max_ird));
+	param->initiator_depth = min(attr->peer_ird, depth_limit(nic.limits.max_ord));
+}
+
+/* The new id stays on its listener's channel, unless the listener is synchronous. */
+static int translate_request(struct cm_event *event, struct cm_channel *from, struct rnic_id *rnic)
+{
+	struct rdma_cm_id *listener = event->rdma.id;
+	struct cm_id *id = cm_alloc_id(listener->context);
+	struct cm_channel *channel;
+	struct rnic_id_attr attr;
+	int err = id ? cm_use_channel(from->is_private ? NULL : &from->rdma, &channel) : -ENOMEM;
+
+	if (err) {
+		rnic_destroy_id(rnic);
+		free(id);
+		return err;
+	}
+	id->rnic = rnic;
+	id->step = CM_REQUESTED;
+	rnic_set_id_context(rnic, id);
+	rnic_migrate_id(rnic, channel->rnic);
+	cm_show_channel(id, channel);
+	cm_publish(id, &attr);
+	event->rdma.event = RDMA_CM_EVENT_CONNECT_REQUEST;
+	event->rdma.id = &id->rdma;
+	event->rdma.listen_id = listener;
+	describe_peer(event, &attr);
+	return 0;
+}
+
+static void translate_established(struct cm_event *event, struct cm_id *id)
+{
+	struct qp *qp = cm_qp(id);
+	struct rnic_id_attr attr;
+
+	cm_publish(id, &attr);
+	if (qp) {
+		if (qp->ibv.state < IBV_QPS_RTS)
+			qp->ibv.state = IBV_QPS_RTS;
+		qp->attr.max_rd_atomic = depth_limit(attr.ord);
+		qp->attr.max_dest_rd_atomic = depth_limit(attr.ird);
+	}
+	event->rdma.event = attr.initiator && id->external_qp ? personality->accepted_by_number
+							      : RDMA_CM_EVENT_ESTABLISHED;
+	/* A responder has had the peer's private data with the request. */
+	if (!attr.initiator)
+		attr.private_data_len = 0;
+	describe_peer(event, &attr);
+}
+
+/* Like librdmacm, this moves the id's own QP to the error state as the event is taken. */
+static void translate_failure(struct cm_event *event, struct cm_id *id)
+{
+	struct qp *qp = cm_qp(id);
+	struct rnic_id_attr attr;
+
+	event->rdma.event = RDMA_CM_EVENT_CONNECT_ERROR;
+	if (id->step == CM_CONNECT_CALLED && !rnic_query_id(id->rnic, &attr)) {
+		event->rdma.event = personality->failure_event(event->rdma.status);
+		describe_peer(event, &attr);
+	}
+	id->step = CM_ENDED;
+	if (!qp)
+		return;
+	qp->cm_id = NULL;
+	if (!id->external_qp)
+		flush_verbs_qp(qp);
+}
+
+static int translate(struct cm_event *event, struct cm_channel *from,
+		     const struct rnic_event *taken)
+{
+	struct cm_id *id = taken->context;
+
+	event->owner = id->rnic;
+	event->rdma.id = &id->rdma;
+	event->rdma.status = taken->status;
+	switch (taken->type) {
+	case RNIC_EVENT_CONNECT_REQUEST:
+		return translate_request(event, from, taken->id);
+	case RNIC_EVENT_USER:
+		event->rdma.event = (enum rdma_cm_event_type)taken->user_data;
+		break;
+	case RNIC_EVENT_ESTABLISHED:
+		translate_established(event, id);
+		break;
+	case RNIC_EVENT_DISCONNECTED:
+		id->step = CM_ENDED;
+		event->rdma.event = RDMA_CM_EVENT_DISCONNECTED;
+		/* Programs take a status for a failure of the call that waited, so it is always 0.
+		 */
+		event->rdma.status = 0;
+		break;
+	default:
+		translate_failure(event, id);
+	}
+	return 0;
+}
+
+static void release_event(struct cm_event *event)
+{
+	if (event->owner)
+		rnic_ack_id_events(event->owner, 1);
+	free(event);
+}
+
+/*
+ * Takes an event if one waits. The caller holds the lock, so that no other thread takes an event of
+ * a new id before that id has a context of its own.
+ */
+static int try_event(struct cm_channel *channel, struct rdma_cm_event **result)
+{
+	struct rnic_event taken;
+	struct cm_event *event;
+	int err = channel->rnic ? rnic_adopt_channel(nic.device, channel->rnic) : -EAGAIN;
+
+	if (err)
+		return err;
+	event = calloc(1, sizeof(*event));
+	if (!event)
+		return -ENOMEM;
+	err = rnic_get_event(channel->rnic, &taken, 0);
+	if (!err)
+		err = translate(event, channel, &taken);
+	if (err)
+		release_event(event);
+	else
+		*result = &event->rdma;
+	return err;
+}
+
+static int take_event(struct rdma_event_channel *rdma, struct rdma_cm_event **event)
+{
+	struct cm_channel *channel = to_cm_channel(rdma);
+	int err = nic_open();
+
+	/* The descriptor is bad if cm_release_channel() closed it just as this thread began to
+	 * wait. */
+	while (!err || err == -EBADF) {
+		bool is_closed;
+		int fd;
+
+		nic_lock();
+		is_closed = !channel->rnic;
+		if (!err || is_closed)
+			err = try_event(channel, event);
+		fd = is_closed ? -1 : rdma->fd;
+		nic_unlock();
+		if (err != -EAGAIN)
+			break;
+		err = await_readable(fd);
+	}
+	return err;
+}
+
+int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
+{
+	return minus_one_or_zero(channel && event ? take_event(channel, event) : -EINVAL);
+}
+
+int rdma_ack_cm_event(struct rdma_cm_event *event)
+{
+	if (!event)
+		return minus_one_or_zero(-EINVAL);
+	release_event(to_cm_event(event));
+	return 0;
+}
+
+void cm_ack_kept_event(struct cm_id *id)
+{
+	if (id->rdma.event)
+		release_event(to_cm_event(id->rdma.event));
+	id->rdma.event = NULL;
+}
+
+int cm_complete(struct cm_id *id, int err)
+{
+	if (err || !id->system.sync)
+		return minus_one_or_zero(err);
+	cm_ack_kept_event(id);
+	err = take_event(id->rdma.channel, &id->rdma.event);
+	if (!err)
+		err = id->rdma.event->event == RDMA_CM_EVENT_REJECTED ? -ECONNREFUSED
+								      : id->rdma.event->status;
+	return minus_one_or_zero(err);
+}
+
+int cm_take_request(struct cm_id *listener, struct cm_id **id)
+{
+	struct rdma_cm_event *event;
+	int err = listener->system.sync && listener->step == CM_LISTENING
+			  ? take_event(listener->rdma.channel, &event)
+			  : -EINVAL;
+
+	if (err)
+		return err;
+	/* The new id keeps the event and may outlive its listener, so the listener must not wait.
+	 */
+	*id = to_cm_id(event->id);
+	(*id)->rdma.event = event;
+	to_cm_event(event)->owner = NULL;
+	return rnic_ack_id_events(listener->rnic, 1);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A Send that finds no receive waits for one, and the peer's later messages must wait behind it.
+ * But Responses and Terminates need not, and they come in the same TCP connection. To reach them,
+ * the stream reads on, and holds a copy of each segment that has to wait.
+ *
+ * Copying costs time, and most receives are only microseconds late. So a stream reads on only if
+ * it awaits a Response, or if its caller asks with rdmap_look_ahead().
+ */
+#ifndef RDMAP_HELD_H
+#define RDMAP_HELD_H
+
+#include "mpa/deframer.h"
+
+/* A stream may always hold this much, so that no other stream can take all of the budget from it.
+ */
+#define RDMAP_LEAST_HELD ((size_t)4 << 10)
+/* A stream that awaits no Response holds this much at most. Then TCP holds the sender back. */
+#define RDMAP_MOST_HELD_UNASKED ((size_t)1 << 20)
+
+/* The streams of one device share this. Both figures are in bytes. */
+struct rdmap_hold_budget {
+	size_t used;
+	size_t limit;
+};
+
+struct rdmap_held_segment {
+	struct rdmap_held_segment *next;
+	uint32_t fpdu_size;
+	uint32_t length;
+	uint8_t ulpdu[];
+};
+
+/* The held segments are in a list, oldest first. All zeros is an empty one. */
+struct rdmap_held {
+	struct rdmap_held_segment *first, *last;
+	size_t size;
+};
+
+/* Adds a copy of @fpdu's segment. It fails if that would pass a limit, or if memory has run out. */
+bool rdmap_held_add(struct rdmap_held *held, struct rdmap_hold_budget *budget,
+		    const struct mpa_fpdu *fpdu, bool awaits_response);
+void rdmap_held_drop_first(struct rdmap_held *held, struct rdmap_hold_budget *budget);
+void rdmap_held_drop_all(struct rdmap_held *held, struct rdmap_hold_budget *budget);
+
+#endif

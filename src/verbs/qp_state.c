@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Moves a QP between its states, as the program asks and as its connection starts and ends. */
+#include "util/error.h"
+#include "verbs/qp.h"
+
+static void raise_event(struct rnic_qp *qp, struct event *event, enum rnic_event_type type,
+			int status)
+{
+	event_raise(event, device_async_channel(qp->device, qp->attr.async_channel), type, status);
+}
+
+static void report_failure(struct rnic_qp *qp, int status)
+{
+	if (status)
+		raise_event(qp, &qp->fatal, RNIC_EVENT_QP_FATAL, status);
+}
+
+static void flush(struct rnic_qp *qp, int status)
+{
+	qp->attr.state = RNIC_QPS_ERROR;
+	list_remove(&qp->srq_link);
+	rdmap_flush(&qp->stream, !qp->attr.srq);
+	report_failure(qp, status);
+	if (qp->attr.srq)
+		raise_event(qp, &qp->last_wqe, RNIC_EVENT_QP_LAST_WQE, 0);
+}
+
+void qp_enter_error(struct rnic_qp *qp, int status)
+{
+	device_assert_locked(qp->device);
+	ASSERT(!qp->connection);
+	/* A QP that is in error already may still hold Sends, which it now gives up. */
+	if (qp->attr.state != RNIC_QPS_ERROR || qp->stream.rx.awaits_recv)
+		flush(qp, status);
+}
+
+void qp_connection_started(struct rnic_qp *qp, struct connection *connection)
+{
+	ASSERT(qp->attr.state == RNIC_QPS_IDLE && !qp->connection);
+	qp->connection = connection;
+	qp->attr.state = RNIC_QPS_RTS;
+}
+
+void qp_connection_closing(struct rnic_qp *qp)
+{
+	rdmap_close(&qp->stream);
+	if (!qp->has_peer)
+		qp->attr.state = RNIC_QPS_CLOSING;
+}
+
+void qp_lose_peer(struct rnic_qp *qp)
+{
+	if (qp->attr.state == RNIC_QPS_IDLE)
+		qp->attr.state = RNIC_QPS_RTS;
+}
+
+/*
+ * On InfiniBand a QP does not notice that its peer has gone, and a Send that finds no receive harms
+ * only its sender. The QP fails only if a request of its own has.
+ */
+static bool outlives_connection(const struct rnic_qp *qp)
+{
+	const struct rdmap_stream *stream = &qp->stream;
+
+	return qp->has_peer && (stream->state != RDMAP_ENDED ||
+				(rdmap_lacked_receive(stream) && !stream->ending.failed_status));
+}
+
+void qp_connection_ended(struct rnic_qp *qp, int status, bool by_this_end)
+{
+	qp->connection = NULL;
+	if (!by_this_end && outlives_connection(qp))
+		return;
+	if (by_this_end || qp->stream.state == RDMAP_ENDED || !qp->stream.rx.awaits_recv) {
+		qp_enter_error(qp, status);
+		return;
+	}
+	/* The sender has been told that its Sends are complete, so they stay until they are taken.
+	 */
+	qp->attr.state = RNIC_QPS_ERROR;
+	rdmap_flush_ops(&qp->stream);
+	report_failure(qp, status);
+}
+
+void qp_deliver_held(struct rnic_qp *qp)
+{
+	struct rdmap_stream *stream = &qp->stream;
+	bool in_error = qp->attr.state == RNIC_QPS_ERROR;
+
+	ASSERT(!qp->connection);
+	rdmap_deliver_held(stream);
+	if (qp->attr.srq)
+		srq_note_input(qp->attr.srq, qp, true);
+	if (stream->state == RDMAP_ENDED || (in_error && !stream->rx.awaits_recv))
+		flush(qp, in_error ? 0 : -ECONNABORTED);
+}
+
+void qp_reset(struct rnic_qp *qp)
+{
+	enum cq_purge purge = qp->attr.flags & RNIC_QP_PURGE ? CQ_PURGE_FLUSHED : CQ_PURGE_NONE;
+
+	qp->type->catch_up(qp);
+	/* With no requests and in the error state, the QP has nothing to flush or to report. */
+	rdmap_reset(&qp->stream);
+	qp->own_receives.ring.head = qp->own_receives.ring.tail;
+	qp->attr.state = RNIC_QPS_ERROR;
+	qp->type->disconnect(qp);
+	if (qp->type->reset)
+		qp->type->reset(qp);
+
+	list_remove(&qp->srq_link);
+	cq_reset_source(qp->attr.send_cq, &qp->sends, purge);
+	cq_reset_source(qp->attr.recv_cq, &qp->receives, purge);
+	buffer_uses_reset(qp);
+	event_source_cancel(&qp->events);
+	qp->attr.state = RNIC_QPS_IDLE;
+}
+
+int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state)
+{
+	if (!qp)
+		return fail_null();
+	if (state != RNIC_QPS_IDLE && state != RNIC_QPS_ERROR)
+		return fail(-EINVAL, "only the connection manager moves a QP to that state");
+	device_lock(qp->device);
+	if (state == RNIC_QPS_IDLE) {
+		qp_reset(qp);
+	} else {
+		qp->type->catch_up(qp);
+		qp->type->disconnect(qp);
+		qp_enter_error(qp, 0);
+	}
+	return device_unlock(qp->device, 0);
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The native calls that connect QPs by number. test/preload has the rest of their behaviour. */
+#include "support/raw.h"
+
+#define FLAGS (RNIC_QP_BY_NUMBER | RNIC_QP_PURGE)
+
+static void name_each_other(struct end *end, struct end *peer)
+{
+	struct sockaddr_storage address;
+
+	ok(rnic_query_qp_address(peer->device, &address));
+	ok(rnic_set_qp_peer(end->qp, (struct sockaddr *)&address, rnic_qp_num(peer->qp)));
+	ok(rnic_query_qp_address(end->device, &address));
+	ok(rnic_set_qp_peer(peer->qp, (struct sockaddr *)&address, rnic_qp_num(end->qp)));
+	end->peer_stag = peer->stag;
+}
+
+TEST(qp_outlives_its_peer_until_it_sends)
+{
+	struct end *end = open_end(.qp.flags = FLAGS);
+	struct end *peer = open_end(.qp.flags = FLAGS, .options = "qp-address=127.0.0.2");
+
+	name_each_other(end, peer);
+	ok(rnic_dial_qp_peer(peer->qp));
+	post_recv(end, 1, 0, 8);
+	*word(end, 8) = 42;
+	perform(end, RNIC_WR_RDMA_WRITE, .at = 8, .length = 8);
+	ok(rnic_modify_qp(peer->qp, RNIC_QPS_ERROR));
+	expect_eq(*word(peer, 0), 42);
+	perform_as(end, RNIC_WC_RETRY_EXC_ERR, RNIC_WR_SEND);
+	expect_wc(end->recv_cq, 1, RNIC_WC_FLUSH_ERR);
+	expect_eq(qp_attr(end).state, RNIC_QPS_ERROR);
+	expect_no_event(rnic_async_channel(end->device));
+}
+
+/* Answers the end's dial with a plain socket, which also shows the released form of the Request. */
+static struct raw *answer_dial(struct end *end, uint32_t rnr_retry)
+{
+	uint16_t port;
+	struct raw *listener = raw_listen(&port), *raw;
+
+	ok(rnic_set_qp_retries(end->qp, &(struct rnic_qp_retries){ .rnr_retry = rnr_retry }));
+	ok(rnic_set_qp_peer(end->qp, NULL, port * 256U + 5));
+	ok(rnic_dial_qp_peer(end->qp));
+	raw = raw_accept(listener);
+	raw_read(raw, REQUEST "50 02 0014 c080 c080 'sQP' 01 %08x %08x %02x 000000",
+		 port * 256U + 5, rnic_qp_num(end->qp), rnr_retry);
+	raw_write(raw, REPLY "50 02 0004 8010 8010");
+	raw_receive(raw);
+	return raw;
+}
+
+/* Each end has no receive for the other's Send. In row 1 the peer has said so too by then. */
+TEST_ROWS(crossing_terminate_decides_the_status, 2)
+{
+	struct end *end = open_end(.qp.flags = FLAGS);
+	struct raw *raw = answer_dial(end, 0);
+
+	post(end, RNIC_WR_SEND, .id = 1);
+	raw_expect(raw, "41 43 00000000 00000000 00000001 00000000");
+	raw_expect_read(raw, 1, 0);
+	raw_send(raw, "41 43 00000000 00000000 00000001 00000000");
+	raw_expect(raw, TERMINATE "12 02 c000 0012 41 43 00000000 00000000 00000001 00000000");
+	if (row)
+		raw_send(raw,
+			 TERMINATE "12 02 c000 0012 41 43 00000000 00000000 00000001 00000000");
+	raw_expect_fin(raw);
+	expect_wc(end->send_cq, 1, row ? RNIC_WC_REM_NO_RECV_ERR : RNIC_WC_RETRY_EXC_ERR);
+}
+
+TEST(wrong_calls_say_why)
+{
+	struct end *end = open_end(.qp.flags = FLAGS), *plain = open_end(.beside = end);
+	struct end *peer = open_end(.qp.flags = FLAGS);
+	struct rnic_qp_attr attr = { .send_cq = end->send_cq, .flags = FLAGS, .qp_num = 1 };
+	struct rnic_qp *qp;
+
+	expect_eq(rnic_create_qp(end->pd, &attr, &qp), -EINVAL);
+	expect_eq(rnic_set_qp_peer(plain->qp, NULL, 4096), -EINVAL);
+	expect_eq(rnic_set_qp_peer(end->qp, NULL, 255), -EINVAL);
+	expect_eq(rnic_dial_qp_peer(end->qp), -EDESTADDRREQ);
+	expect_eq(rnic_set_qp_retries(end->qp, &(struct rnic_qp_retries){ .rnr_retry = 8 }),
+		  -EINVAL);
+	name_each_other(end, peer);
+	expect_eq(rnic_set_qp_peer(end->qp, NULL, 4096), -EBUSY);
+	ok(rnic_create_id(end->device, end->channel, NULL, &end->id));
+	ok(rnic_resolve_addr(end->id, "127.0.0.1", start_listening(plain)));
+	expect_eq(rnic_connect(end->id, end->qp, NULL), -EBUSY);
+	expect_text(rnic_last_error(), "by number");
+	ok(rnic_query_qp_by_num(end->device, rnic_qp_num(end->qp), &attr));
+	expect_eq(attr.flags, FLAGS);
+	expect_eq(rnic_query_qp_by_num(end->device, 77, &attr), -ENOENT);
+}
+
+TEST(wildcard_is_no_qp_address)
+{
+	struct sockaddr_storage address;
+
+	expect_eq(rnic_query_qp_address(open_device("qp-address=0.0.0.0"), &address),
+		  -EADDRNOTAVAIL);
+}
+
+/* Rows: no purge, a reset that purges, and a destroy that purges. */
+TEST_ROWS(purge_takes_what_its_flag_says, 3)
+{
+	struct end *end = open_end(.qp.flags = row ? RNIC_QP_PURGE : 0);
+	struct raw *raw = raw_peer(end);
+
+	post_recv(end, 1, 0, 0);
+	post_recv(end, 2, 0, 0);
+	raw_send(raw, "41 43 00000000 00000000 00000001 00000000");
+	raw_close(raw);
+	expect_disconnected(end, 0);
+	ok(rnic_modify_qp(end->qp, RNIC_QPS_IDLE));
+	if (row != 1) {
+		ok(rnic_destroy_qp(end->qp));
+		end->qp = NULL;
+	}
+	expect_eq(cq_attr(end->recv_cq).count, 2 - row);
+	if (row < 2)
+		expect_wc(end->recv_cq, 1, RNIC_WC_SUCCESS);
+}
