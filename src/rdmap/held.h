@@ -24,22 +24,17 @@ struct rdmap_hold_budget {
 	size_t limit;
 };
 
-struct rdmap_held_segment {
-	struct rdmap_held_segment *next;
-	uint32_t fpdu_size;
-	uint32_t length;
-	uint8_t ulpdu[];
-};
-
-/* The held segments are in a list, oldest first. All zeros is an empty one. */
+/* The held segments are in a list of blocks, oldest first. All zeros is an empty one. */
 struct rdmap_held {
-	struct rdmap_held_segment *first, *last;
-	size_t size;
+	struct rdmap_held_block *first, *last;
+	size_t size; /* the memory that the blocks take */
 };
 
 /* Adds a copy of @fpdu's segment. It fails if that would pass a limit, or if memory has run out. */
 bool rdmap_held_add(struct rdmap_held *held, struct rdmap_hold_budget *budget,
 		    const struct mpa_fpdu *fpdu, bool awaits_response);
+/* Gives the oldest segment, which stays held. Returns false if there is none. */
+bool rdmap_held_peek(const struct rdmap_held *held, struct mpa_fpdu *fpdu);
 void rdmap_held_drop_first(struct rdmap_held *held, struct rdmap_hold_budget *budget);
 void rdmap_held_drop_all(struct rdmap_held *held, struct rdmap_hold_budget *budget);
 

@@ -251,18 +251,14 @@ static bool hold(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
 void rdmap_deliver_held(struct rdmap_stream *stream)
 {
 	struct rdmap_rx *rx = &stream->rx;
+	struct mpa_fpdu oldest;
 
 	if (!rx->awaits_recv || (ring_empty(&stream->config.receives->ring) && !rx->wait_is_over))
 		return;
 	rx->awaits_recv = false;
-	while (rx->held.first && stream->state != RDMAP_ENDED) {
-		struct rdmap_held_segment *oldest = rx->held.first;
-		struct mpa_fpdu fpdu = { oldest->fpdu_size, { oldest->ulpdu, oldest->length } };
-
-		if (!take_segment(stream, &fpdu))
-			break;
+	while (stream->state != RDMAP_ENDED && rdmap_held_peek(&rx->held, &oldest) &&
+	       take_segment(stream, &oldest))
 		rdmap_held_drop_first(&rx->held, stream->config.hold_budget);
-	}
 }
 
 /* Returns the size of the FPDU at @data if the stream has taken it, and otherwise 0. */
