@@ -104,7 +104,12 @@ static int check_type(const struct rnic_qp *qp)
 {
 	if (!qp->by_number)
 		return fail(-EINVAL, "the QP was not made to be connected by its number");
-	return qp->device->loop.inherited ? fail_inherited() : 0;
+	return 0;
+}
+
+static int check_can_connect(const struct rnic_qp *qp)
+{
+	return qp->device->loop.inherited ? fail_inherited() : check_type(qp);
 }
 
 int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *addr)
@@ -167,7 +172,7 @@ static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp
 
 int rnic_set_qp_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp_num)
 {
-	int err = qp ? check_type(qp) : fail_null();
+	int err = qp ? check_can_connect(qp) : fail_null();
 
 	if (err)
 		return err;
@@ -188,7 +193,7 @@ static int dial(struct rnic_qp *qp)
 
 int rnic_dial_qp_peer(struct rnic_qp *qp)
 {
-	int err = qp ? check_type(qp) : fail_null();
+	int err = qp ? check_can_connect(qp) : fail_null();
 
 	if (err)
 		return err;

@@ -81,7 +81,7 @@ int handshake_make_offer(struct rnic_id *id, const struct rnic_conn_param *param
 	id->handshake.offer = offer;
 	id->handshake.private_data_length = wanted.private_data_len;
 	if (wanted.private_data_len)
-		memcpy(id->handshake.private_data, wanted.private_data, wanted.private_data_len);
+		memcpy(id->private_data, wanted.private_data, wanted.private_data_len);
 	return 0;
 }
 
@@ -114,7 +114,7 @@ void handshake_send(struct rnic_id *id, struct mpa_startup frame)
 {
 	uint8_t *room = io_pipe_room(id->handshake.pipe);
 
-	frame.private_data = id->handshake.private_data;
+	frame.private_data = id->private_data;
 	frame.private_data_length = id->handshake.private_data_length;
 	if (room)
 		io_pipe_commit(id->handshake.pipe, mpa_startup_encode(&frame, room));

@@ -45,7 +45,6 @@ struct handshake {
 	struct io_pipe *pipe;  /* until the connection takes it over */
 	struct io_timer timer; /* limits the current step */
 	struct mpa_offer offer;
-	uint8_t private_data[MPA_MAX_PRIVATE_DATA]; /* ours, which is kept for another attempt */
 	size_t private_data_length;
 	struct mpa_startup peer_frame;
 	uint8_t peer_private_data[MPA_MAX_PRIVATE_DATA];
@@ -61,7 +60,7 @@ struct rnic_id {
 	struct connection_settings settings;
 	struct rnic_device *device;
 	enum id_phase phase;
-	struct rnic_qp *qp; /* from connect or accept until the id is closed */
+	struct rnic_qp *qp; /* from connect or accept until the id is closed, as a rule */
 
 	struct rnic_channel *channel; /* the program's, or else own_channel */
 	struct rnic_channel own_channel;
@@ -77,7 +76,11 @@ struct rnic_id {
 	struct list backlog_link;
 
 	int status;
-	char ending[RNIC_SENTENCE_MAX];
+	/* An id needs only one of these at a time, and there may be 100,000 ids. */
+	union {
+		uint8_t private_data[MPA_MAX_PRIVATE_DATA]; /* ours, during the handshake */
+		char ending[RNIC_SENTENCE_MAX];		    /* why it ended, once it is closed */
+	};
 };
 
 /* Returns whether the id is new, or its attempts to connect to an address have failed. */

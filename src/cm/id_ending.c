@@ -6,14 +6,22 @@
 #include "cm/id.h"
 #include "util/error.h"
 
-static void report_ending(struct rnic_id *id, int status, bool in_error)
+static void let_go_of_qp(struct rnic_id *id)
+{
+	if (id->qp)
+		id->qp->id = NULL;
+	id->qp = NULL;
+}
+
+static void report_ending(struct rnic_id *id, int status, const char *why, bool in_error)
 {
 	enum rnic_log_level level = status ? RNIC_LOG_NOTICE : RNIC_LOG_INFO;
 	struct rnic_qp *qp = id->qp;
 
-	if (qp)
-		qp->id = NULL;
-	id->qp = NULL;
+	/* The id keeps a QP that still holds Sends, so that disconnecting can drop them. */
+	if (!qp || !qp_holds_sends_in_error(qp))
+		let_go_of_qp(id);
+	snprintf(id->ending, sizeof(id->ending), "%s", why);
 	id->status = status;
 	id->phase = ID_CLOSED;
 	id_log(id, qp, in_error ? RNIC_LOG_WARNING : level);
@@ -30,23 +38,28 @@ static void report_ending(struct rnic_id *id, int status, bool in_error)
 
 void id_fail(struct rnic_id *id, int status, const char *format, ...)
 {
+	char why[RNIC_SENTENCE_MAX];
 	va_list args;
 
 	ASSERT(id->phase != ID_CONNECTED);
 	va_start(args, format);
-	vsnprintf(id->ending, sizeof(id->ending), format, args);
+	vsnprintf(why, sizeof(why), format, args);
 	va_end(args);
 	/* RFC 5044 8: a startup that fails closes at once. */
 	handshake_stop(id);
-	report_ending(id, status, false);
+	report_ending(id, status, why, false);
 }
 
 void id_give_up(struct rnic_id *id)
 {
-	if (id->phase == ID_CONNECTED)
+	if (id->phase == ID_CONNECTED) {
 		connection_give_up(&id->connection);
-	else if (id->handshake.pipe || id->qp)
+	} else if (id->phase == ID_CLOSED && id->qp) {
+		qp_enter_error(id->qp, 0);
+		let_go_of_qp(id);
+	} else if (id->handshake.pipe || id->qp) {
 		id_fail(id, -ECANCELED, "given up by this end before it was established");
+	}
 }
 
 static void connection_established(struct connection *connection)
@@ -60,10 +73,7 @@ static void connection_established(struct connection *connection)
 static void connection_ended(struct connection *connection, int status, const char *why,
 			     bool in_error)
 {
-	struct rnic_id *id = container_of(connection, struct rnic_id, connection);
-
-	snprintf(id->ending, sizeof(id->ending), "%s", why);
-	report_ending(id, status, in_error);
+	report_ending(container_of(connection, struct rnic_id, connection), status, why, in_error);
 }
 
 void id_start_connection(struct rnic_id *id, const struct mpa_mode *mode)

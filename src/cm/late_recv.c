@@ -5,11 +5,11 @@
 #include "cm/connection.h"
 #include "portability/checks.h"
 
-/* A receive that is later than this is not just the next line of the program. */
+/* Most receives are posted sooner than this, so it is not worth copying what is behind them. */
 #define LOOK_AHEAD_MS 1
 /*
  * A program that is told of a disconnect may drop the messages that it gets afterwards. So the end
- * of the input waits this long behind a Send, which can still be received after that.
+ * of the input waits this long behind each Send, which can still be received after that.
  */
 #define CLOSE_WAIT_MS 1000
 /* A "recv-wait" up to this long runs its course first, so that the sender gets its Terminate. */
@@ -71,6 +71,14 @@ static void begin_waiting(struct connection *connection)
 	}
 }
 
+static void delay_end(struct connection *connection)
+{
+	bool is_short = connection->settings->recv_wait <= SHORT_RECV_WAIT_MS;
+
+	device_start_timer(connection->qp->device, &connection->late_recv.close,
+			   is_short ? SHORT_RECV_WAIT_MS : CLOSE_WAIT_MS);
+}
+
 bool late_recv_update(struct connection *connection, bool is_new)
 {
 	struct late_recv *late = &connection->late_recv;
@@ -78,6 +86,10 @@ bool late_recv_update(struct connection *connection, bool is_new)
 	if (connection->qp->stream.rx.awaits_recv) {
 		if (is_new)
 			begin_waiting(connection);
+		/* The program is taking its messages, so the end goes on waiting behind the rest.
+		 */
+		if (is_new && io_timer_armed(&late->close))
+			delay_end(connection);
 	} else if (late->is_waiting) {
 		stop_waiting(connection);
 		/* The end of the input has been waiting behind the Send, and its turn has come. */
@@ -89,16 +101,11 @@ bool late_recv_update(struct connection *connection, bool is_new)
 
 bool late_recv_delays_end(struct connection *connection)
 {
-	struct io_timer *close = &connection->late_recv.close;
-
 	/* A QP that is connected by number is not told of the end, so there is nothing to delay. */
 	if (!connection->qp->stream.rx.awaits_recv || connection->state != CONNECTION_OPEN ||
 	    connection->qp->has_peer || connection->input_error == -ETIMEDOUT)
 		return false;
-	if (!io_timer_armed(close))
-		device_start_timer(connection->qp->device, close,
-				   connection->settings->recv_wait <= SHORT_RECV_WAIT_MS
-					   ? SHORT_RECV_WAIT_MS
-					   : CLOSE_WAIT_MS);
+	if (!io_timer_armed(&connection->late_recv.close))
+		delay_end(connection);
 	return true;
 }

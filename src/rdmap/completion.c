@@ -80,8 +80,7 @@ void rdmap_flush(struct rdmap_stream *stream, bool receives)
 	struct rdmap_rx *rx = &stream->rx;
 
 	stream->state = RDMAP_ENDED;
-	rdmap_held_drop_all(&rx->held, stream->config.hold_budget);
-	rx->awaits_recv = false;
+	rdmap_drop_held(stream);
 	if (rx->has_recv)
 		flush_recv(stream, rx->recv, stream->ending.recv_status);
 	rx->has_recv = false;

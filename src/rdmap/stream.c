@@ -21,7 +21,7 @@ bool rdmap_init(struct rdmap_stream *stream, const struct rdmap_config *config)
 
 void rdmap_free(struct rdmap_stream *stream)
 {
-	rdmap_held_drop_all(&stream->rx.held, stream->config.hold_budget);
+	rdmap_drop_held(stream);
 	free(stream->rx.recv);
 	stream->rx.recv = NULL;
 	ring_free(&stream->sq.ring);
@@ -35,7 +35,7 @@ void rdmap_reset(struct rdmap_stream *stream)
 	struct rdmap_recv *recv = stream->rx.recv;
 	struct ring ops = stream->sq.ring;
 
-	rdmap_held_drop_all(&stream->rx.held, config.hold_budget);
+	rdmap_drop_held(stream);
 	ring_free(&stream->orq);
 	ring_free(&stream->irq);
 	ops.head = ops.tail = 0;

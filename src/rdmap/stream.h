@@ -207,6 +207,13 @@ static inline void rdmap_end_wait(struct rdmap_stream *stream)
 /* Tries the waiting message again, and goes on with the held segments for as far as it can. */
 void rdmap_deliver_held(struct rdmap_stream *stream);
 
+/* Forgets the waiting message, and all that is held behind it. */
+static inline void rdmap_drop_held(struct rdmap_stream *stream)
+{
+	rdmap_held_drop_all(&stream->rx.held, stream->config.hold_budget);
+	stream->rx.awaits_recv = false;
+}
+
 /* Ending */
 
 /* The operations that are posted from now on will not be started. */
@@ -214,7 +221,7 @@ void rdmap_close(struct rdmap_stream *stream);
 /* Returns whether a closing stream has finished all that it can. */
 bool rdmap_finished(const struct rdmap_stream *stream);
 
-/* The peer has closed in order, which acknowledges what was sent and wants no completion. */
+/* The peer has closed in order, so the unsignalled operations that were sent count as done. */
 void rdmap_peer_closed(struct rdmap_stream *stream);
 
 /* Ends the stream with a Terminate that returns no headers. */
@@ -239,7 +246,7 @@ size_t rdmap_skip_input(struct rdmap_stream *stream, uint8_t *data, size_t lengt
 
 /* Completes in error every operation that is posted. The stream must never transmit again. */
 void rdmap_flush_ops(struct rdmap_stream *stream);
-/* Ends the stream if need be, and completes in error all that is posted; @receives too, or not. */
+/* Ends the stream if need be, and flushes its operations. With @receives, it flushes those too. */
 void rdmap_flush(struct rdmap_stream *stream, bool receives);
 
 /* Drops the operations and the receive in progress, and makes the stream idle. */

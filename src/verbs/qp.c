@@ -22,6 +22,8 @@ static bool complete(struct rdmap_stream *stream, const struct rnic_wc *wc)
 	struct rnic_qp *qp = container_of(stream, struct rnic_qp, stream);
 	struct rnic_wc numbered = *wc;
 
+	if (qp->drops_completions)
+		return true;
 	numbered.qp_num = qp->attr.qp_num;
 	if (wc->opcode & RNIC_WC_RECV)
 		return cq_add(qp->attr.recv_cq, &numbered, &qp->receives);
@@ -193,6 +195,7 @@ int rnic_destroy_qp(struct rnic_qp *qp)
 	device_lock(device);
 	event_source_await_acks(&qp->events);
 	qp->events.is_silent = true;
+	qp->drops_completions = purge == CQ_PURGE_ALL;
 	qp_reset(qp);
 	cq_remove_source(qp->attr.send_cq, &qp->sends, purge);
 	cq_remove_source(qp->attr.recv_cq, &qp->receives, purge);

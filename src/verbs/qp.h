@@ -39,6 +39,7 @@ struct rnic_qp {
 	struct rnic_pd *pd;
 	struct rnic_qp_attr attr; /* the limits in force, the number and the state */
 	struct cq_source sends, receives;
+	bool drops_completions; /* it is being destroyed, and they would be purged at once */
 	struct buffer_uses buffer_uses;
 	struct rdmap_recv_queue own_receives;
 	struct rdmap_stream stream;
@@ -62,6 +63,13 @@ struct rnic_qp *qp_find(struct rnic_device *device, uint32_t qp_num);
 static inline uint32_t qp_num_of_stream(uint64_t stream)
 {
 	return (uint32_t)stream & QP_NUM_MASK;
+}
+
+/* Returns whether the QP's connection has ended, and Sends that came before still await receives.
+ */
+static inline bool qp_holds_sends_in_error(const struct rnic_qp *qp)
+{
+	return qp->attr.state == RNIC_QPS_ERROR && qp->stream.rx.awaits_recv;
 }
 
 /* qp_state.c */

@@ -30,7 +30,7 @@ void qp_enter_error(struct rnic_qp *qp, int status)
 	device_assert_locked(qp->device);
 	ASSERT(!qp->connection);
 	/* A QP that is in error already may still hold Sends, which it now gives up. */
-	if (qp->attr.state != RNIC_QPS_ERROR || qp->stream.rx.awaits_recv)
+	if (qp->attr.state != RNIC_QPS_ERROR || qp_holds_sends_in_error(qp))
 		flush(qp, status);
 }
 
@@ -69,8 +69,11 @@ static bool outlives_connection(const struct rnic_qp *qp)
 void qp_connection_ended(struct rnic_qp *qp, int status, bool by_this_end)
 {
 	qp->connection = NULL;
-	if (!by_this_end && outlives_connection(qp))
+	if (!by_this_end && outlives_connection(qp)) {
+		if (qp->stream.state == RDMAP_ENDED)
+			rdmap_drop_held(&qp->stream);
 		return;
+	}
 	if (by_this_end || qp->stream.state == RDMAP_ENDED || !qp->stream.rx.awaits_recv) {
 		qp_enter_error(qp, status);
 		return;

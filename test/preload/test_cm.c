@@ -3,6 +3,8 @@
 #include <netdb.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "fixture.h"
 
@@ -230,6 +232,8 @@ START_TEST(a_listener_takes_its_unseen_requests_with_it)
 START_TEST(waiting_events_migrate)
 {
 	struct rdma_event_channel *old = passive_channel;
+	pid_t child;
+	int status;
 
 	start_connecting();
 	await_fd(old->fd);
@@ -240,6 +244,11 @@ START_TEST(waiting_events_migrate)
 	accept_request();
 	ok(expect(active_channel, RDMA_CM_EVENT_ESTABLISHED));
 	ok(rdma_migrate_id(active, NULL));
+	/* A child's copy of a synchronous id has no event to wait for. */
+	child = check_fork();
+	if (child == 0)
+		_exit(rdma_disconnect(active));
+	ck_assert(waitpid(child, &status, 0) == child && status == 0);
 	ok(rdma_disconnect(active));
 	ck_assert_int_eq(active->event->event, RDMA_CM_EVENT_DISCONNECTED);
 }

@@ -74,6 +74,8 @@ START_TEST(a_child_does_not_disturb_its_parent)
 	if (child == 0) {
 		if (_i == 0)
 			execlp("true", "true", NULL);
+		ok(move_to(a.qp, IBV_QPS_ERR));
+		ok(move_to(b.qp, IBV_QPS_RESET));
 		close_ends();
 #ifndef THREAD_SANITIZER /* It allows no new thread in the child of a process that has several. */
 		connect_ends();

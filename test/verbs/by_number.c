@@ -120,3 +120,26 @@ TEST_ROWS(purge_takes_what_its_flag_says, 3)
 	if (row < 2)
 		expect_wc(end->recv_cq, 1, RNIC_WC_SUCCESS);
 }
+
+/* The end of a burst may still wait to be sent, and completes only as its QP is destroyed. */
+TEST(destroying_a_qp_that_purges_fires_no_armed_queue)
+{
+	int fired = 0;
+
+	for (int round = 0; round < 50; round++) {
+		struct end *end = open_end(.qp.flags = RNIC_QP_PURGE);
+		bool had_fired;
+
+		raw_peer(end);
+		ok(rnic_req_notify_cq(end->send_cq, false));
+		for (int i = 1; i <= 40; i++)
+			post(end, RNIC_WR_RDMA_WRITE, .quiet = i < 40);
+		had_fired = cq_attr(end->send_cq).count;
+		ok(rnic_destroy_qp(end->qp));
+		end->qp = NULL;
+		fired += !had_fired && is_readable(rnic_channel_fd(end->cq_channel), 0);
+		run_deferred();
+	}
+	/* Now and then the device's thread sends the burst between the query and the destroy. */
+	expect(fired < 25);
+}

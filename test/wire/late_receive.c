@@ -92,15 +92,38 @@ TEST_ROWS(close_passes_and_the_sends_are_not_lost, 4)
 	}
 }
 
-TEST(error_state_gives_up_the_sends_that_outlived_their_connection)
+TEST_ROWS(program_gives_up_the_sends_that_outlived_their_connection, 3)
 {
 	struct end *end = open_end(.options = "recv-wait=forever");
 
 	raw_close(send_too_soon(end));
 	expect_disconnected(end, 0);
-	ok(rnic_modify_qp(end->qp, RNIC_QPS_ERROR));
+	ok(row == 0   ? rnic_modify_qp(end->qp, RNIC_QPS_ERROR)
+	   : row == 1 ? rnic_disconnect(end->id)
+		      : rnic_destroy_id(end->id));
+	if (row == 2)
+		end->id = NULL;
 	post_recv(end, 1, 0, 16);
 	expect_wc(end->recv_cq, 1, RNIC_WC_FLUSH_ERR);
+	expect(is_zero(end->memory, 0x200));
+}
+
+/* The Sends wait longer in all than a close would wait behind any one of them. */
+TEST(close_stays_behind_sends_that_are_being_taken)
+{
+	struct end *end = open_end(.options = "recv-wait=forever");
+	struct raw *raw = raw_peer(end);
+	struct rnic_event event;
+
+	for (uint32_t msn = 1; msn <= 30; msn++)
+		raw_send(raw, "41 43 00000000 00000000 %08x 00000000", msn);
+	raw_close(raw);
+	for (uint32_t msn = 1; msn <= 30; msn++) {
+		expect_eq(rnic_get_event(end->channel, &event, 40), -EAGAIN);
+		post_recv(end, msn, 0, 0);
+		expect_recv(end, msn, 0);
+	}
+	expect_disconnected(end, 0);
 }
 
 /* The Terminate names the held segment that is wrong, and only when its turn has come. */

@@ -36,10 +36,11 @@ struct cm_id {
 		int sync; /* the id has a channel of its own, on which its calls wait */
 	} system;
 
-	struct rnic_id *rnic; /* whose context is this struct */
+	struct rnic_id *rnic;		  /* whose context is this struct */
+	const struct rnic_device *device; /* differs from nic.device in a forked child */
 	enum cm_step step;
 	uint32_t qp_num;     /* the number of the QP that was given at connect or accept */
-	bool external_qp;    /* that QP was given by number */
+	bool external_qp;    /* that QP is not the id's own, and the program manages it */
 	uint8_t ack_timeout; /* only for ibv_query_qp(): TCP times its own retransmissions */
 
 	/* rdma_create_ep() leaves this on a listener, for the QP of each request. */
@@ -67,7 +68,7 @@ void cm_show_channel(struct cm_id *id, struct cm_channel *channel);
 
 /* event.c */
 
-/* Queues an event that the library has no cause of its own for. */
+/* Queues an event that the library does not have, such as ADDR_RESOLVED. */
 int cm_post_event(struct cm_id *id, enum rdma_cm_event_type type, int status);
 /* Ends a call that leads to an event: a synchronous id waits for it. Returns 0 or -1. */
 int cm_complete(struct cm_id *id, int err);

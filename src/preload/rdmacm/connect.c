@@ -111,16 +111,19 @@ int rdma_disconnect(struct rdma_cm_id *id)
 {
 	struct cm_id *cm = to_cm_id(id);
 	enum cm_step step;
-	int err = 0;
+	bool has_event;
+	int err;
 
 	nic_lock();
 	step = cm->step;
-	if (step == CM_CONNECT_CALLED || step == CM_ACCEPT_CALLED)
+	if (step == CM_CONNECT_CALLED || step == CM_ACCEPT_CALLED || step == CM_ENDED)
 		err = explained(rnic_disconnect(cm->rnic));
-	else if (step != CM_ENDED)
+	else
 		err = -EINVAL;
+	/* No event follows if the id has had its last, or if it is a forked child's copy. */
+	has_event = step != CM_ENDED && cm->device == nic.device;
 	nic_unlock();
-	return step == CM_ENDED ? 0 : cm_complete(cm, err);
+	return has_event ? cm_complete(cm, err) : minus_one_or_zero(err);
 }
 
 /* MPA has no third step for the program to take. */

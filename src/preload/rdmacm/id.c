@@ -62,6 +62,7 @@ struct cm_id *cm_alloc_id(void *context)
 
 	if (!id)
 		return NULL;
+	id->device = nic.device;
 	id->rdma.context = context;
 	id->rdma.ps = RDMA_PS_TCP;
 	id->rdma.qp_type = IBV_QPT_RC;
