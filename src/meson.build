@@ -2,6 +2,8 @@ isal_dep = dependency('libisal', required: get_option('isal'))
 config.set('HAVE_ISAL', isal_dep.found())
 uring_dep = dependency('liburing', version: '>= 2.0', required: get_option('uring'))
 config.set('HAVE_URING', uring_dep.found())
+config.set('HAVE_ENTER_RING_FD', uring_dep.found() and cc.has_member('struct io_uring',
+  'enter_ring_fd', prefix: '#include <liburing.h>', args: '-D_GNU_SOURCE', dependencies: uring_dep))
 io_engines = uring_dep.found() ? ['uring', 'epoll'] : ['epoll']
 config.set('SOFTRNIC_ASSERTIONS', get_option('assertions').enabled() or
   (get_option('assertions').auto() and get_option('buildtype') == 'debug'))
@@ -42,6 +44,7 @@ library_sources = files(
   'verbs/channel.c',
   'verbs/cq.c',
   'verbs/cq_entries.c',
+  'verbs/descriptors.c',
   'verbs/device.c',
   'verbs/event.c',
   'verbs/mr.c',

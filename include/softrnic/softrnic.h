@@ -24,6 +24,7 @@
 #include <softrnic/by_number.h>
 #include <softrnic/cm.h>
 #include <softrnic/cq.h>
+#include <softrnic/descriptors.h>
 #include <softrnic/device.h>
 #include <softrnic/event.h>
 #include <softrnic/memory.h>

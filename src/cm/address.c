@@ -54,7 +54,7 @@ int id_bind(struct rnic_id *id, const union os_address *addresses, int count)
 	while ((fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL) && address + 1 < addresses + count)
 		fd = os_socket_bind(++address, id->settings.ipv6_only);
 	if (fd < 0)
-		return fail_address(fd, "bind to", address);
+		return fail_address(device_check_limit(id->device, fd), "bind to", address);
 	err = os_socket_local(fd, &id->addresses.local);
 	if (err) {
 		os_socket_close(fd);
@@ -120,7 +120,7 @@ int id_resolve(struct rnic_id *id, const union os_address *addresses, int count)
 		id->addresses.candidates[kept++] = *peer;
 	}
 	if (!kept)
-		return fail_address(err, "reach", addresses);
+		return fail_address(device_check_limit(id->device, err), "reach", addresses);
 	id->addresses.candidate_count = kept;
 	id->addresses.peer = id->addresses.candidates[0];
 	if (os_address_is_wildcard(&id->addresses.bound)) {

@@ -106,8 +106,10 @@ int by_number_dial(struct rnic_qp *qp)
 	if (!err)
 		err = connect_id(qp, by_number->id);
 	if (err) {
-		device_log(qp->device, RNIC_LOG_WARNING, "QP %u cannot dial QP %u: %s",
-			   qp->attr.qp_num, by_number->peer_qp_num, rnic_last_error());
+		/* A lack of descriptors has had its warning, which one for each QP would bury. */
+		device_log(qp->device, err == -EMFILE ? RNIC_LOG_NOTICE : RNIC_LOG_WARNING,
+			   "QP %u cannot dial QP %u: %s", qp->attr.qp_num, by_number->peer_qp_num,
+			   rnic_last_error());
 		by_number_drop_id(qp);
 	}
 	by_number->is_dialling = !err;

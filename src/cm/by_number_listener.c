@@ -82,8 +82,8 @@ static int open_listener(struct rnic_device *device)
 	listener->channel.reader = &listener->reader;
 	err = start_listening(device, listener, &address);
 	if (err) {
-		device_log(device, RNIC_LOG_WARNING, "a new QP cannot listen at its qp-address: %s",
-			   rnic_last_error());
+		device_log(device, err == -EMFILE ? RNIC_LOG_NOTICE : RNIC_LOG_WARNING,
+			   "a new QP cannot listen at its qp-address: %s", rnic_last_error());
 		close_listener(listener);
 		return err;
 	}

@@ -165,7 +165,7 @@ static int dial_candidate(struct rnic_id *id)
 		socket = bound ? os_socket_bind(&id->addresses.bound, false)
 			       : os_socket_open(family);
 	if (socket < 0)
-		return socket;
+		return device_check_limit(id->device, socket);
 	err = os_socket_connect(socket, family, peer);
 	if (!err)
 		err = send_request(id, socket);

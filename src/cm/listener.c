@@ -86,6 +86,11 @@ static bool make_room(struct io_listener *socket)
 	return true;
 }
 
+static void ran_out(struct io_listener *socket, int err)
+{
+	device_check_limit(container_of(socket, struct listener, socket)->id->device, err);
+}
+
 static void accepted(struct io_listener *socket, os_handle new_socket)
 {
 	struct listener *listener = container_of(socket, struct listener, socket);
@@ -110,7 +115,7 @@ static void accepted(struct io_listener *socket, os_handle new_socket)
 
 int listener_open(struct rnic_id *id)
 {
-	static const struct io_listener_ops ops = { .accepted = accepted, .make_room = make_room };
+	static const struct io_listener_ops ops = { accepted, make_room, ran_out };
 	struct id_addresses *addresses = &id->addresses;
 	struct listener *listener;
 	int err;

@@ -30,6 +30,16 @@ static void retry(struct io_timer *timer)
 	io_listener_hold(listener, listener->held);
 }
 
+/* A peer may be ready to wait for ever, so it is better turned away than left in the queue. */
+static void lack_descriptor(struct io_listener *listener, int err)
+{
+	if (listener->ops->make_room(listener))
+		return;
+	listener->ops->ran_out(listener, err);
+	if (err != -EMFILE || !os_socket_refuse(listener->watch.socket))
+		retry_later(listener);
+}
+
 /* This takes one connection at a time, so that established ones get their turns in between. */
 static void socket_ready(struct io_watch *watch, unsigned int events)
 {
@@ -38,9 +48,9 @@ static void socket_ready(struct io_watch *watch, unsigned int events)
 
 	if (socket >= 0)
 		listener->ops->accepted(listener, socket);
-	else if (socket == -EAGAIN)
-		return;
-	else if ((socket != -EMFILE && socket != -ENFILE) || !listener->ops->make_room(listener))
+	else if (socket == -EMFILE || socket == -ENFILE)
+		lack_descriptor(listener, socket);
+	else if (socket != -EAGAIN)
 		retry_later(listener);
 }
 

@@ -13,6 +13,8 @@ struct io_listener_ops {
 	void (*accepted)(struct io_listener *listener, os_handle socket);
 	/* Descriptors have run out. The owner may close one, and returns whether it has. */
 	bool (*make_room)(struct io_listener *listener);
+	/* It could close none, so a connection has to wait, or is reset. */
+	void (*ran_out)(struct io_listener *listener, int err);
 };
 
 struct io_listener {

@@ -27,6 +27,11 @@ int os_socket_listen(os_handle socket);
 /* Takes one connection from a listener's queue. It fails with -EAGAIN if there is none to take. */
 os_handle os_socket_accept(os_handle listener);
 /*
+ * Resets the first connection in a listener's queue, though descriptors have run out. It can do so
+ * only where they are kept high, and returns whether they are.
+ */
+bool os_socket_refuse(os_handle listener);
+/*
  * Begins to connect a socket of @family, which may be IPv6 for an IPv4 @peer. A later failure shows
  * in the first send or receive.
  */

@@ -13,12 +13,13 @@
 #include "os/platform.h"
 
 struct os_wakeup {
-	os_handle handle;
+	os_handle handle; /* The library sets, clears and waits through this one. */
+	os_handle shown;  /* The program gets this one. It is @handle unless that is kept high. */
 	bool is_set;
 };
 
 /* A wake-up with this value is closed. Setting, clearing, renewing or closing it does nothing. */
-#define OS_WAKEUP_CLOSED ((struct os_wakeup){ .handle = OS_NO_HANDLE })
+#define OS_WAKEUP_CLOSED ((struct os_wakeup){ .handle = OS_NO_HANDLE, .shown = OS_NO_HANDLE })
 
 /* Opens a wake-up that is clear. If this fails, it is closed. */
 int os_wakeup_open(struct os_wakeup *wakeup);
@@ -35,7 +36,7 @@ void os_wakeup_clear(struct os_wakeup *wakeup);
 /* Returns the descriptor for the program to wait on, or OS_NO_HANDLE if the wake-up is closed. */
 static inline os_handle os_wakeup_descriptor(const struct os_wakeup *wakeup)
 {
-	return wakeup->handle;
+	return wakeup->shown;
 }
 
 /*
@@ -47,7 +48,8 @@ int os_wakeup_wait(const struct os_wakeup *wakeup, uint64_t deadline);
 
 /*
  * A forked child shares the flag with its parent. This gives the child a clear flag of its own,
- * whose descriptor has the same number and blocking mode. If that fails, the wake-up is closed.
+ * whose descriptor has the same number and blocking mode. If that fails, or if the program has
+ * closed that number, the wake-up is closed.
  */
 int os_wakeup_renew(struct os_wakeup *wakeup);
 

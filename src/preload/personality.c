@@ -19,6 +19,8 @@ static const struct default_setting iwarp_defaults[] = {
 	{ "send-first", "2000" },
 	/* Programs such as qperf announce a port just before they listen on it. */
 	{ "connect-retry", "500" },
+	/* A card's QPs take no descriptors, so programs leave no room for them. */
+	{ "high-descriptors", "1" },
 	{ NULL, NULL },
 };
 

@@ -48,6 +48,7 @@ struct rnic_settings {
 	bool strict;
 	bool no_warnings;
 	bool verbose;
+	bool high_descriptors;
 	struct fault_plan faults;
 	char trace[OS_PATH_MAX];
 	char qp_address[OS_PATH_MAX];

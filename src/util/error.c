@@ -19,7 +19,8 @@ void set_last_error(const char *format, ...)
 
 int fail_errno(int err, const char *what)
 {
-	return fail(err, "%s: %s", what, strerror(-err));
+	return fail(err, "%s: %s%s", what, strerror(-err),
+		    err == -EMFILE ? "; raise ulimit -n" : "");
 }
 
 const char *rnic_last_error(void)

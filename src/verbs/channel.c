@@ -20,7 +20,7 @@ int channel_open(struct rnic_channel *channel, struct rnic_device *device)
 
 	device_assert_locked(device);
 	channel_init(channel, device);
-	err = os_wakeup_open(&channel->wakeup);
+	err = device_check_limit(device, os_wakeup_open(&channel->wakeup));
 	if (err) {
 		channel_free(channel);
 		return fail_errno(err, "cannot make a channel's descriptor");

@@ -9,6 +9,7 @@
 #include "io/pipe.h"
 #include "mpa/crc32c.h"
 #include "mpa/startup.h"
+#include "os/descriptors.h"
 #include "util/error.h"
 
 static uint32_t flags_of(const struct rnic_settings *settings)
@@ -64,6 +65,17 @@ void device_log(struct rnic_device *device, enum rnic_log_level level, const cha
 		fprintf(stderr, "softrnic: %s\n", message);
 }
 
+int device_check_limit(struct rnic_device *device, int err)
+{
+	if (err == -EMFILE && !device->limit_reported) {
+		device->limit_reported = true;
+		device_log(device, RNIC_LOG_WARNING,
+			   "the process is out of descriptors, and each connection and channel "
+			   "needs one: raise ulimit -n");
+	}
+	return err;
+}
+
 static void trace_failed(struct io_loop *loop, int err)
 {
 	device_log(container_of(loop, struct rnic_device, loop), RNIC_LOG_WARNING,
@@ -112,8 +124,11 @@ static int start(struct rnic_device *device)
 
 static int init_device(struct rnic_device *device, const struct rnic_settings *settings)
 {
-	int err = open_loop(&device->loop, settings->io);
+	int err;
 
+	if (settings->high_descriptors)
+		os_descriptors_keep_high();
+	err = open_loop(&device->loop, settings->io);
 	if (err)
 		return err;
 	device->settings = settings->connection;

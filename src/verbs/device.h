@@ -41,6 +41,7 @@ struct rnic_device {
 	struct rdmap_hold_budget hold_budget;
 
 	uint32_t problems_reported; /* a bit for each enum portability_problem */
+	bool limit_reported;	    /* the log has said that descriptors have run out */
 	struct faults faults;
 
 	struct trace *trace;
@@ -93,6 +94,9 @@ static inline bool device_logs(const struct rnic_device *device)
 
 void device_log(struct rnic_device *device, enum rnic_log_level level, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+
+/* Returns @err. The first time that it is -EMFILE, the log says which limit to raise. */
+int device_check_limit(struct rnic_device *device, int err);
 
 /* Gives 0 the meaning of @preset, within @limit. Fails if *@value is above @limit. */
 int apply_limit(uint32_t *value, uint32_t preset, uint32_t limit, const char *name);

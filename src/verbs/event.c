@@ -108,6 +108,9 @@ bool event_take(struct rnic_channel *channel, struct rnic_event *taken)
 		event->count--;
 	else
 		event_cancel(event);
+	/* A program that takes one event for each edge needs another edge for the rest. */
+	if (!list_empty(&channel->events))
+		os_wakeup_set(&channel->wakeup);
 	source = source->describe(source, taken);
 	source->unacked += channel->needs_acks;
 	return true;

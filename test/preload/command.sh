@@ -87,4 +87,4 @@ exports "$library" >ours
 harmless='_str@|_(from|to)_kern@|_rate|fork_range@|sysfs|^r[a-z]+@'
 comm -23 theirs ours | grep -vE "$harmless" >missing.log && fail "some functions are missing"
 comm -13 theirs ours | grep -vE '@@(IBVERBS_1\.1[5-7]|RDMACM_1\.4)$' >out.log
-prints $'dlopen\ngetifaddrs\nibv_query_gid_type'
+prints $'close\nclose_range\nclosefrom\ndlopen\ndup2\ndup3\ngetifaddrs\nibv_query_gid_type'

@@ -31,9 +31,10 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c',
+  'test_descriptors.c',
   c_args: get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads')])
-foreach part : ['objects', 'work', 'by-number', 'cm', 'process', 'teardown']
+foreach part : ['descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,
       args: ['run', '--io', engine, verbs_program],

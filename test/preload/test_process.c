@@ -60,8 +60,8 @@ START_TEST(no_descriptor_leaks_or_survives_exec)
 		ok(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
 		ok(rdma_destroy_id(id));
 	}
-	/* rdma_cm keeps one context, and the connections take a moment to close. */
-	while (count_descriptors(false) != idle + 1)
+	/* rdma_cm keeps one context, whose channel has two. Connections take a moment to close. */
+	while (count_descriptors(false) != idle + 2)
 		sched_yield();
 }
 

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
 #include "os/linux/descriptor.h"
 #include "os/linux/engine.h"
 #include "os/thread.h"
@@ -108,14 +109,31 @@ static int probe(struct io_uring *ring)
 	return 0;
 }
 
+/* Returns the ring's descriptor, or sets errno, as a system call would. */
+static int init_ring(struct io_uring *ring)
+{
+	int err = io_uring_queue_init(OS_MAX_BATCH, ring, 0);
+
+	errno = -err;
+	return err ? -1 : ring->ring_fd;
+}
+
 static void make_ring(void *argument)
 {
 	struct uring_engine *uring = argument;
+	int fd = DESCRIPTOR_OPEN(init_ring(&uring->ring));
 
-	uring->open_error = io_uring_queue_init(OS_MAX_BATCH, &uring->ring, 0);
-	if (uring->open_error)
+	uring->ring.ring_fd = fd;
+#ifdef HAVE_ENTER_RING_FD
+	uring->ring.enter_ring_fd = fd;
+#endif
+	if (fd < 0) {
+		/* The ring may have been mapped before its descriptor was lost. */
+		if (uring->ring.features)
+			close_ring(&uring->ring);
+		uring->open_error = fd;
 		return;
-	uring->ring.ring_fd = descriptor_own(uring->ring.ring_fd);
+	}
 	uring->open_error = probe(&uring->ring);
 	if (uring->open_error)
 		close_ring(&uring->ring);

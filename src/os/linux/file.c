@@ -12,7 +12,7 @@ _Static_assert(sizeof(off_t) == sizeof(int64_t), "offsets need _FILE_OFFSET_BITS
 
 os_handle os_file_open(const char *path)
 {
-	int fd = descriptor_own(
+	int fd = DESCRIPTOR_OPEN(
 		open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600));
 	struct stat status;
 	int err;

@@ -2,6 +2,8 @@ library_sources += files(
   'address.c',
   'clock.c',
   'descriptor.c',
+  'descriptor_high.c',
+  'descriptor_lock.c',
   'engine_plain.c',
   'environment.c',
   'file.c',

@@ -11,10 +11,10 @@ int os_poller_open(struct os_poller *poller, const struct os_timer *timer)
 	struct epoll_event event = { .events = EPOLLIN };
 
 	poller->sleep_fd = -1;
-	poller->sockets_fd = descriptor_own(epoll_create1(EPOLL_CLOEXEC));
+	poller->sockets_fd = DESCRIPTOR_OPEN(epoll_create1(EPOLL_CLOEXEC));
 	if (poller->sockets_fd < 0)
 		return poller->sockets_fd;
-	poller->sleep_fd = descriptor_own(epoll_create1(EPOLL_CLOEXEC));
+	poller->sleep_fd = DESCRIPTOR_OPEN(epoll_create1(EPOLL_CLOEXEC));
 	if (poller->sleep_fd < 0)
 		return poller->sleep_fd;
 	if (epoll_ctl(poller->sleep_fd, EPOLL_CTL_ADD, timer->handle, &event) ||

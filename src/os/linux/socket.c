@@ -7,6 +7,7 @@
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "os/linux/descriptor.h"
 
@@ -33,7 +34,7 @@ static int get_option(int fd, int level, int name)
 
 int os_address_route(const union os_address *peer, union os_address *local)
 {
-	int fd = descriptor_own(socket(peer->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+	int fd = DESCRIPTOR_OPEN(socket(peer->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
 	int err;
 
 	if (fd < 0)
@@ -48,8 +49,8 @@ int os_address_route(const union os_address *peer, union os_address *local)
 
 os_handle os_socket_open(enum os_family family)
 {
-	return descriptor_own(socket(family == OS_IPV6 ? AF_INET6 : AF_INET,
-				     SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP));
+	return DESCRIPTOR_OPEN(socket(family == OS_IPV6 ? AF_INET6 : AF_INET,
+				      SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP));
 }
 
 os_handle os_socket_bind(const union os_address *address, bool ipv6_only)
@@ -73,7 +74,8 @@ os_handle os_socket_bind(const union os_address *address, bool ipv6_only)
 os_handle os_socket_adopt(os_handle socket)
 {
 	fcntl(socket, F_SETFD, FD_CLOEXEC);
-	return descriptor_own(socket);
+	descriptor_adopt(socket);
+	return socket;
 }
 
 void os_socket_close(os_handle socket)
@@ -89,9 +91,24 @@ int os_socket_listen(os_handle socket)
 
 os_handle os_socket_accept(os_handle listener)
 {
-	int fd = descriptor_own(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+	int fd = DESCRIPTOR_OPEN(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
 
 	return fd == -ECONNABORTED || fd == -EINTR ? -EAGAIN : fd;
+}
+
+static void reset_first_in_queue(int listener)
+{
+	int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+	if (fd < 0)
+		return;
+	os_socket_reset_on_close(fd);
+	close(fd);
+}
+
+bool os_socket_refuse(os_handle listener)
+{
+	return descriptor_lend_spare(reset_first_in_queue, listener);
 }
 
 int os_socket_connect(os_handle socket, enum os_family family, const union os_address *peer)

@@ -8,7 +8,8 @@
 
 int os_timer_open(struct os_timer *timer)
 {
-	timer->handle = descriptor_own(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+	timer->handle =
+		DESCRIPTOR_OPEN(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
 	return timer->handle < 0 ? timer->handle : 0;
 }
 

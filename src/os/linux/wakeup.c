@@ -9,22 +9,38 @@
 #include "os/linux/clock.h"
 #include "os/linux/descriptor.h"
 
-/* Makes a clear wake-up of @fd, or a closed one if @fd is a negative errno. */
-static int take_descriptor(struct os_wakeup *wakeup, int fd)
+/*
+ * Makes a clear wake-up of @shown, or a closed one if that is a negative errno. With a private copy
+ * we never write to a number that the program may have closed and used again.
+ */
+static int take_descriptor(struct os_wakeup *wakeup, int shown)
 {
-	*wakeup = fd < 0 ? OS_WAKEUP_CLOSED : (struct os_wakeup){ .handle = fd };
-	return fd < 0 ? fd : 0;
+	int fd = shown;
+
+	if (shown >= 0 && descriptors_are_high())
+		fd = DESCRIPTOR_OPEN(fcntl(shown, F_DUPFD_CLOEXEC, 0));
+	if (fd < 0) {
+		descriptor_close(&shown);
+		*wakeup = OS_WAKEUP_CLOSED;
+		return fd;
+	}
+	*wakeup = (struct os_wakeup){ .handle = fd, .shown = shown };
+	return 0;
 }
 
 int os_wakeup_open(struct os_wakeup *wakeup)
 {
-	return take_descriptor(wakeup, descriptor_own(eventfd(0, EFD_CLOEXEC)));
+	int fd = eventfd(0, EFD_CLOEXEC);
+
+	return take_descriptor(wakeup, descriptor_record(fd < 0 ? -errno : fd, true));
 }
 
 void os_wakeup_close(struct os_wakeup *wakeup)
 {
+	if (wakeup->shown != wakeup->handle)
+		descriptor_close(&wakeup->shown);
 	descriptor_close(&wakeup->handle);
-	wakeup->is_set = false;
+	*wakeup = OS_WAKEUP_CLOSED;
 }
 
 void os_wakeup_set(struct os_wakeup *wakeup)
@@ -56,16 +72,16 @@ int os_wakeup_wait(const struct os_wakeup *wakeup, uint64_t deadline)
 
 int os_wakeup_renew(struct os_wakeup *wakeup)
 {
-	int number = wakeup->handle;
+	int number = wakeup->shown;
 	int flags, fd;
 
 	if (number < 0)
 		return 0;
-	flags = fcntl(number, F_GETFL);
-	if (flags < 0)
-		return take_descriptor(wakeup, -errno);
+	flags = descriptor_is_ours(number) ? fcntl(number, F_GETFL) : -1;
 	/* Closing first leaves room for the new one, even at the limit on descriptors. */
-	descriptor_close(&wakeup->handle);
-	fd = descriptor_own(eventfd(0, EFD_CLOEXEC | (flags & O_NONBLOCK ? EFD_NONBLOCK : 0)));
-	return take_descriptor(wakeup, fd < 0 ? fd : descriptor_move(fd, number));
+	os_wakeup_close(wakeup);
+	if (flags < 0)
+		return -EBADF;
+	fd = eventfd(0, EFD_CLOEXEC | (flags & O_NONBLOCK ? EFD_NONBLOCK : 0));
+	return take_descriptor(wakeup, fd < 0 ? -errno : descriptor_show_at(fd, number));
 }
