@@ -19,6 +19,7 @@ library_sources = files(
   'mpa/negotiate.c',
   'mpa/startup.c',
   'ddp/buffer.c',
+  'ddp/coverage.c',
   'ddp/header.c',
   'ddp/segmenter.c',
   'ddp/stag.c',

@@ -1,6 +1,7 @@
 # One program holds every suite of the core. To run one test: build/test/core-tests SUITE TEST
 support = files(
   'model/plan.c',
+  'rdmap/rig.c',
   'support/data.c',
   'support/end.c',
   'support/framing.c',
@@ -14,8 +15,8 @@ support = files(
 # These use no socket.
 unit_suites = [
   'mpa/crc32c', 'mpa/framing', 'mpa/startup',
-  'ddp/placement',
-  'rdmap/atomic', 'rdmap/stream', 'rdmap/terminate',
+  'ddp/coverage', 'ddp/placement',
+  'rdmap/atomic', 'rdmap/reassembly', 'rdmap/stream', 'rdmap/terminate',
 ]
 
 # These run once on each I/O engine.

@@ -14,28 +14,33 @@ enum ddp_error ddp_check_queue(const struct ddp_queue *queues, uint32_t count,
 	return DDP_OK;
 }
 
-enum ddp_error ddp_check_fit(const struct ddp_queue *queue, const struct ddp_segment *segment,
-			     uint32_t capacity)
+enum ddp_error ddp_check_fit(const struct ddp_segment *segment, uint32_t capacity)
 {
 	if (segment->header.mo > capacity)
 		return DDP_ERR_MO;
 	if (ddp_segment_end(segment) > capacity)
 		return DDP_ERR_TOO_LONG;
-	/*
-	 * RFC 5041 5.4: segments may come in any order, but a message with a hole is not delivered.
-	 */
-	if (segment->header.last && queue->placed < segment->header.mo)
-		return DDP_ERR_MO;
 	return DDP_OK;
+}
+
+const char *ddp_queue_cover(struct ddp_queue *queue, const struct ddp_segment *segment)
+{
+	const struct ddp_header *header = &segment->header;
+
+	if (!ddp_coverage_add(&queue->placed, header->mo, (uint32_t)segment->payload.length))
+		return "the message's segments are too scattered to keep track of";
+	/* RFC 5041 4.1, 5.4: nothing follows the last segment, so a hole would never be filled. */
+	if (header->last && ddp_coverage_prefix(&queue->placed, 0) < ddp_segment_end(segment))
+		return "the last segment leaves a hole in the message";
+	return NULL;
 }
 
 void ddp_queue_advance(struct ddp_queue *queue, const struct ddp_segment *segment)
 {
-	if (segment->header.last) {
-		/* RFC 5041 4.3: the MSN wraps to 0. */
-		*queue = (struct ddp_queue){ .msn = queue->msn + 1 };
-	} else {
-		queue->begun = true;
-		queue->placed += segment->payload.length;
-	}
+	queue->begun = !segment->header.last;
+	if (queue->begun)
+		return;
+	/* RFC 5041 4.3: the MSN wraps to 0. */
+	queue->msn++;
+	ddp_coverage_clear(&queue->placed);
 }

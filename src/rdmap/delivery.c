@@ -44,18 +44,20 @@ static void deliver(struct rdmap_stream *stream, const struct ddp_segment *segme
 
 static bool fits(struct rdmap_stream *stream, const struct ddp_segment *segment)
 {
-	enum ddp_error error =
-		ddp_check_fit(&stream->rx.queues[RDMAP_QN_SEND], segment, stream->rx.recv->length);
+	enum ddp_error error = ddp_check_fit(segment, stream->rx.recv->length);
+	const char *problem;
 
 	if (error == DDP_ERR_TOO_LONG) {
 		stream->ending.recv_status = RNIC_WC_LOC_LEN_ERR;
 		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(error),
 			     "the Send is longer than the receive that was posted for it");
-	} else if (error) {
-		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(error),
-			     "the MO is beyond the receive, or leaves a hole in the message");
+		return false;
 	}
-	return !error;
+	problem = error ? "the MO is beyond the receive"
+			: ddp_queue_cover(&stream->rx.queues[RDMAP_QN_SEND], segment);
+	if (problem)
+		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(DDP_ERR_MO), problem);
+	return !problem;
 }
 
 static bool place(struct rdmap_stream *stream, const struct ddp_segment *segment)
@@ -124,7 +126,7 @@ static bool take_immediate(struct rdmap_stream *stream, const struct ddp_segment
 	struct rnic_wc wc = {
 		.opcode = RNIC_WC_RECV_RDMA_WITH_IMM,
 		.flags = RNIC_WC_WITH_IMM,
-		.byte_len = (uint32_t)stream->rx.write_length,
+		.byte_len = stream->rx.write_length,
 		.imm_data = value,
 	};
 

@@ -152,9 +152,12 @@ static void answered(struct rdmap_stream *stream)
 	rdmap_complete_ops(stream);
 }
 
-/* RFC 5040 5.2.2 lets the Data Sink hold a Response to its request. */
-static const char *mismatch(const struct rdmap_read_request *request,
-			    const struct ddp_segment *segment, uint64_t placed)
+/*
+ * RFC 5040 5.2.2 lets the Data Sink hold a Response to its request. This adds the segment to
+ * @placed, and returns NULL or what is wrong with it.
+ */
+static const char *cover_sink(const struct rdmap_read_request *request,
+			      const struct ddp_segment *segment, struct ddp_coverage *placed)
 {
 	uint64_t offset = segment->header.to - request->sink_to;
 	size_t length = segment->payload.length;
@@ -164,10 +167,12 @@ static const char *mismatch(const struct rdmap_read_request *request,
 		return "the Read Response's STag is not the sink STag of the oldest Read";
 	if (length && (offset > request->size || length > request->size - offset))
 		return "the Read Response lies outside the sink of the oldest Read";
-	if (placed + length > request->size)
-		return "the Read Response is longer than the oldest Read";
-	if (segment->header.last && placed + length < request->size)
-		return "the Read Response is shorter than the oldest Read";
+	if (!ddp_coverage_add(placed, offset, (uint32_t)length))
+		return "the Read Response's segments are too scattered to keep track of";
+	if (segment->header.last && ddp_coverage_prefix(placed, 0) < request->size)
+		return ddp_coverage_prefix(placed, 0) < ddp_coverage_extent(placed)
+			       ? "the Read Response leaves a hole in the sink of the oldest Read"
+			       : "the Read Response is shorter than the oldest Read";
 	return NULL;
 }
 
@@ -182,7 +187,7 @@ void rdmap_receive_read_response(struct rdmap_stream *stream, const struct ddp_s
 		return;
 	op = oldest_op(stream);
 	request = read_request_of(op);
-	problem = mismatch(&request, segment, rx->response_placed);
+	problem = cover_sink(&request, segment, &rx->response_placed);
 	if (problem) {
 		refuse_response(stream, segment, problem);
 		return;
@@ -193,9 +198,9 @@ void rdmap_receive_read_response(struct rdmap_stream *stream, const struct ddp_s
 		return;
 
 	rx->in_response = !segment->header.last;
-	rx->response_placed = rx->in_response ? rx->response_placed + segment->payload.length : 0;
 	if (rx->in_response)
 		return;
+	ddp_coverage_clear(&rx->response_placed);
 	if (!op || op->opcode != RNIC_WR_RDMA_READ_WITH_INV || invalidate_sink(stream, op))
 		answered(stream);
 }

@@ -10,12 +10,15 @@ const uint8_t *rdmap_assemble(struct rdmap_stream *stream, const struct ddp_segm
 	const struct ddp_header *header = &segment->header;
 	uint32_t size = rdmap_opcodes[rdmap_opcode(header)].size;
 	uint8_t *assembly = stream->rx.headers[header->qn];
-	enum ddp_error error = ddp_check_fit(&stream->rx.queues[header->qn], segment, size);
+	struct ddp_queue *queue = &stream->rx.queues[header->qn];
+	enum ddp_error error = ddp_check_fit(segment, size);
+	const char *problem = error ? NULL : ddp_queue_cover(queue, segment);
 
 	/* An overrun that no earlier segment accounts for is the MO's fault. */
-	if (error == DDP_ERR_MO || (error && header->mo > stream->rx.queues[header->qn].placed)) {
-		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(DDP_ERR_MO),
-			     "the MO is beyond the message's header, or leaves a hole in it");
+	if (error && header->mo > ddp_coverage_prefix(&queue->placed, 0))
+		problem = "the MO is beyond the message's header, or leaves a hole in it";
+	if (problem) {
+		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(DDP_ERR_MO), problem);
 		return NULL;
 	}
 	if (error || (header->last && ddp_segment_end(segment) != size)) {
@@ -27,19 +30,50 @@ const uint8_t *rdmap_assemble(struct rdmap_stream *stream, const struct ddp_segm
 	return assembly;
 }
 
+/*
+ * Adds a segment to the Write in progress, and returns NULL or what is wrong with it. Nothing says
+ * where a Write starts or ends, so only a hole between its segments can be seen.
+ */
+static const char *cover_write(struct rdmap_rx *rx, const struct ddp_segment *segment)
+{
+	const struct ddp_header *header = &segment->header;
+	uint32_t length = (uint32_t)segment->payload.length;
+
+	/* RFC 5041 4.2, 5.2: the STag stays the same, but that of no bytes is not checked. */
+	if (length && ddp_coverage_extent(&rx->write_placed) && header->stag != rx->write_stag)
+		return "the STag changed within a Write";
+	if (length)
+		rx->write_stag = header->stag;
+	if (!ddp_coverage_add(&rx->write_placed, header->to, length))
+		return "the Write's segments are too scattered to keep track of";
+	if (header->last && ddp_coverage_has_hole(&rx->write_placed))
+		return "the last segment leaves a hole in the Write";
+	return NULL;
+}
+
 static void receive_write(struct rdmap_stream *stream, const struct ddp_segment *segment)
 {
 	struct rdmap_rx *rx = &stream->rx;
 	enum ddp_denial denial = ddp_place_tagged(&stream->config.scope, segment);
+	const char *problem;
 
 	if (denial) {
 		rdmap_refuse(stream, segment, RDMAP_DDP_CAUSE(ddp_tagged_error(denial)),
 			     ddp_denial_text(denial));
 		return;
 	}
-	rx->write_length = (rx->in_write ? rx->write_length : 0) + segment->payload.length;
-	rx->in_write = !segment->header.last;
+	/* DDP's own checks come first, and it places what passes them (RFC 5041 5.2). */
+	problem = cover_write(rx, segment);
+	if (problem) {
+		rdmap_refuse(stream, segment, RDMAP_ERR_UNSPECIFIED, problem);
+		return;
+	}
 	rx->one_sided |= segment->payload.length > 0;
+	rx->in_write = !segment->header.last;
+	if (rx->in_write)
+		return;
+	rx->write_length = ddp_coverage_extent(&rx->write_placed);
+	ddp_coverage_clear(&rx->write_placed);
 }
 
 /* A Terminate is never answered with another, so whatever is wrong with it is only noted. */
@@ -48,19 +82,25 @@ static void receive_terminate(struct rdmap_stream *stream, const struct ddp_segm
 	struct ddp_queue *queue = &stream->rx.queues[RDMAP_QN_TERMINATE];
 	struct rnic_terminate *terminate = &stream->ending.terminate;
 	const struct ddp_header *header = &segment->header;
-	bool sound = !ddp_check_version(header) && rdmap_version(header) <= RDMAP_VERSION &&
-		     header->msn == queue->msn && header->mo == queue->placed;
 	uint8_t raw[sizeof(terminate->raw)];
-	size_t before = min(queue->placed, sizeof(raw));
-	size_t added = min(segment->payload.length, sizeof(raw) - before);
+	size_t length = min(ddp_coverage_prefix(&queue->placed, 0), sizeof(raw));
+	bool sound = !ddp_check_version(header) && rdmap_version(header) <= RDMAP_VERSION &&
+		     header->msn == queue->msn && !ddp_queue_cover(queue, segment);
 
-	memcpy(terminate->raw + before, segment->payload.data, added);
+	/* A wrong segment is still read if it is the first. Otherwise what came before it is. */
+	if (sound || !queue->begun) {
+		size_t at = sound ? min(header->mo, sizeof(raw)) : 0;
+		size_t added = min(segment->payload.length, sizeof(raw) - at);
+
+		memcpy(terminate->raw + at, segment->payload.data, added);
+		length = at + added;
+	}
 	ddp_queue_advance(queue, segment);
 	if (sound && !header->last)
 		return;
 
 	memcpy(raw, terminate->raw, sizeof(raw));
-	rdmap_terminate_parse(raw, before + added, terminate);
+	rdmap_terminate_parse(raw, length, terminate);
 	terminate->malformed |= !sound;
 	stream->ending.has_terminate = true;
 	stream->state = RDMAP_ENDED;
@@ -99,6 +139,9 @@ static const char *opcode_problem(const struct rdmap_stream *stream,
 	if (rx->queues[header->qn].begun &&
 	    rdmap_opcodes[rx->opcodes[header->qn]].size != info->size)
 		return "the opcode changed within a message";
+	/* RFC 5041 5.4: to the program, a message means that the Writes before it are whole. */
+	if (rx->in_write && header->last && header->qn < RDMAP_QN_TERMINATE)
+		return "the Write before the message has had no last segment";
 	return NULL;
 }
 
@@ -318,7 +361,8 @@ size_t rdmap_skip_input(struct rdmap_stream *stream, uint8_t *data, size_t lengt
 		if (!fpdu.size)
 			return at;
 		mpa_consume(deframer, &fpdu);
-		if (!ddp_segment_parse(fpdu.ulpdu, &segment) || !is_terminate(&segment.header))
+		if (!ddp_segment_parse(fpdu.ulpdu, &segment) || !is_terminate(&segment.header) ||
+		    segment.header.mo)
 			continue;
 		rdmap_terminate_parse(segment.payload.data, segment.payload.length, &crossed);
 		rdmap_find_failed_request(stream, &crossed);

@@ -85,9 +85,9 @@ struct rdmap_rx {
 	bool has_joined; /* Immediate Data waits for the Send that it belongs to */
 	uint64_t joined;
 	bool in_write;
-	uint64_t write_length; /* the length of the latest message, if that is a Write */
+	uint32_t write_stag;   /* the STag of the Write that has begun, once it has placed a byte */
+	uint32_t write_length; /* the length of the latest message, if that is a Write */
 	bool in_response;
-	uint64_t response_placed;
 	bool one_sided; /* the peer's latest message reached memory with no completion */
 
 	bool no_recv_is_error; /* no message may wait for a receive */
@@ -96,6 +96,9 @@ struct rdmap_rx {
 	bool looks_ahead;      /* the caller wants the stream to read on behind that message */
 	bool blocked;	       /* rdmap_receive() stopped at an FPDU that it could not hold */
 	struct rdmap_held held;
+
+	/* These hold the bytes that have come of the Write and the Read Response in progress. */
+	struct ddp_coverage write_placed, response_placed;
 };
 
 /* This records why a stream ended. */

@@ -136,7 +136,7 @@ TEST_EACH(untagged_checks, untagged)
 	struct ddp_segment segment = parse(&bytes);
 	enum ddp_error error = ddp_check_queue(queues, 3, &segment.header);
 
-	expect_eq(error ? error : ddp_check_fit(queues, &segment, 16), untagged[row].error);
+	expect_eq(error ? error : ddp_check_fit(&segment, 16), untagged[row].error);
 }
 
 TEST(segments_of_a_list_cross_its_elements)

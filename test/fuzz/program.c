@@ -111,6 +111,8 @@ static void complete_op(struct program *program, const struct rnic_wc *wc)
 	pass_unsignalled(program, wc->wr_id);
 	require(program->ops_done++ < program->ops_posted);
 	require(wc->status || (program->signalled[wc->wr_id] && !program->op_failed));
+	if (!wc->status && wc->opcode == RNIC_WC_RDMA_READ)
+		program->bytes_read += wc->byte_len;
 	program->op_failed |= wc->status != RNIC_WC_SUCCESS;
 }
 

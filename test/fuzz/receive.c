@@ -22,11 +22,18 @@ static void deliver(struct rig *rig, size_t more)
 	size_t consumed;
 
 	peer_frame(peer);
-	peer->arrived = min(peer->arrived + more, peer->wire_length);
+	more = min(more, peer->wire_length - peer->arrived);
+	holes_watch(&rig->holes, peer->wire + peer->arrived, more);
+	peer->arrived += more;
 	bytes = exact_copy(peer->wire, peer->arrived);
 	consumed = rdmap_receive(&rig->stream, bytes, peer->arrived);
 	require(consumed <= peer->arrived && consumed % 4 == 0 && !(ended && consumed));
 	require(ring_count(&rig->stream.irq) <= rig->stream.mode.ird);
+	rig->holes.consumed += consumed;
+	/* A message with a hole ends the stream, though it may first wait behind a late receive. */
+	require(rig->holes.consumed < rig->holes.first_hole || rig->stream.state == RDMAP_ENDED ||
+		rig->stream.rx.awaits_recv);
+	require(rig->program.bytes_read <= rig->holes.response_bytes);
 	require(hold_budget.used <= hold_budget.limit);
 	memcpy(peer->wire, bytes, peer->arrived);
 	free(bytes);
@@ -138,6 +145,7 @@ static void start(struct rig *rig)
 
 	memory_init(&rig->memory);
 	rig->program = (struct program){ 0 };
+	holes_init(&rig->holes, &mode);
 	rig->peer = (struct peer){
 		.framer = { .crc = mode.crc, .markers = mode.receive_markers },
 		.deframer = { .crc = mode.crc, .markers = mode.send_markers },

@@ -3,6 +3,7 @@
 #ifndef FUZZ_RIG_H
 #define FUZZ_RIG_H
 
+#include "holes.h"
 #include "memory.h"
 #include "rdmap/stream.h"
 
@@ -15,6 +16,7 @@ struct program {
 	uint64_t ops_posted, ops_done, recvs_posted, recvs_done;
 	bool signalled[1024];			/* by wr_id */
 	uint32_t recv_lengths[QUEUE_DEPTH + 1]; /* by wr_id, round and round */
+	uint64_t bytes_read;			/* by the Reads that have succeeded */
 	bool op_failed, recv_failed;
 	bool cq_full;
 };
@@ -49,6 +51,7 @@ struct rig {
 	struct memory memory;
 	struct program program;
 	struct peer peer;
+	struct holes holes;
 };
 
 /* The program posts, and checks that each request completes once and in order. */

@@ -28,8 +28,8 @@ def receive():
     some, deliver, _, send, rare = range(8, 13)
     ours, windowed, window_1, window_2 = 2, 4, 8, 9
 
-    def say(opcode, buffer=0, length=0):
-        return list(struct.pack('>BBBHH', 2, opcode, buffer, 8, length))
+    def say(opcode, buffer=0, length=0, at=8):
+        return list(struct.pack('>BBBHH', 2, opcode, buffer, at, length))
 
     receives = [post_recv, 2, 200, 1, 200, 0] * 6
     messages = (say(wire.WRITE, 0, 600) + say(wire.IMMEDIATE) + say(wire.SEND | 16, 0, 150) +
@@ -45,6 +45,11 @@ def receive():
                [deliver, send, post, 11, 2, window_2, send])
     ends = ([], [terminate, 0x11, 1, 0xe0, 0, 0, 46, 52, 0], say(wire.SEND) + [damage, 13, 1],
             [babble, 18, *wire.send(9)], say(wire.READ, 0, 900) + [deliver, rare, 0])
+    # The second segment of each is moved back onto the first, which leaves a hole behind that.
+    for opcode, low_byte in (wire.SEND, 17), (wire.WRITE, 13):
+        first, second, last = (say(opcode | more, 0, 4, at)
+                               for more, at in ((16, 8), (16, 12), (0, 16)))
+        ends += (first + second + [damage, low_byte, 4] + last,)
     modes = [3, 2], [15, 4], [65, 1], [10, 2], [2, 0]
     for mode, end in itertools.product(modes, ends):
         start = mode + [4, 4] + say(wire.WRITE) + [deliver] + receives

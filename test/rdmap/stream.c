@@ -1,100 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A stream with no socket, for states and cuts that a connection cannot be steered to. */
-#include "rdmap/stream.h"
-
-#include "support/raw.h"
-
-/* STag 0x100 names `memory`, from TO 0. */
-struct rig {
-	struct rdmap_stream stream;
-	struct rdmap_recv_queue receives;
-	struct hash stags;
-	struct ddp_tagged_buffer region;
-	_Alignas(8) uint8_t memory[1024];
-	struct rnic_wc wcs[8];
-	int completions;
-	/* What the peer has sent, and how much of it the stream has taken. */
-	struct framing peer;
-	uint8_t input[2048];
-	size_t consumed;
-	uint8_t output[RDMAP_TRANSMIT_SLACK + 1];
-};
-
-static bool record(struct rdmap_stream *stream, const struct rnic_wc *wc)
-{
-	struct rig *rig = container_of(stream, struct rig, stream);
-
-	expect(rig->completions < (int)ARRAY_SIZE(rig->wcs));
-	rig->wcs[rig->completions++] = *wc;
-	return true;
-}
-
-static void close_rig(void *object)
-{
-	struct rig *rig = object;
-
-	rdmap_free(&rig->stream);
-	ring_free(&rig->receives.ring);
-	hash_free(&rig->stags);
-}
-
-/* It has four receives posted, each for the first 16 bytes of its memory. */
-static struct rig *open_rig(bool rfc7306)
-{
-	struct rig *rig = scratch(sizeof(*rig));
-	struct rdmap_config config = { .scope.stags = &rig->stags,
-				       .receives = &rig->receives,
-				       .complete = record,
-				       .send_depth = 8,
-				       .rfc7306 = rfc7306,
-				       .send_with_imm = rfc7306 };
-	struct mpa_mode mode = {
-		.initiator = true, .crc = true, .receive_markers = true, .ird = 4, .ord = 4
-	};
-
-	rig->region = (struct ddp_tagged_buffer){ .stag = 0x100,
-						  .valid = true,
-						  .rights = ~0U,
-						  .memory = rig->memory,
-						  .length = sizeof(rig->memory) };
-	rig->peer = (struct framing){ .crc = true, .markers = true };
-	expect(hash_add(&rig->stags, &rig->region.node, 1));
-	expect(rdmap_recv_queue_init(&rig->receives, NULL, 4, 1));
-	expect(rdmap_init(&rig->stream, &config) && rdmap_reserve(&rig->stream, &mode));
-	defer(close_rig, rig);
-	rdmap_start(&rig->stream, &mode, false);
-	for (int i = 0; i < 4; i++) {
-		struct rdmap_recv *recv = ring_push(&rig->receives.ring);
-
-		*recv = (struct rdmap_recv){ .wr_id = i, .length = 16, .sge_count = 1 };
-		recv->sges[0] = (struct ddp_sge){ .length = 16, .stag = 0x100 };
-	}
-	return rig;
-}
-
-static void queue_segment(struct rig *rig, struct bytes ulpdu)
-{
-	frame(&rig->peer, ulpdu.data, ulpdu.length, rig->input + rig->peer.position);
-}
-
-static void receive_up_to(struct rig *rig, size_t arrived)
-{
-	rig->consumed +=
-		rdmap_receive(&rig->stream, rig->input + rig->consumed, arrived - rig->consumed);
-}
-
-#define feed(rig, ...) \
-	(queue_segment(rig, hex(__VA_ARGS__)), receive_up_to(rig, (rig)->peer.position))
-
-static void expect_output(struct rig *rig, const char *ulpdu)
-{
-	size_t size = rdmap_transmit(&rig->stream, rig->output, 1);
-
-	if (!size)
-		size = rdmap_frame_terminate(&rig->stream, rig->output);
-	expect(size);
-	expect_hex(rig->output + 2, big_endian(rig->output, 2), "%s", ulpdu);
-}
+#include "rig.h"
 
 /* The first Write grows, so that the marker at byte 512 falls in every field of what follows. */
 TEST(messages_survive_every_cut)
@@ -193,6 +99,17 @@ static const struct {
 	{ true, 0x1204, NULL, "41 43 00000000 00000000 00000001 00000004", "'e'" },
 	{ true, 0x1204, NULL, "41 41 00000000 00000001 00000001 00000004", "00*24" },
 	{ true, 0x1204, NULL, "01 4a 00000000 00000001 00000001 ffffffff", "00*8" },
+	/* RFC 5041 5.4: a message would say that the Write before it is whole. */
+	{ true, 0x0206, "81 40 00000100 00*8 'half'", "41 43 00000000 00000000 00000001 00000000",
+	  "" },
+	{ true, 0x0206, "81 40 00000100 00*8 'half'", "41 48 00000000 00000000 00000001 00000000",
+	  "00*8" },
+	{ true, 0x0206, "81 40 00000100 00*8 'half'", "41 4a 00000000 00000001 00000001 00000000",
+	  "00*8 00000100 00*40" },
+	/* RFC 7306 8.2: the version of each new message is checked. */
+	{ true, 0x0205, NULL, "41 88 00000000 00000000 00000001 00000000", "00*8" },
+	{ true, 0x0205, NULL, "41 89 00000000 00000000 00000001 00000000", "00*8" },
+	{ true, 0x0205, NULL, "41 8b 00000000 00000003 00000001 00000000", "00*12" },
 	{ true, 0x0206, "01 43 00000000 00000000 00000001 00000000 'abcd'",
 	  "41 48 00000000 00000000 00000001 00000004", "00*4" },
 	{ true, 0x0206, "41 48 00000000 00000000 00000001 00000000 00000000 9e534e44",
@@ -224,4 +141,93 @@ TEST(atomic_is_revoked_while_it_waits)
 	ddp_invalidate(&rig->region);
 	expect_output(rig, TERMINATE "01 00 c000 0046 41 4a 00000000 00000001 00000001 00000000");
 	expect(is_zero(rig->memory, 8));
+}
+
+/* RFC 5041 3: a new MULPDU holds from the next segment on, even within a message. */
+TEST(mulpdu_changes_within_a_message)
+{
+	struct rig *rig = open_rig(true);
+
+	memset(rig->memory, 0x5a, 300);
+	memset(rig->memory + 300, 0xa5, 200);
+	add_op(rig, RNIC_WR_SEND, 0, 500);
+	rdmap_set_mulpdu(&rig->stream, 218);
+	expect_output(rig, "01 43 00000000 00000000 00000001 00000000 5a*200");
+	rdmap_set_mulpdu(&rig->stream, 128);
+	expect_output(rig, "01 43 00000000 00000000 00000001 000000c8 5a*100 a5*10");
+	rdmap_set_mulpdu(&rig->stream, 1000);
+	expect_output(rig, "41 43 00000000 00000000 00000001 00000136 a5*190");
+}
+
+/* RFC 5040 5.5 rule 14, RFC 5041 5.4 */
+TEST_ROWS(completion_waits_until_tcp_has_all, 2)
+{
+	struct rig *rig = open_rig(true);
+
+	add_op(rig, row ? RNIC_WR_RDMA_WRITE : RNIC_WR_SEND, 0, 200);
+	expect_output(rig, row ? "81 40 ..*126" : "01 43 ..*126");
+	rdmap_transmitted(&rig->stream);
+	expect_output(rig, row ? "c1 40 ..*98" : "41 43 ..*106");
+	expect_eq(rig->completions, 0);
+	rdmap_transmitted(&rig->stream);
+	expect(rig->completions == 1 && rig->wcs[0].status == RNIC_WC_SUCCESS);
+}
+
+/* RFC 5040 6.1, RFC 7306 5.2.2. No Response leaves, so all the requests are outstanding at once. */
+TEST_ROWS(exactly_ird_requests_are_taken, 2)
+{
+	struct rig *rig = open_rig(true);
+
+	for (int msn = 1; msn <= 5; msn++) {
+		expect_eq(rig->stream.state, RDMAP_OPEN);
+		feed(rig, "41 %s 00000000 00000001 %08x 00000000 %s", row ? "4a" : "41", msn,
+		     row ? "00*8 00000100 00*40" : "00*12 00000008 00000100 00*8");
+	}
+	expect_output(rig, TERMINATE "12 02 c000 .... 41 .. 00000000 00000001 00000005 00000000");
+}
+
+/* RFC 7306 5.2.1, 5.2.2 */
+TEST(ord_atomics_go_in_order_and_are_answered_at_once)
+{
+	struct rig *rig = open_rig(true);
+
+	for (uint32_t i = 0; i < 4; i++)
+		add_op(rig, i % 2 ? RNIC_WR_ATOMIC_CMP_SWAP : RNIC_WR_ATOMIC_FETCH_ADD, 8 * i, 8);
+	for (uint32_t i = 0; i < 4; i++) {
+		expect_output(rig, i % 2 ? "41 4a 00000000 00000001 ..*8 00000002 ..*48"
+					 : "41 4a 00000000 00000001 ..*8 00000000 ..*48");
+		queue_segment(rig, hex("41 4b 00000000 00000003 %08x 00000000 %08x %02x*8", i + 1,
+				       (uint32_t)big_endian(rig->output + 24, 4), i + 1));
+	}
+	rdmap_transmitted(&rig->stream);
+	receive_up_to(rig, rig->peer.position);
+	expect_eq(rig->completions, 4);
+	expect_hex(rig->memory, 32, "01*8 02*8 03*8 04*8");
+}
+
+/* RFC 5040 4.8 */
+TEST(reserved_bits_of_a_terminate_are_ignored)
+{
+	struct rig *rig = open_rig(true);
+	const struct rnic_terminate *terminate = &rig->stream.ending.terminate;
+
+	feed(rig, TERMINATE "11 01 dfff 0016 c1 40 00000777 00*8");
+	expect(rdmap_cause(terminate) == 0x1101 && !terminate->malformed);
+	expect_eq(terminate->bits, RNIC_TERMINATE_M | RNIC_TERMINATE_D);
+	expect(terminate->segment_length == 0x16 && terminate->segment.stag == 0x777);
+}
+
+/* The same bytes name the Read if they start a Terminate, and nothing if they continue one. */
+TEST_ROWS(crossing_terminate_is_read_from_its_start, 2)
+{
+	struct rig *rig = open_rig(true);
+
+	add_op(rig, RNIC_WR_RDMA_READ, 0, 8);
+	expect_output(rig, "41 41 ..*44");
+	rdmap_abort(&rig->stream, RDMAP_ERR_LOCAL, "the test ends it");
+	queue_segment(rig, hex("41 47 00000000 00000002 00000001 %08x"
+			       "12 02 c000 002e 41 41 00000000 00000001 00000001 00000000",
+			       row));
+	rdmap_skip_input(&rig->stream, rig->input, rig->peer.position);
+	expect_eq(rig->stream.ending.failed_request, row ? UINT64_MAX : 0);
 }
