@@ -73,12 +73,32 @@ static void check_continuation(const struct segment *segment, const struct messa
 			offset, due);
 }
 
+static void check_whole(const struct segment *segment, const struct message *message,
+			uint64_t length)
+{
+	uint64_t origin = segment->header.tagged ? message->sent.base : 0;
+	uint32_t whole = ddp_coverage_prefix(&message->sent, origin);
+
+	/* What a capture lacks may well have been sent. */
+	if (whole >= length || message->scattered || segment->connection->incomplete)
+		return;
+	violation(segment->record, "message-hole", "RFC 5041 5.2",
+		  "the message ends here, but no segment carried byte %" PRIu32 " of its %" PRIu64,
+		  whole, length);
+}
+
+static uint64_t length_of(const struct segment *last, const struct message *message)
+{
+	/* RFC 5041 5.4: an untagged message is as long as its last segment says. */
+	if (!last->header.tagged)
+		return (uint64_t)last->header.mo + last->length;
+	return message->scattered ? message->length : ddp_coverage_extent(&message->sent);
+}
+
 static void end(const struct segment *segment, struct message *message)
 {
 	struct record *record = segment->record;
-	/* RFC 5041 5.4: an untagged message is as long as its last segment says. */
-	uint64_t length =
-		segment->header.tagged ? message->length : segment->header.mo + segment->length;
+	uint64_t length = length_of(segment, message);
 
 	record_number(record, "message_length", length);
 	record_number(record, "message_segments", message->segments);
@@ -91,14 +111,16 @@ static void end(const struct segment *segment, struct message *message)
 			  segment->info->rfc7306 ? "RFC 7306 4.2" : "RFC 5040 4.4",
 			  "%s must have %u bytes, not %" PRIu64, segment->info->name,
 			  segment->info->size, length);
+	check_whole(segment, message, length);
 	if (message->request.frame)
-		response_end(segment, message);
+		response_end(segment, message, length);
 	message->first_frame = 0;
 }
 
 void message_add(const struct segment *segment)
 {
 	struct message *message = find_message(segment);
+	uint64_t offset = segment->header.tagged ? segment->header.to : segment->header.mo;
 
 	if (!message->first_frame || segment->header.msn != message->first.msn)
 		begin(segment, message);
@@ -109,6 +131,7 @@ void message_add(const struct segment *segment)
 	message->highest_mo = max(message->highest_mo, segment->header.mo);
 	message->segments++;
 	message->length += segment->length;
+	message->scattered |= !ddp_coverage_add(&message->sent, offset, (uint32_t)segment->length);
 	record_number(segment->record, "message", message->first_frame);
 	if (message->request.frame) {
 		record_number(segment->record, "request", message->request.frame);

@@ -141,6 +141,16 @@ static bool fits(const struct segment *segment, const struct request *request)
 	       (segment->header.stag == request->key && segment->header.to == request->sink_to);
 }
 
+/* RFC 5041 5.3: a Read Response of several segments need not begin with its first byte. */
+static bool may_begin(const struct segment *segment, const struct request *request)
+{
+	const struct ddp_header *header = &segment->header;
+	bool in_sink =
+		header->stag == request->key && header->to - request->sink_to < request->size;
+
+	return !header->last && (in_sink || !segment->length);
+}
+
 /*
  * When frames are missing, order cannot pair a Response with its request. So a request is chosen
  * only if no other fits.
@@ -182,7 +192,10 @@ struct request response_begin(const struct segment *segment)
 		return (struct request){ 0 };
 	}
 	request = queue_take(queue, 0);
-	if (!fits(segment, &request) && is_read)
+	if (fits(segment, &request) || (is_read && may_begin(segment, &request)))
+		return request;
+	request.mismatched = true;
+	if (is_read)
 		violation(record, "response-mismatch", rfc,
 			  "the oldest Read, #%" PRIu64 ", asked for its data at " PLACE_FORMAT "%s",
 			  request.frame, request.key, request.sink_to,
@@ -190,20 +203,27 @@ struct request response_begin(const struct segment *segment)
 					  request.key == bswap_32(segment->header.stag)
 				  ? "; it seems to be little-endian"
 				  : "");
-	else if (!fits(segment, &request))
+	else
 		violation(record, "response-mismatch", rfc,
 			  "the oldest Atomic Request, #%" PRIu64 ", has the identifier %" PRIu32,
 			  request.frame, request.key);
 	return request;
 }
 
-void response_end(const struct segment *segment, const struct message *message)
+void response_end(const struct segment *segment, const struct message *message, uint64_t length)
 {
 	const struct request *request = &message->request;
 
-	if (segment->header.tagged && !request->opaque && message->length != request->size &&
-	    !segment->connection->incomplete)
+	if (!segment->header.tagged || request->opaque || message->scattered ||
+	    segment->connection->incomplete)
+		return;
+	if (length != request->size)
 		violation(segment->record, "response-length", "RFC 5040 5.2.2",
 			  "the Response has %" PRIu64 " bytes, but #%" PRIu64 " asked for %" PRIu32,
-			  message->length, request->frame, request->size);
+			  length, request->frame, request->size);
+	else if (length && message->sent.base != request->sink_to && !request->mismatched)
+		violation(segment->record, "response-mismatch", "RFC 5040 5.2.2",
+			  "the Response starts at TO 0x%" PRIx64 ", but #%" PRIu64
+			  " asked for its data at " PLACE_FORMAT,
+			  message->sent.base, request->frame, request->key, request->sink_to);
 }

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#include "ddp/coverage.h"
 #include "decode/connection.h"
 #include "decode/scanner.h"
 #include "mpa/startup.h"
@@ -18,7 +19,8 @@ struct request {
 	uint64_t sink_to;
 	uint32_t key; /* the sink STag, or the Request Identifier */
 	uint32_t size;
-	bool opaque; /* its header was split over segments, so only its frame is known */
+	bool opaque;	 /* its header was split over segments, so only its frame is known */
+	bool mismatched; /* its response has been flagged for that */
 };
 
 struct request_queue {
@@ -30,7 +32,10 @@ struct request_queue {
 struct message {
 	uint64_t first_frame; /* 0 if there is none */
 	struct ddp_header first;
-	uint64_t segments, length;
+	uint64_t segments;
+	uint64_t length; /* the sum of its payloads, in which a repeated byte counts twice */
+	struct ddp_coverage sent;
+	bool scattered; /* @sent could not record a segment */
 	uint32_t highest_mo;
 	struct request request; /* the request that it answers, if request.frame is not 0 */
 };
@@ -111,7 +116,7 @@ void message_forget(struct connection *connection, enum role from); /* after los
 /* request.c */
 void request_decode(const struct segment *segment, bool is_rtr);
 struct request response_begin(const struct segment *segment);
-void response_end(const struct segment *segment, const struct message *message);
+void response_end(const struct segment *segment, const struct message *message, uint64_t length);
 
 /* termination.c */
 void terminate_decode(const struct segment *segment);

@@ -62,7 +62,8 @@ BREACHES = {
     'ddp-reserved': says(patch(send(1), 0, b'\x45')),
     'to-wrap': says(tagged(WRITE, 1, 2**64 - 4, b'1234'), tagged(WRITE, 1, 2**64 - 4, b'12345')),
     'msn': says(send(1), send(3), send(4)),
-    'segment-order': says(send(1, b'ab', last=False), send(1, b'c', mo=3)),
+    'segment-order': says(send(1, b'ab', last=False), send(1, b'bc', mo=1)),
+    'message-hole': says(send(1, b'ab', last=False), send(1, b'c', mo=3)),
     'last-flag': says(send(1, b'ab', last=False), send(2)),
     'header-changes': says(tagged(WRITE, 1, 0, b'a', False), tagged(WRITE, 2, 1, b'b')),
     'rdmap-version': says(patch(send(1), 1, b'\x03'), patch(send(2), 1, b'\x83')),
@@ -95,6 +96,8 @@ class Rules(Case):
         for rule, talk in BREACHES.items():
             with self.subTest(rule):
                 found = findings(talk)
+                if rule == 'message-hole':  # no hole comes about without a segment out of place
+                    self.assertEqual(found.pop(0)['rule'], 'segment-order')
                 self.assertEqual(pick(found, 'rule'), [(rule,)])
                 self.assertRegex(manual, rf'(?m)^\|.*`{rule}`.*\| {found[0]["rfc"]}')
                 self.assertIn(f'({found[0]["rfc"]}): {found[0]["text"]}', run(talk).stdout)
@@ -134,6 +137,29 @@ class Rules(Case):
     def test_the_last_segment_has_the_highest_offset(self):
         self.assertEqual(rules(says(send(1, b'b', mo=1, last=False), send(1, b'a'))),
                          ['segment-order', 'last-flag'])
+
+    def test_a_hole_is_flagged_whatever_is_repeated(self):
+        def talks(parts):
+            parts = [(at, bytes(size), i == len(parts) - 1) for i, (at, size) in enumerate(parts)]
+            yield says(*(send(1, data, mo=at, last=last) for at, data, last in parts))
+            yield says(*(tagged(WRITE, 7, 99 + at, data, last) for at, data, last in parts))
+            yield says(read(1, 16)).say(
+                R, *(tagged(RESPONSE, 0x11, 0x1000 + at, data, last) for at, data, last in parts))
+
+        for parts, flagged in (([(0, 4), (0, 4), (8, 8)], {'message-hole'}),
+                               ([(0, 7), (2, 5), (8, 8)], {'message-hole'}),
+                               ([(0, 8), (0, 8), (8, 8)], set()),
+                               ([(4, 6), (0, 5), (8, 8)], set())):
+            for kind, talk in enumerate(talks(parts)):
+                with self.subTest(parts=parts, kind=kind):
+                    self.assertEqual(set(rules(talk)), flagged | {'segment-order'})
+                    self.assertEqual(fpdus(talk)[-1]['message_length'], 16)
+
+    def test_a_response_that_misses_the_start_of_its_sink(self):
+        for size, rule in (4, 'response-length'), (8, 'response-mismatch'):
+            talk = says(read(1, 12)).say(R, tagged(RESPONSE, 0x11, 0x1004, bytes(4), False),
+                                         tagged(RESPONSE, 0x11, 0x1008, bytes(size)))
+            self.assertEqual(rules(talk), [rule])
 
     def test_a_crc_in_the_wrong_byte_order_is_named(self):
         frame = wire.fpdu(send(1))
