@@ -116,6 +116,29 @@ struct raw *raw_peer_with(struct end *end, uint8_t flags)
 	return raw;
 }
 
+struct raw *raw_peer_by_adoption(struct end *end, struct raw **own)
+{
+	uint16_t port;
+	struct raw *listener = raw_listen(&port), *raw;
+
+	/* On loopback the MSS would otherwise grow with the window. */
+	expect_eq(setsockopt(listener->fd, IPPROTO_TCP, TCP_MAXSEG, &(int){ 1200 }, sizeof(int)),
+		  0);
+	*own = raw_connect(port);
+	raw = raw_accept(listener);
+	raw_write(*own, "'hello'");
+	raw_read(raw, "'hello'");
+	ok(rnic_create_id(end->device, end->channel, NULL, &end->id));
+	ok(rnic_adopt_socket(end->id, dup((*own)->fd)));
+	ok(rnic_connect(end->id, end->qp, NULL));
+	raw_read(raw, REQUEST "50 02 0004 c010 c010");
+	raw_write(raw, REPLY "50 02 0004 8010 8010");
+	expect_established(end);
+	raw_expect(raw, "c1 40 ..*12");
+	end->peer_stag = 0x11223344;
+	return raw;
+}
+
 void raw_put(struct raw *raw, const void *data, size_t length)
 {
 	expect_eq(send(raw->fd, data, length, MSG_NOSIGNAL), length);

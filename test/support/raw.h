@@ -44,6 +44,11 @@ struct raw *raw_responder(struct end *end);
  */
 struct raw *raw_peer_with(struct end *end, uint8_t flags);
 #define raw_peer(end) raw_peer_with(end, FLAG_C)
+/*
+ * Does the same, but @end is the initiator, on a socket with a steady MSS that has carried other
+ * bytes first. The test gets a copy of that socket in @own.
+ */
+struct raw *raw_peer_by_adoption(struct end *end, struct raw **own);
 
 /* These send and receive bytes as they are, with no MPA framing. */
 void raw_put(struct raw *raw, const void *data, size_t length);

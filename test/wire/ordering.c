@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
+#include <netinet/ip.h>
 #include <sys/mman.h>
 
 /* More than the socket buffers hold, so that it cannot be sent until the peer reads. */
@@ -264,6 +265,40 @@ TEST(fpdus_fit_the_tcp_mss)
 	raw_receive(raw);
 	expect_eq(raw->length, mss - (6 + mss % 4));
 	expect_eq(id_attr(end->id).mulpdu, raw->length);
+}
+
+/* Has the end send 64 KiB, and returns the longest ULPDU among them. */
+static size_t longest_ulpdu(struct end *end, struct raw *raw)
+{
+	size_t longest = 0;
+
+	post(end, RNIC_WR_RDMA_WRITE, .length = 64 * KIB, .quiet = true);
+	for (size_t received = 0; received < 64 * KIB; received += raw->length - 14) {
+		raw_receive(raw);
+		expect_eq(big_endian(raw->ulpdu + 6, 8), BASE + received);
+		longest = max(longest, raw->length);
+	}
+	return longest;
+}
+
+/* RFC 5041 3. IP options take their room from TCP's MSS, as a narrower path would. */
+TEST(mulpdu_follows_a_changing_mss)
+{
+	struct end *end = open_end();
+	struct raw *own, *raw = raw_peer_by_adoption(end, &own);
+	size_t before = longest_ulpdu(end, raw);
+	uint8_t options[MAX_IPOPTLEN];
+
+	memset(options, IPOPT_NOP, sizeof(options));
+	for (int narrow = 1; narrow >= 0; narrow--) {
+		socklen_t size = narrow ? sizeof(options) : 0;
+
+		expect_eq(setsockopt(own->fd, IPPROTO_IP, IP_OPTIONS, options, size), 0);
+		/* The change is noticed within 64 KiB. */
+		longest_ulpdu(end, raw);
+		expect_eq(longest_ulpdu(end, raw), before - size);
+		expect_eq(id_attr(end->id).mulpdu, before - size);
+	}
 }
 
 static uint32_t data_segments_in(struct raw *raw)

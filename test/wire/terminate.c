@@ -357,12 +357,13 @@ TEST(bad_marker)
 	expect_sent(end, raw, hex("20 03 0000"), "marker");
 }
 
-TEST(local_error)
+TEST_ROWS(local_error, 2)
 {
 	struct end *end = open_end();
 	struct raw *raw = raw_peer(end);
 
-	perform_as(end, RNIC_WC_LOC_PROT_ERR, RNIC_WR_SEND, .length = 4, .stag = end->stag ^ 0x100);
+	perform_as(end, RNIC_WC_LOC_PROT_ERR, row ? RNIC_WR_ATOMIC_FETCH_ADD : RNIC_WR_SEND,
+		   .length = row ? 8 : 4, .stag = end->stag ^ 0x100);
 	expect_sent(end, raw, hex("00 00 0000"), "local");
 }
 
