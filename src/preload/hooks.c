@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "preload/abi.h"
+#include "preload/loader.h"
 #include "preload/quirks.h"
 
 /*
@@ -18,24 +19,12 @@
 #define TAIL_CALL
 #endif
 
-/* This must not be inlined: a local whose address is taken would rule out the caller's tail call.
- */
-__attribute__((noinline)) static const char *file_that_holds(const void *address)
-{
-	Dl_info info;
-
-	return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
-}
-
-/* A lookup through the handle finds our symbols first, and then those of the system's libraries. */
 EXPORT void *dlopen(const char *file, int mode)
 {
-	static const char here;
 	void *(*next)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
 
-	if (file && (file_name_starts_with(file, "libibverbs.so") ||
-		     file_name_starts_with(file, "librdmacm.so")))
-		file = file_that_holds(&here);
+	if (is_rdma_library(file))
+		return open_rdma_library(file, mode, __builtin_return_address(0));
 	TAIL_CALL return next(file, mode);
 }
 

@@ -5,8 +5,22 @@ if not have_preload
   subdir_done()
 endif
 
-preload_deps = [ibverbs_dep, rdmacm_dep, cc.find_library('dl', required: false)]
+# It links neither library: the system's copies would then be loaded ahead of a program's own.
+preload_deps = [ibverbs_dep.partial_dependency(compile_args: true),
+                rdmacm_dep.partial_dependency(compile_args: true),
+                cc.find_library('dl', required: false)]
 preload_dir = get_option('libdir') / 'softrnic'
+
+# The system's liburing would shadow a program's newer one too, so its archive goes inside.
+private_uring = []
+if uring_dep.found()
+  archive = uring_dep.get_variable(pkgconfig: 'libdir', default_value: '') / 'liburing.a'
+  if cc.links('#include <liburing.h>\nint f(void) { return io_uring_queue_init(1, 0, 0); }',
+              args: ['-D_GNU_SOURCE', '-shared', '-fPIC', '-Wl,-z,text', archive],
+              name: 'liburing.a in a shared library')
+    private_uring = [archive, '-Wl,--exclude-libs,liburing.a']
+  endif
+endif
 
 # Its dlopen() must end in a tail call in every kind of build.
 preload_hooks = static_library('preload-hooks', 'hooks.c',
@@ -16,9 +30,9 @@ preload_hooks = static_library('preload-hooks', 'hooks.c',
   gnu_symbol_visibility: 'hidden',
   pic: true)
 
-# The system's two libraries stay loaded behind it, for rsockets and the string helpers.
 preload_library = shared_library('softrnic-preload',
   'gid.c',
+  'loader.c',
   'nic.c',
   'personality.c',
   'quirks.c',
@@ -27,6 +41,7 @@ preload_library = shared_library('softrnic-preload',
   'wait.c',
   'ibverbs/async.c',
   'ibverbs/batch.c',
+  'ibverbs/buffer.c',
   'ibverbs/context.c',
   'ibverbs/cq.c',
   'ibverbs/cq_ex.c',
@@ -36,20 +51,33 @@ preload_library = shared_library('softrnic-preload',
   'ibverbs/qp_state.c',
   'ibverbs/query.c',
   'ibverbs/srq.c',
+  'ibverbs/unknown.c',
   'rdmacm/addrinfo.c',
   'rdmacm/channel.c',
   'rdmacm/connect.c',
   'rdmacm/endpoint.c',
   'rdmacm/event.c',
   'rdmacm/id.c',
+  'rdmacm/rsockets.c',
   dependencies: [softrnic_internal_dep, preload_deps],
   link_whole: preload_hooks,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'preload.map',
-              '-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete', '-Wl,--no-as-needed'],
+              '-Wl,-Bsymbolic-functions', '-Wl,-z,nodelete', private_uring],
   link_depends: 'preload.map',
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: preload_dir)
+
+# A program that opens one of the two libraries with dlopen() gets one of these. See loader.c.
+preload_fronts = []
+foreach name, library : {'ibverbs': ibverbs_dep, 'rdmacm': rdmacm_dep}
+  preload_fronts += shared_library('softrnic-' + name, 'front.c',
+    dependencies: library,
+    link_args: ['-Wl,--no-as-needed', preload_library.full_path()],
+    link_depends: preload_library,
+    install: true,
+    install_dir: preload_dir)
+endforeach
 
 config.set('HAVE_RUN', true)
 config.set_quoted('PRELOAD_DIR', preload_dir)

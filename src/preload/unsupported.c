@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The calls that do not apply to a software iWARP device. The system's versions would take our
- * objects for its own and crash. None reads its arguments, so none declares them, and those that
- * are newer than the system's headers need no special care.
+ * objects for its own and crash. This file includes none of rdma-core's headers, so it need not
+ * declare the arguments that it ignores, and calls that are newer than those need no special care.
  */
+#include <string.h>
+
 #include "preload/nic.h"
 
 #define DEFINE(type, name, body)                                \
@@ -41,20 +43,33 @@ DOES_NOTHING(ibv_unimport_dm)
 
 /* Memory of other devices, and of this one */
 GIVES_NULL(ibv_reg_dmabuf_mr)
-GIVES_NULL(ibv_reg_mr_ex)
 GIVES_NULL(ibv_alloc_dmah)
 GIVES_ERRNO(ibv_dealloc_dmah)
 GIVES_MINUS_ONE(ibv_dm_export_dmabuf_fd)
-GIVES_NULL(ibv_alloc_buf)
-GIVES_NULL(ibv_reg_buf_mr)
-DOES_NOTHING(ibv_free_buf)
 
-/* InfiniBand's enhanced connection establishment, link speeds and address service */
+/* InfiniBand's enhanced connection establishment, and link speeds */
 GIVES_ERRNO(ibv_query_ece)
 GIVES_ERRNO(ibv_set_ece)
 GIVES_MINUS_ONE(rdma_set_local_ece)
 GIVES_MINUS_ONE(rdma_get_remote_ece)
 GIVES_ERRNO(ibv_query_port_speed)
-GIVES_MINUS_ONE(rdma_resolve_addrinfo)
-GIVES_MINUS_ONE(rdma_query_addrinfo)
-GIVES_MINUS_ONE(rdma_write_cm_event)
+
+/* Completion counters */
+GIVES_NULL(ibv_create_comp_cntr)
+GIVES_ERRNO(ibv_destroy_comp_cntr)
+GIVES_ERRNO(ibv_inc_comp_cntr)
+GIVES_ERRNO(ibv_inc_err_comp_cntr)
+GIVES_ERRNO(ibv_qp_attach_comp_cntr)
+GIVES_ERRNO(ibv_read_comp_cntr)
+GIVES_ERRNO(ibv_read_err_comp_cntr)
+GIVES_ERRNO(ibv_set_comp_cntr)
+GIVES_ERRNO(ibv_set_err_comp_cntr)
+
+/* Like libibverbs, this one also clears the answer, for a program that ignores the result. */
+__attribute__((visibility("default"))) int _ibv_query_comp_cntr_caps(void *context, void *caps,
+								     size_t size);
+int _ibv_query_comp_cntr_caps(void *context, void *caps, size_t size)
+{
+	memset(caps, 0, size);
+	return errno_or_zero(-EOPNOTSUPP);
+}

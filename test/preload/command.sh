@@ -53,7 +53,7 @@ prints detect_leaks=0:verify_asan_link_order=0
 # An installed tree, wherever it is put.
 mkdir -p tree/bin "tree/$2"
 cp "$softrnic" tree/bin
-cp "$library" "tree/$2"
+cp "${library%/*}"/libsoftrnic-*.so "tree/$2"
 gives 0 tree/bin/softrnic run printenv LD_PRELOAD
 [[ $2 == /* ]] || prints "$(realpath "tree/$2")/${library##*/}"
 if [[ $2 != /* ]]; then
@@ -75,16 +75,13 @@ if ((EUID == 0)); then
 	expect out.log 'setuid-program is setuid, so it ignores LD_PRELOAD'
 fi
 
-# We define every public function of the system's, at its version, but for those that take none of
-# our objects; and nothing else, but for the hooks and the functions of later releases.
-exports() {
-	nm -D --defined-only "$@" | awk '$2 == "T" { print $3 }' | sort
-}
-mapfile -t system < <(ldd "$library" | awk '/libibverbs|librdmacm/ { print $3 }')
-((${#system[@]} == 2)) || fail "the library must load the system's two"
-exports "${system[@]}" | grep @@ | grep -v PRIVATE >theirs
-exports "$library" >ours
-harmless='_str@|_(from|to)_kern@|_rate|fork_range@|sysfs|^r[a-z]+@'
-comm -23 theirs ours | grep -vE "$harmless" >missing.log && fail "some functions are missing"
-comm -13 theirs ours | grep -vE '@@(IBVERBS_1\.1[5-7]|RDMACM_1\.4)$' >out.log
-prints $'close\nclose_range\nclosefrom\ndlopen\ndup2\ndup3\ngetifaddrs\nibv_query_gid_type'
+# A program that does not use RDMA loads none of rdma-core, nor what that needs.
+gives 0 "$softrnic" run cat /proc/self/maps
+expect out.log "/${library##*/}$"
+! grep -E '/lib(ibverbs|rdmacm|nl-)' out.log || fail "the library must load none of the system's"
+[[ ! -e $(pkg-config --variable libdir liburing)/liburing.a ]] || ! grep /liburing out.log ||
+	fail "the library must have its own liburing"
+
+mapfile -t system < <(ldd "$build/test/preload/libplugin-probe.so" |
+	awk '/libibverbs|librdmacm/ { print $3 }')
+gives 0 "$here/compare-symbols" "$library" "${system[@]}"

@@ -75,6 +75,7 @@ void set_nonblocking(int fd);
 TCase *cm_tests(void);
 TCase *by_number_tests(void);
 TCase *descriptor_tests(void);
+TCase *newer_tests(void);
 TCase *object_tests(void);
 TCase *process_tests(void);
 TCase *teardown_tests(void);

@@ -9,7 +9,9 @@ bash = find_program('bash')
 plain = ['-fno-sanitize=all']
 probes = [
   preload_library,
+  preload_fronts,
   softrnic_cli,
+  executable('fixed-code-probe', 'fixed_code_probe.c', c_args: plain, link_args: plain),
   executable('no-uring-probe', 'no_uring_probe.c', c_args: plain, link_args: plain),
   executable('static-probe', 'empty.c', c_args: plain, link_args: [plain, '-static']),
   shared_module('runpath-probe', 'empty.c', c_args: plain, link_args: plain),
@@ -21,6 +23,23 @@ probes = [
                    cc.find_library('dl', required: false)]),
 ]
 
+# These bring their own rdma-core, which own_copy.sh puts in own/.
+plugin_probe = shared_library('plugin-probe', 'plugin_probe.c',
+  c_args: plain, link_args: plain, build_rpath: '$ORIGIN/own',
+  dependencies: [ibverbs_dep, rdmacm_dep])
+foreach kind, args : {'runpath': '--enable-new-dtags', 'rpath': '--disable-new-dtags',
+                      'linked': '--no-as-needed'}
+  probes += executable('own-@0@-probe'.format(kind), 'own_copy_probe.c',
+    c_args: plain,
+    link_args: [plain, '-Wl,' + args],
+    link_with: kind == 'linked' ? plugin_probe : [],
+    build_rpath: kind == 'linked' ? '' : '$ORIGIN/own',
+    dependencies: [rdmacm_dep.partial_dependency(compile_args: true),
+                   cc.find_library('dl', required: false)])
+endforeach
+test('run with its own rdma-core', bash, args: [files('own_copy.sh'), build_dir], depends: probes,
+  suite: 'preload')
+
 test('run command', bash, args: [files('command.sh'), build_dir, preload_dir], depends: probes,
   suite: 'preload')
 
@@ -29,12 +48,14 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
   depends: [faulty, preload_library, softrnic_cli], suite: 'preload', timeout: 120)
 
 verbs_program = executable('verbs-program',
-  'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_objects.c', 'test_process.c',
+  'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c',
   'test_descriptors.c',
   c_args: get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
-  dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads')])
-foreach part : ['descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown']
+  include_directories: private_includes,
+  dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads'),
+                 cc.find_library('dl', required: false)])
+foreach part : ['descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,
       args: ['run', '--io', engine, verbs_program],
@@ -64,6 +85,7 @@ programs = [
   'rsockets rstream -T b',
   'rsockets riostream',
   'rcopy',
+  'symbolic',
   'qperf -cm1',
   'fio write',
   'fio read',

@@ -75,18 +75,8 @@ case_rdma_server() {
 	expect server.log '^rdma_server: end 0'
 }
 
-# rsockets lives in the system's librdmacm, and reaches us only if its own calls can be diverted.
-need_rsockets() {
-	local rdmacm
-	need objdump
-	rdmacm=$(ldd "$library" | awk '/librdmacm/ { print $3 }')
-	[[ $(objdump -R "$rdmacm") == *' rdma_create_id'* ]] ||
-		skip "this librdmacm was linked with -Bsymbolic-functions"
-}
-
 # rsockets PROGRAM [FLAG...]
 case_rsockets() {
-	need_rsockets
 	serve 7471 "$@" -b 127.0.0.1 -T v -S 100000 -C 20 -I 5
 	client "$@" -s 127.0.0.1 -T v -S 100000 -C 20 -I 5
 	finish
@@ -95,12 +85,40 @@ case_rsockets() {
 }
 
 case_rcopy() {
-	need_rsockets
 	head -c 5000001 /dev/urandom >original
 	serve 7427 rcopy -p 7427
 	client rcopy original "127.0.0.1:$PWD/copy" -p 7427
 	await "$server" cmp -s original copy
 	stop
+}
+
+# symbolic [FOLDER]: rsockets in a librdmacm that is bound as -Bsymbolic-functions binds Ubuntu's.
+# FOLDER holds one. Without it, one is made from rstream's own.
+case_symbolic() {
+	local folder=${1-$PWD/symbolic} from
+
+	need rstream
+	need objdump
+	if (($# == 0)); then
+		from=$(ldd "$(type -P rstream)" | awk '/librdmacm/ { print $3 }')
+		mkdir "$folder"
+		python3 bind_locally.py "$from" "$folder/librdmacm.so.1"
+	fi
+	[[ $(objdump -R "$folder/librdmacm.so.1") != *' rdma_create_id'* ]] ||
+		fail "the loader still binds its calls to itself"
+	export LD_LIBRARY_PATH=$folder
+	[[ $(ldd "$(type -P rstream)") == *"$folder/librdmacm"* ]] || fail "rstream does not use it"
+	if [[ $(uname -m) == x86_64 ]]; then
+		case_rsockets rstream
+		case_rsockets rstream -T b
+		case_rsockets riostream
+		case_rcopy
+		client ./own-runpath-probe librdmacm.so.1
+		expect client.log '^rsockets works$'
+	fi
+	! timeout "$limit" ./fixed-code-probe "${run[@]}" rstream -s 127.0.0.1 >client.log 2>&1 ||
+		fail "rstream ran with no server"
+	expect client.log '^softrnic: rsockets will not work: .*-Bsymbolic-functions' 1
 }
 
 # perftest_once PROGRAM [FLAG...]. On a busy machine it cannot gauge the clock, and its rates are void.
@@ -206,6 +224,39 @@ case_mpi() {
 	expect client.log '^softrnic: .*MPA'
 }
 
+# mpich [VARIABLE=VALUE...]. Its mpicc names a compiler of conda's, and adds no path for libmpi.
+case_mpich() {
+	local prefix
+
+	need mpichversion
+	prefix=$(dirname "$(type -P mpichversion)")/..
+	MPICH_CC=gcc mpicc -o mpi_job mpi_job.c "-Wl,-rpath,$prefix/lib" ||
+		fail "cannot build the job"
+	client env "$@" mpiexec -host 127.0.0.1 -n 4 ./mpi_job
+	expect client.log '^rank [0-3] of 4: all data is right' 4
+	! grep -a 'no version information' client.log || fail "it got a library of the system's"
+}
+
+# libfabric gives an iWARP device no data in completions, so MPICH has to be told to do without.
+case_mpich_on_the_device() {
+	case_mpich SOFTRNIC_VERBOSE=1 'FI_PROVIDER=verbs;ofi_rxm' \
+		MPIR_CVAR_{NOLOCAL=1,CH4_NETMOD=ofi,CH4_OFI_ENABLE_DATA=0}
+	expect client.log '^softrnic: .*MPA'
+}
+
+# This is the newest cmtime. With only two peers it would go on to connect ids that have no QP,
+# which iWARP does not allow.
+case_cmtime() {
+	local cmtime=(cmtime -b 127.0.0.1 -C 127.0.0.1 -c 20 -P 3)
+
+	serve 7471 "${cmtime[@]}" -L
+	timeout "$limit" "${run[@]}" "${cmtime[@]}" >other.log 2>&1 &
+	client "${cmtime[@]}"
+	wait $! || fail "the other client exited with $?"
+	finish
+	expect client.log '^full connect '
+}
+
 case_pyverbs() {
 	forgive "$no_cm"
 	/usr/bin/python3 -c 'import pyverbs' 2>/dev/null || skip "pyverbs is not installed"
@@ -243,4 +294,5 @@ if [[ $1 == no-uring && ! ${URING_IS_DENIED-} ]]; then
 fi
 ((EUID != 0)) || fail "this must run without privileges"
 need ss
+[[ $(type -P rping) == "${PROGRAMS_PREFIX-}"* ]] || fail "this user cannot reach $PROGRAMS_PREFIX"
 "case_$2" "${@:3}"

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "preload/rdmacm/rsockets.h"
+
 /* libfabric and the providers' own verbs read the private fields that follow a device. */
 static struct {
 	struct ibv_device ibv;
@@ -37,6 +39,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 {
 	struct ibv_device **list = calloc(2, sizeof(struct ibv_device *));
 
+	rsockets_divert(__builtin_return_address(0));
 	if (list)
 		list[0] = the_device();
 	if (num_devices)
@@ -87,6 +90,7 @@ static void init_verbs(struct verbs_context *verbs, int async_fd)
 	qp_install(verbs);
 	query_install(verbs);
 	srq_install(verbs);
+	unknown_install(verbs);
 }
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)

@@ -55,5 +55,6 @@ void post_install(struct verbs_context *verbs);
 void qp_install(struct verbs_context *verbs);
 void query_install(struct verbs_context *verbs);
 void srq_install(struct verbs_context *verbs);
+void unknown_install(struct verbs_context *verbs);
 
 #endif

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* This replaces the system's rdma_getaddrinfo(), which would ask InfiniBand's address service for a
- * route. */
+/* Looks up names and services. librdmacm would also ask InfiniBand's address service for a route.
+ */
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/abi.h"
-#include "preload/nic.h"
+#include "preload/newer.h"
+#include "preload/rdmacm/cm.h"
 
 /* Fills in an address, unless it is there already or there is none to give. */
 static int supply(struct sockaddr **addr, socklen_t *length, const struct sockaddr *given,
@@ -68,6 +68,9 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 		return minus_one_or_zero(-EINVAL);
 	if (!hints)
 		hints = &no_hints;
+	/* Only an InfiniBand subnet has an administrator to ask. */
+	if (hints->ai_flags & NEWER_RAI_SA)
+		return minus_one_or_zero(-EOPNOTSUPP);
 	info = calloc(1, sizeof(*info));
 	if (!info)
 		return -1;
@@ -99,4 +102,60 @@ void rdma_freeaddrinfo(struct rdma_addrinfo *res)
 		free(res);
 		res = next;
 	}
+}
+
+static int errno_of_lookup(int result)
+{
+	switch (result) {
+	case -1:
+	case EAI_SYSTEM:
+		return errno;
+	case EAI_AGAIN:
+		return EAGAIN;
+	case EAI_MEMORY:
+		return ENOMEM;
+	case EAI_FAMILY:
+		return EAFNOSUPPORT;
+	default:
+		return ENOENT;
+	}
+}
+
+/* As in librdmacm, the lookup is over when this returns, and only success leads to an event. */
+int newer_rdma_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *service,
+				const struct rdma_addrinfo *hints)
+{
+	struct rdma_addrinfo *info;
+	struct cm_id *cm;
+	int err;
+
+	if (!id)
+		return minus_one_or_zero(-EINVAL);
+	err = rdma_getaddrinfo(node, service, hints, &info);
+	if (err)
+		return minus_one_or_zero(-errno_of_lookup(err));
+	cm = to_cm_id(id);
+	nic_lock();
+	err = cm->addrinfo ? -EBUSY : cm_post_event(cm, NEWER_RDMA_CM_EVENT_ADDRINFO_RESOLVED, 0);
+	if (!err)
+		cm->addrinfo = info;
+	nic_unlock();
+	if (err)
+		rdma_freeaddrinfo(info);
+	return cm_complete(cm, err);
+}
+
+int newer_rdma_query_addrinfo(struct rdma_cm_id *id, struct rdma_addrinfo **info)
+{
+	struct rdma_addrinfo *found;
+
+	if (!id || !info)
+		return minus_one_or_zero(-EINVAL);
+	nic_lock();
+	found = to_cm_id(id)->addrinfo;
+	to_cm_id(id)->addrinfo = NULL;
+	nic_unlock();
+	if (found)
+		*info = found;
+	return minus_one_or_zero(found ? 0 : -ENOENT);
 }

@@ -43,6 +43,8 @@ struct cm_id {
 	bool external_qp;    /* that QP is not the id's own, and the program manages it */
 	uint8_t ack_timeout; /* only for ibv_query_qp(): TCP times its own retransmissions */
 
+	struct rdma_addrinfo *addrinfo; /* what rdma_query_addrinfo() is yet to hand out */
+
 	/* rdma_create_ep() leaves this on a listener, for the QP of each request. */
 	struct ibv_qp_init_attr request_qp;
 	bool makes_request_qp;

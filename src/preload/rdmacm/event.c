@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "preload/newer.h"
 #include "preload/rdmacm/cm.h"
 #include "preload/wait.h"
 
@@ -14,9 +15,36 @@ struct cm_event {
 
 #define to_cm_event(pointer) container_of(pointer, struct cm_event, rdma)
 
+/*
+ * A program's event needs all 64 bits of the user data. Ours are told from those by carrying an
+ * address in this array, which no program has, at the index of their type.
+ */
+static const char own_types[NEWER_RDMA_CM_EVENT_USER];
+
 int cm_post_event(struct cm_id *id, enum rdma_cm_event_type type, int status)
 {
-	return explained(rnic_post_id_event(id->rnic, status, type));
+	return explained(rnic_post_id_event(id->rnic, status, (uintptr_t)&own_types[type]));
+}
+
+int newer_rdma_write_cm_event(struct rdma_cm_id *id, enum rdma_cm_event_type event, int status,
+			      uint64_t arg)
+{
+	if (!id || event != NEWER_RDMA_CM_EVENT_USER)
+		return minus_one_or_zero(-EINVAL);
+	return minus_one_or_zero(explained(rnic_post_id_event(to_cm_id(id)->rnic, status, arg)));
+}
+
+static void translate_posted(struct cm_event *event, uint64_t user_data)
+{
+	const struct newer_event_param param = { .arg = user_data };
+	uint64_t type = user_data - (uintptr_t)own_types;
+
+	if (type < sizeof(own_types)) {
+		event->rdma.event = (enum rdma_cm_event_type)type;
+		return;
+	}
+	event->rdma.event = NEWER_RDMA_CM_EVENT_USER;
+	memcpy(&event->rdma.param, &param, sizeof(param));
 }
 
 /* The peer's depths are turned round, so that a program can answer with what it was given. */
@@ -109,7 +137,7 @@ static int translate(struct cm_event *event, struct cm_channel *from,
 	case RNIC_EVENT_CONNECT_REQUEST:
 		return translate_request(event, from, taken->id);
 	case RNIC_EVENT_USER:
-		event->rdma.event = (enum rdma_cm_event_type)taken->user_data;
+		translate_posted(event, taken->user_data);
 		break;
 	case RNIC_EVENT_ESTABLISHED:
 		translate_established(event, id);
@@ -224,6 +252,12 @@ int cm_take_request(struct cm_id *listener, struct cm_id **id)
 
 	if (err)
 		return err;
+	/* The program has written an event of its own, which the listener keeps for it to read. */
+	if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST) {
+		cm_ack_kept_event(listener);
+		listener->rdma.event = event;
+		return event->status < 0 ? event->status : -EINVAL;
+	}
 	/* The new id keeps the event and may outlive its listener, so the listener must not wait.
 	 */
 	*id = to_cm_id(event->id);

@@ -120,6 +120,7 @@ int rdma_destroy_id(struct rdma_cm_id *id)
 	nic_lock();
 	cm_release_channel(to_cm_channel(id->channel));
 	nic_unlock();
+	rdma_freeaddrinfo(cm->addrinfo);
 	free(cm);
 	return 0;
 }
