@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 /* This many runs suffice for a message of up to 64 segments, in whatever order they come. */
 #define DDP_MAX_RUNS 32
@@ -17,11 +18,16 @@ struct ddp_run {
 	uint32_t start, end;
 };
 
-/* A zeroed coverage is empty. */
+/* A zeroed coverage is empty. One that may have a hole must be cleared before it is dropped. */
 struct ddp_coverage {
-	uint64_t base; /* the MO or TO of the lowest byte */
+	uint64_t base;	 /* the MO or TO of the lowest byte */
+	uint32_t extent; /* the distance from there to the end of the highest */
+	/*
+	 * A stream has several of these, and nearly all messages come in order. So the runs are
+	 * listed only while there is a hole, and @count is 0 otherwise. They ascend.
+	 */
 	uint32_t count;
-	struct ddp_run runs[DDP_MAX_RUNS]; /* they ascend, with a hole between each two */
+	struct ddp_run *runs;
 };
 
 /* This is the slow path of ddp_coverage_add(). */
@@ -29,23 +35,22 @@ bool ddp_coverage_merge(struct ddp_coverage *coverage, uint64_t offset, uint32_t
 
 /*
  * Records @length bytes at the MO or TO @offset. It returns false, and changes nothing, if that
- * would take more than DDP_MAX_RUNS runs, or spread the message over 2^32 bytes (RFC 5041 5.2).
+ * would take more than DDP_MAX_RUNS runs or more memory than there is, or would spread the message
+ * over 2^32 bytes (RFC 5041 5.2).
  */
 static inline bool ddp_coverage_add(struct ddp_coverage *coverage, uint64_t offset, uint32_t length)
 {
-	struct ddp_run *first = coverage->runs;
-
 	if (!length)
 		return true;
-	if (!coverage->count) {
+	if (!coverage->extent) {
 		coverage->base = offset;
-		coverage->count = 1;
-		*first = (struct ddp_run){ 0, length };
+		coverage->extent = length;
 		return true;
 	}
-	if (coverage->count == 1 && offset > coverage->base &&
-	    offset - coverage->base == first->end && length <= UINT32_MAX - first->end) {
-		first->end += length;
+	if (!coverage->count && offset > coverage->base &&
+	    offset - coverage->base == coverage->extent &&
+	    length <= UINT32_MAX - coverage->extent) {
+		coverage->extent += length;
 		return true;
 	}
 	return ddp_coverage_merge(coverage, offset, length);
@@ -53,25 +58,29 @@ static inline bool ddp_coverage_add(struct ddp_coverage *coverage, uint64_t offs
 
 static inline void ddp_coverage_clear(struct ddp_coverage *coverage)
 {
-	coverage->count = 0;
+	if (coverage->count)
+		free(coverage->runs);
+	coverage->count = coverage->extent = 0;
 }
 
 /* Returns how many bytes precede the first missing one, in a message that starts at @origin. */
 static inline uint32_t ddp_coverage_prefix(const struct ddp_coverage *coverage, uint64_t origin)
 {
-	return coverage->count && coverage->base == origin ? coverage->runs[0].end : 0;
+	if (coverage->base != origin)
+		return 0;
+	return coverage->count ? coverage->runs[0].end : coverage->extent;
 }
 
 /* Returns the distance from the lowest byte to the end of the highest. */
 static inline uint32_t ddp_coverage_extent(const struct ddp_coverage *coverage)
 {
-	return coverage->count ? coverage->runs[coverage->count - 1].end : 0;
+	return coverage->extent;
 }
 
 /* Returns whether a byte is missing between two that have arrived. */
 static inline bool ddp_coverage_has_hole(const struct ddp_coverage *coverage)
 {
-	return coverage->count > 1;
+	return coverage->count;
 }
 
 #endif

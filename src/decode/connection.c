@@ -222,6 +222,7 @@ void connection_destroy(struct connection *connection)
 	report->incomplete += connection->incomplete && report_shows(report, connection->number);
 	for (enum role role = INITIATOR; role <= RESPONDER; role++) {
 		report_unfinished(connection, role);
+		messages_free(&connection->halves[role]);
 		free(connection->halves[role].scanner.buffer);
 		free(connection->halves[role].reads.ring);
 		free(connection->halves[role].atomics.ring);

@@ -39,6 +39,7 @@ static void begin(const struct segment *segment, struct message *message)
 		violation(segment->record, "last-flag", "RFC 5041 4.1",
 			  "a new message begins, but the one from #%" PRIu64 " had no last segment",
 			  message->first_frame);
+	ddp_coverage_clear(&message->sent);
 	*message = (struct message){ .first_frame = segment->record->frame, .first = *header };
 	if (!header->tagged)
 		check_msn(segment);
@@ -143,12 +144,19 @@ void message_add(const struct segment *segment)
 		record_say(segment->record, "more follows");
 }
 
+void messages_free(struct half *half)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(half->messages); i++)
+		ddp_coverage_clear(&half->messages[i].sent);
+	memset(half->messages, 0, sizeof(half->messages));
+}
+
 void message_forget(struct connection *connection, enum role from)
 {
 	struct half *own = &connection->halves[from];
 
 	connection->incomplete = true;
-	memset(own->messages, 0, sizeof(own->messages));
+	messages_free(own);
 	for (int qn = 0; qn < RDMAP_QUEUES; qn++)
 		own->msn_unknown[qn] = true;
 }

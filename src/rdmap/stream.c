@@ -19,14 +19,24 @@ bool rdmap_init(struct rdmap_stream *stream, const struct rdmap_config *config)
 	return true;
 }
 
-void rdmap_free(struct rdmap_stream *stream)
+/* Frees what the stream keeps for one connection. */
+static void free_connection_state(struct rdmap_stream *stream)
 {
 	rdmap_drop_held(stream);
+	for (int qn = 0; qn < RDMAP_QUEUES; qn++)
+		ddp_coverage_clear(&stream->rx.queues[qn].placed);
+	ddp_coverage_clear(&stream->rx.write_placed);
+	ddp_coverage_clear(&stream->rx.response_placed);
+	ring_free(&stream->orq);
+	ring_free(&stream->irq);
+}
+
+void rdmap_free(struct rdmap_stream *stream)
+{
+	free_connection_state(stream);
 	free(stream->rx.recv);
 	stream->rx.recv = NULL;
 	ring_free(&stream->sq.ring);
-	ring_free(&stream->orq);
-	ring_free(&stream->irq);
 }
 
 void rdmap_reset(struct rdmap_stream *stream)
@@ -35,9 +45,7 @@ void rdmap_reset(struct rdmap_stream *stream)
 	struct rdmap_recv *recv = stream->rx.recv;
 	struct ring ops = stream->sq.ring;
 
-	rdmap_drop_held(stream);
-	ring_free(&stream->orq);
-	ring_free(&stream->irq);
+	free_connection_state(stream);
 	ops.head = ops.tail = 0;
 	*stream = (struct rdmap_stream){
 		.config = config,

@@ -182,7 +182,7 @@ void rdmap_transmitted(struct rdmap_stream *stream);
  * for a receive and cannot be held. It then sets rx.blocked, and must be given that FPDU again.
  */
 size_t rdmap_receive(struct rdmap_stream *stream, uint8_t *data, size_t length);
-/* Does the same for one FPDU at most, so that the caller can act between an RTR and what follows.
+/* Takes one FPDU at most, so that the caller can act between an RTR and what follows it.
  */
 size_t rdmap_receive_one(struct rdmap_stream *stream, uint8_t *data, size_t length);
 

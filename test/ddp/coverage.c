@@ -39,12 +39,16 @@ TEST_EACH(runs_match_a_byte_map, origins)
 			if (fits)
 				memcpy(map, next, sizeof(map));
 
-			expect_eq(coverage.count, count_runs(map));
+			expect_eq(coverage.count ? coverage.count : !!coverage.extent,
+				  count_runs(map));
+			if (!coverage.count && coverage.extent)
+				memset(recorded + (coverage.base - origin), true, coverage.extent);
 			for (uint32_t i = 0; i < coverage.count; i++)
 				memset(recorded + (coverage.base - origin) + coverage.runs[i].start,
 				       true, coverage.runs[i].end - coverage.runs[i].start);
 			expect_same(recorded, map, sizeof(map));
 		}
+		ddp_coverage_clear(&coverage);
 	}
 	expect(refusals);
 }
