@@ -40,7 +40,8 @@ RNIC_API int rnic_set_qp_retries(struct rnic_qp *qp, const struct rnic_qp_retrie
 
 /*
  * Names the peer of an idle QP, which from now on admits that peer and no other. @addr's port is
- * ignored, and NULL means this device's own address. -EBUSY: the QP has a peer or an id.
+ * ignored, and NULL means this device's own address. The QP may name itself.
+ * -EBUSY: the QP has a peer or an id.
  * -EINVAL: the "strict" setting is on, because iWARP hardware cannot do this.
  */
 RNIC_API int rnic_set_qp_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp_num);

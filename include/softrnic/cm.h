@@ -108,6 +108,14 @@ RNIC_API int rnic_set_id_option(struct rnic_id *id, const char *name, const char
 RNIC_API int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port);
 RNIC_API int rnic_bind_sockaddr(struct rnic_id *id, const struct sockaddr *addr);
 
+enum rnic_bind_flags {
+	/* No later bind can have the port. Otherwise ids may share it until one of them listens. */
+	RNIC_BIND_EXCLUSIVE = 1 << 0,
+};
+
+/* The same, with enum rnic_bind_flags. */
+RNIC_API int rnic_bind_sockaddr_ex(struct rnic_id *id, const struct sockaddr *addr, uint32_t flags);
+
 /*
  * Names the peer. This blocks for a name lookup, and gives no event. If a name has several
  * addresses, rnic_connect() tries the first four in turn.
@@ -115,6 +123,13 @@ RNIC_API int rnic_bind_sockaddr(struct rnic_id *id, const struct sockaddr *addr)
  */
 RNIC_API int rnic_resolve_addr(struct rnic_id *id, const char *host, uint16_t port);
 RNIC_API int rnic_resolve_sockaddr(struct rnic_id *id, const struct sockaddr *addr);
+
+/*
+ * Chooses now the local port of an id that has resolved its peer, unless it has one. TCP cannot use
+ * such a port again for a minute after the connection, so a device reserves 1,024 a minute at most.
+ * -EAGAIN: it has done so, and the id gets its port as it connects. Or an error of bind(2).
+ */
+RNIC_API int rnic_reserve_port(struct rnic_id *id);
 
 /*
  * RFC 5044 7.1.3: in place of an address, gives the id a connected TCP socket, from which the
@@ -128,6 +143,11 @@ RNIC_API int rnic_await_request(struct rnic_id *id);
 
 /* Needs a bound id. Peers that fail before their MPA Request is whole cause no event. */
 RNIC_API int rnic_listen(struct rnic_id *id);
+/*
+ * The same. A request that finds @backlog others not yet taken is reported as unportable, and under
+ * the "strict" setting it is rejected. 0 means no limit.
+ */
+RNIC_API int rnic_listen_ex(struct rnic_id *id, uint32_t backlog);
 
 /*
  * For a listener with no channel: waits @timeout_ms, or -1 for no limit, for the next request,

@@ -83,6 +83,8 @@ RNIC_API int rnic_reg_mr_ex(const struct rnic_mr_attr *attr, struct rnic_mr **mr
  * -EBUSY: a window is bound to it. -EFAULT: as for rnic_reg_mr().
  */
 RNIC_API int rnic_rereg_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr);
+/* The same, but the region keeps its STag, so a peer that knows it has the new rights. */
+RNIC_API int rnic_modify_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr);
 
 /*
  * Once this returns, the memory is never touched again: a request or peer that still uses it

@@ -17,9 +17,11 @@ enum rnic_qp_flags {
 	RNIC_QP_BY_NUMBER = 1 << 0,
 	/*
 	 * Destroying the QP takes its completions out of their queues, and making it idle takes out
-	 * those that say RNIC_WC_FLUSH_ERR.
+	 * those that say RNIC_WC_FLUSH_ERR, and receives that failed.
 	 */
 	RNIC_QP_PURGE = 1 << 1,
+	/* Posting to the send queue of an idle QP is unportable, and fails under "strict". */
+	RNIC_QP_SENDS_NEED_RTS = 1 << 2,
 };
 
 struct rnic_qp_attr {
@@ -84,6 +86,12 @@ RNIC_API int rnic_destroy_qp(struct rnic_qp *qp);
  * the requests with no completions, and readies the QP for another connection.
  */
 RNIC_API int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state);
+
+/*
+ * Says which of RNIC_ACCESS_REMOTE_* the QP grants its peer: all, when it is new or made idle. Any
+ * other access is reported as unportable, and under the "strict" setting it is refused.
+ */
+RNIC_API int rnic_set_qp_access(struct rnic_qp *qp, uint32_t access);
 
 /* Gives the limits in force, not the zeros that asked for them. */
 RNIC_API int rnic_query_qp(struct rnic_qp *qp, struct rnic_qp_attr *attr);

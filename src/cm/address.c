@@ -5,6 +5,10 @@
 #include "cm/id.h"
 #include "util/error.h"
 
+/* A port that was bound stays unusable for as long as TIME-WAIT lasts, so few are reserved. */
+#define RESERVATION_PERIOD (60000 * OS_MS)
+#define RESERVATIONS_PER_PERIOD 1024
+
 static int check_idle(const struct rnic_id *id)
 {
 	if (!id_may_connect(id) || id->addresses.adopted)
@@ -44,15 +48,27 @@ static int convert(const struct sockaddr *from, union os_address *address)
 	return 1;
 }
 
+static os_handle bind_socket(const struct rnic_id *id, const union os_address *address)
+{
+	return id->addresses.exclusive ? os_socket_bind_exclusive(address, id->settings.ipv6_only)
+				       : os_socket_bind(address, id->settings.ipv6_only);
+}
+
+void id_share_port(struct rnic_id *id)
+{
+	if (id->addresses.exclusive && id->addresses.socket >= 0)
+		os_socket_share_port(id->addresses.socket);
+}
+
 /* Takes the first address that this host can have. */
 int id_bind(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	const union os_address *address = addresses;
-	os_handle fd = os_socket_bind(address, id->settings.ipv6_only);
+	os_handle fd = bind_socket(id, address);
 	int err;
 
 	while ((fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL) && address + 1 < addresses + count)
-		fd = os_socket_bind(++address, id->settings.ipv6_only);
+		fd = bind_socket(id, ++address);
 	if (fd < 0)
 		return fail_address(device_check_limit(id->device, fd), "bind to", address);
 	err = os_socket_local(fd, &id->addresses.local);
@@ -65,7 +81,7 @@ int id_bind(struct rnic_id *id, const union os_address *addresses, int count)
 	return 0;
 }
 
-static int bind_id(struct rnic_id *id, const union os_address *addresses, int count)
+static int bind_id(struct rnic_id *id, const union os_address *addresses, int count, bool exclusive)
 {
 	int err;
 
@@ -73,7 +89,11 @@ static int bind_id(struct rnic_id *id, const union os_address *addresses, int co
 		return count;
 	device_lock(id->device);
 	err = check_unaddressed(id);
-	return device_unlock(id->device, err ? err : id_bind(id, addresses, count));
+	if (!err) {
+		id->addresses.exclusive = exclusive;
+		err = id_bind(id, addresses, count);
+	}
+	return device_unlock(id->device, err);
 }
 
 int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port)
@@ -86,14 +106,23 @@ int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port)
 
 	if (!id)
 		return fail_null();
-	return bind_id(id, addresses, host ? lookup(host, port, addresses) : 2);
+	return bind_id(id, addresses, host ? lookup(host, port, addresses) : 2, false);
+}
+
+int rnic_bind_sockaddr_ex(struct rnic_id *id, const struct sockaddr *addr, uint32_t flags)
+{
+	union os_address address;
+
+	if (!id || !addr)
+		return fail_null();
+	if (flags & ~(uint32_t)RNIC_BIND_EXCLUSIVE)
+		return fail(-EINVAL, "unknown flags in 0x%x", flags);
+	return bind_id(id, &address, convert(addr, &address), flags & RNIC_BIND_EXCLUSIVE);
 }
 
 int rnic_bind_sockaddr(struct rnic_id *id, const struct sockaddr *addr)
 {
-	union os_address address;
-
-	return id && addr ? bind_id(id, &address, convert(addr, &address)) : fail_null();
+	return rnic_bind_sockaddr_ex(id, addr, 0);
 }
 
 /* An IPv6 socket on the wildcard reaches either family. */
@@ -153,6 +182,49 @@ int rnic_resolve_sockaddr(struct rnic_id *id, const struct sockaddr *addr)
 	union os_address address;
 
 	return id && addr ? resolve_id(id, &address, convert(addr, &address)) : fail_null();
+}
+
+static bool may_reserve(struct rnic_device *device)
+{
+	uint64_t now = os_now();
+
+	if (now >= device->reservations.renewal)
+		device->reservations =
+			(struct port_reservations){ .renewal = now + RESERVATION_PERIOD };
+	return device->reservations.count++ < RESERVATIONS_PER_PERIOD;
+}
+
+static int reserve_port(struct rnic_id *id)
+{
+	struct id_addresses *addresses = &id->addresses;
+	union os_address local = addresses->local, wanted = local;
+	int err;
+
+	if (id->phase != ID_IDLE || !addresses->candidate_count)
+		return fail(-EINVAL,
+			    "only an id that has just resolved its peer can reserve a port");
+	if (addresses->socket >= 0)
+		return 0;
+	if (!may_reserve(id->device))
+		return fail(-EAGAIN, "the device has reserved as many ports as it may for now");
+	/* An IPv4 address that is written as IPv6 takes an IPv6 socket. */
+	if (os_address_family(&local) != os_address_family(&addresses->peer))
+		wanted = os_address_wildcard(OS_IPV6, 0);
+	addresses->exclusive = true;
+	err = id_bind(id, &wanted, 1);
+	os_address_set_port(&local, os_address_port(&addresses->local));
+	addresses->local = local;
+	/* Any later attempt is free to take another address. */
+	addresses->bound = (union os_address){ 0 };
+	return err;
+}
+
+int rnic_reserve_port(struct rnic_id *id)
+{
+	if (!id)
+		return fail_null();
+	device_lock(id->device);
+	return device_unlock(id->device, reserve_port(id));
 }
 
 int rnic_adopt_socket(struct rnic_id *id, int fd)

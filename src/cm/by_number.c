@@ -62,6 +62,7 @@ static int create(struct rnic_qp *qp)
 		return fail_memory();
 	qp->by_number->qp = qp;
 	io_timer_init(&qp->by_number->retry_timer, retries_over);
+	failed_peer_init(qp);
 	return by_number_join_listener(qp);
 }
 
@@ -69,6 +70,7 @@ static void disconnect(struct rnic_qp *qp)
 {
 	by_number_drop_id(qp);
 	by_id_disconnect(qp);
+	failed_peer_forget(qp);
 	io_timer_stop(&qp->device->loop, &qp->by_number->retry_timer);
 }
 
@@ -92,10 +94,12 @@ static void destroy(struct rnic_qp *qp)
 const struct qp_type qp_connected_by_number = {
 	.create = create,
 	.sends_posted = sends_posted,
+	.sends_wait = failed_peer_await,
 	.receive_posted = by_id_receive_posted,
 	.stream_ended = by_id_stream_ended,
 	.catch_up = by_id_catch_up,
 	.disconnect = disconnect,
+	.flushed = by_number_review_early,
 	.reset = reset,
 	.destroy = destroy,
 };
@@ -159,12 +163,7 @@ static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp
 		return fail(-EAFNOSUPPORT, "the address is neither IPv4 nor IPv6");
 	os_address_set_port(&by_number->peer, port_of_qp_num(qp_num));
 	by_number->peer_qp_num = qp_num;
-	if (by_number_compare_with_peer(qp) == 0) {
-		set_last_error("QP %u names itself as its peer; a connection takes two QPs",
-			       qp_num);
-		device_log(qp->device, RNIC_LOG_WARNING, "%s", rnic_last_error());
-		return -EOPNOTSUPP;
-	}
+	rdmap_act_as_infiniband(&qp->stream, by_number_compare_with_peer(qp) == 0);
 	qp->has_peer = true;
 	by_number_review_early(qp);
 	return 0;

@@ -8,6 +8,8 @@
  *   by_number.c            the type of QP, its calls, and what a lost peer does to it
  *   by_number_handshake.c  dialling the peer, and admitting it
  *   by_number_listener.c   the listeners behind the numbers
+ *   by_number_failed_peer.c  a peer that was flushed before it was connected
+ *   own_peer.c             a QP that names itself
  *
  * Each function here needs the device locked.
  */
@@ -31,6 +33,12 @@ struct qp_listener {
 	unsigned int users;
 };
 
+struct failed_peer {
+	bool has_refused;
+	bool is_last_try;
+	struct io_timer timer; /* when this expires, the QP dials for the last time */
+};
+
 struct by_number {
 	struct qp_listener *listener;
 	struct rnic_qp *qp;
@@ -43,6 +51,7 @@ struct by_number {
 	struct rnic_id *id; /* whose context is the QP; it stays after its connection has ended */
 	bool is_dialling;   /* that id awaits the answer to its own Request */
 
+	struct failed_peer failed_peer;
 	bool peer_is_lost;
 	struct io_timer
 		retry_timer; /* while this runs, a request to a lost peer does not fail yet */
@@ -74,6 +83,20 @@ void by_number_drop_id(struct rnic_qp *qp);
 void by_number_review_early(struct rnic_qp *qp);
 /* Acts on an event from the channel of @listener. */
 void by_number_handle_event(struct qp_listener *listener, const struct rnic_event *event);
+
+/* by_number_failed_peer.c */
+
+void failed_peer_init(struct rnic_qp *qp);
+void failed_peer_forget(struct rnic_qp *qp);
+/* The peer has rejected the QP's Request, because it is in the error state. */
+void failed_peer_refused(struct rnic_qp *qp);
+/* If the peer has done that and a request waits, this starts the time that the peer has left. */
+void failed_peer_await(struct rnic_qp *qp);
+
+/* own_peer.c */
+
+/* Connects @qp to itself through a new @id, whose events then follow as for any other. */
+int own_peer_connect(struct rnic_id *id, struct rnic_qp *qp);
 
 /* by_number_listener.c */
 

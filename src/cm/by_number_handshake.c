@@ -19,6 +19,8 @@ static const uint8_t magic[4] = { 's', 'Q', 'P', 1 };
 
 /* A Reject with this private data says that the sender's own Request is on its way. */
 static const uint8_t crossed[4] = { 's', 'Q', 'X', 1 };
+/* One with this says that the sender went to the error state before it was connected. */
+static const uint8_t flushed[4] = { 's', 'Q', 'E', 1 };
 
 /* Returns the private data of the id's Request, or NULL if that is not meant for a QP number. */
 static const uint8_t *hello_of(const struct rnic_id *id)
@@ -31,12 +33,12 @@ static const uint8_t *hello_of(const struct rnic_id *id)
 	return request->private_data;
 }
 
-static bool was_crossed(const struct rnic_id *id)
+static bool was_rejected_as(const struct rnic_event *event, const uint8_t reason[static 4])
 {
-	const struct mpa_startup *reject = &id->handshake.peer_frame;
+	const struct mpa_startup *reject = &event->id->handshake.peer_frame;
 
-	return reject->private_data_length == sizeof(crossed) &&
-	       memcmp(reject->private_data, crossed, sizeof(crossed)) == 0;
+	return event->type == RNIC_EVENT_REJECTED && reject->private_data_length == 4 &&
+	       memcmp(reject->private_data, reason, 4) == 0;
 }
 
 void by_number_configure(struct rnic_id *id)
@@ -88,6 +90,8 @@ static int connect_id(struct rnic_qp *qp, struct rnic_id *id)
 	param.private_data_len = sizeof(hello);
 	by_number_configure(id);
 	set_recv_wait(qp, id, by_number->retries.rnr_retry);
+	if (qp->stream.looped)
+		return own_peer_connect(id, qp);
 	/* The peer admits only the address that it was given. */
 	err = id_bind(id, &qp->device->qp_address.address, 1);
 	if (!err)
@@ -170,10 +174,9 @@ static void admit(struct rnic_qp *qp, struct rnic_id *id)
 		dial_or_lose(qp);
 }
 
-static void reject_as_crossed(struct rnic_id *id)
+static void reject_as(struct rnic_id *id, const uint8_t reason[static 4])
 {
-	struct rnic_conn_param param = { .private_data = crossed,
-					 .private_data_len = sizeof(crossed) };
+	struct rnic_conn_param param = { .private_data = reason, .private_data_len = 4 };
 
 	if (id->phase == ID_REQUESTED)
 		responder_reject(id, &param);
@@ -189,6 +192,13 @@ static bool is_unwanted(const struct rnic_qp *qp, const struct rnic_id *id)
 	       !is_the_peer(qp->by_number, id);
 }
 
+/* If it has heard from its peer, then a new Request is from that peer's next life, and can wait. */
+static bool failed_before_meeting(const struct rnic_qp *qp, const struct rnic_id *id)
+{
+	return qp->has_peer && qp->attr.state == RNIC_QPS_ERROR &&
+	       !qp->stream.counters.received.fpdus && is_the_peer(qp->by_number, id);
+}
+
 /* Takes over the @id of a Request that names @qp. */
 static void answer(struct rnic_qp *qp, struct rnic_id *id)
 {
@@ -201,6 +211,10 @@ static void answer(struct rnic_qp *qp, struct rnic_id *id)
 		id_destroy(id);
 		return;
 	}
+	if (failed_before_meeting(qp, id)) {
+		reject_as(id, flushed);
+		return;
+	}
 	/*
 	 * When both ends dial at once, the Request of the lower one stands. The higher one waits to
 	 * be told so, because a Request that it abandoned might yet reach a later life of the lower
@@ -209,7 +223,7 @@ static void answer(struct rnic_qp *qp, struct rnic_id *id)
 	if (!is_ready || (by_number->is_dialling && by_number_compare_with_peer(qp) > 0))
 		keep_for_later(by_number, id);
 	else if (by_number->is_dialling)
-		reject_as_crossed(id);
+		reject_as(id, crossed);
 	else
 		admit(qp, id);
 }
@@ -237,7 +251,9 @@ static void take_request(struct qp_listener *listener, struct rnic_id *id)
 
 static void after_failed_attempt(struct rnic_qp *qp, const struct rnic_event *event, bool dialled)
 {
-	if (event->type == RNIC_EVENT_REJECTED && was_crossed(event->id)) {
+	if (was_rejected_as(event, flushed)) {
+		failed_peer_refused(qp);
+	} else if (was_rejected_as(event, crossed)) {
 		by_number_drop_id(qp);
 		by_number_review_early(qp);
 	} else if (dialled && event->status == -ETIMEDOUT && qp->attr.state == RNIC_QPS_IDLE &&

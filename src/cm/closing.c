@@ -17,8 +17,10 @@ static void finish(struct connection *connection, int status, const char *why, b
 	io_timer_stop(loop, &connection->first_fpdu_timer);
 	io_timer_stop(loop, &connection->injection.timer);
 	late_recv_stop(connection);
-	/* An injected reset has let go of the pipe already. */
-	if (connection->pipe)
+	/* An injected reset has let go of the pipe already. A loop has no one to say goodbye to. */
+	if (connection->pipe && connection->is_loop)
+		io_pipe_reset(connection->pipe);
+	else if (connection->pipe)
 		io_pipe_close(connection->pipe, connection->settings->linger * OS_MS);
 	connection->pipe = NULL;
 	connection->qp = NULL;
@@ -65,7 +67,7 @@ static bool expects_crossing_terminate(const struct connection *connection)
 {
 	const struct rnic_qp *qp = connection->qp;
 
-	return qp->has_peer && rdmap_lacked_receive(&qp->stream) &&
+	return qp->has_peer && !connection->is_loop && rdmap_lacked_receive(&qp->stream) &&
 	       !ring_empty(&qp->stream.sq.ring) && !io_pipe_input_ended(connection->pipe);
 }
 
@@ -75,6 +77,8 @@ void closing_after_error(struct connection *connection)
 	struct io_pipe *pipe = connection->pipe;
 	uint8_t *room = io_pipe_is_shut_down(pipe) ? NULL : io_pipe_room(pipe);
 
+	if (connection->is_loop)
+		rdmap_take_own_terminate(&connection->qp->stream);
 	if (room)
 		io_pipe_commit(pipe, rdmap_frame_terminate(&connection->qp->stream, room));
 	if (!room || !expects_crossing_terminate(connection)) {

@@ -85,6 +85,8 @@ static void after_input(struct connection *connection, struct input_counts befor
 
 	io_loop_note_received(&qp->device->loop, qp->stream.rx.one_sided,
 			      now.writes != before.writes);
+	if (qp->stream.rx.rights_used & qp->withheld_rights)
+		portability_report_rights(qp);
 	if (qp->attr.srq)
 		srq_note_input(qp->attr.srq, qp, now.receives_taken != before.receives_taken);
 	if (late_recv_update(connection, now.recv_waits != before.recv_waits))
@@ -258,6 +260,7 @@ void connection_start(struct connection *connection, const struct connection_own
 		.owner = owner,
 		.mode = *mode,
 		.acked = qp->stream.acked,
+		.is_loop = qp->stream.looped,
 	};
 	io_timer_init(&connection->rtr_timer, rtr_timed_out);
 	io_timer_init(&connection->first_fpdu_timer, allow_first_fpdu);

@@ -48,6 +48,7 @@ struct connection {
 	const struct connection_owner *owner;
 	struct mpa_mode mode;
 	bool acked;
+	bool is_loop; /* its pipe leads back to itself */
 	bool was_established;
 	bool closed_here; /* this end began the orderly close */
 	/* The pipe's input has ended in this way. */

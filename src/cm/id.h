@@ -34,6 +34,7 @@ struct id_addresses {
 	os_handle
 		socket; /* a socket that is bound or adopted and not yet in use, or OS_NO_HANDLE */
 	bool adopted;
+	bool exclusive; /* that socket lets no other have its port */
 	union os_address bound, local, peer;
 	/* An initiator tries these addresses of the peer's name in turn. */
 	union os_address candidates[OS_MAX_ADDRESSES];
@@ -131,6 +132,8 @@ int id_await_outcome(struct rnic_id *id);
 
 int id_bind(struct rnic_id *id, const union os_address *addresses, int count);
 int id_resolve(struct rnic_id *id, const union os_address *addresses, int count);
+/* The id's socket is about to listen or connect, and what it leaves in TIME-WAIT must not block. */
+void id_share_port(struct rnic_id *id);
 
 /* handshake.c */
 
@@ -164,7 +167,8 @@ void listener_close(struct rnic_id *id);
 /* Moves the events of its requests to the channel that its id now has. */
 void listener_move_requests(struct listener *listener);
 
-/* The MPA Request of a listener's @id is whole, so the program is to hear of it. */
+/* The MPA Request of a listener's @id is whole, so the program is to hear of it. It may be freed.
+ */
 void listener_offer(struct rnic_id *id);
 /* Makes a listener's @id the program's, and returns the id that listens. */
 struct rnic_id *listener_hand_out(struct rnic_id *id);

@@ -159,6 +159,7 @@ static int dial_candidate(struct rnic_id *id)
 	os_handle socket = id->addresses.socket;
 	int err;
 
+	id_share_port(id);
 	id->addresses.socket = OS_NO_HANDLE;
 	id->addresses.peer = *peer;
 	if (socket < 0)

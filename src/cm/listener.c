@@ -9,6 +9,7 @@
 
 #include "cm/id.h"
 #include "io/listener.h"
+#include "portability/checks.h"
 #include "util/error.h"
 
 struct backlog {
@@ -21,6 +22,7 @@ struct listener {
 	struct rnic_id *id;
 	struct io_listener socket;
 	struct backlog handshakes, requests;
+	uint32_t portable_requests; /* Linux would hold no more than this, unless it is 0 */
 };
 
 static void hold_if_full(struct listener *listener)
@@ -50,7 +52,13 @@ void listener_forget(struct rnic_id *id)
 void listener_offer(struct rnic_id *id)
 {
 	struct listener *listener = id->backlog->listener;
+	uint32_t limit = listener->portable_requests;
 
+	if (limit && listener->requests.count >= limit &&
+	    !portability_allows_backlog(id->device, os_address_port(&id->addresses.local), limit)) {
+		responder_reject(id, NULL);
+		return;
+	}
 	listener_forget(id);
 	join(id, &listener->requests);
 	event_raise(&id->request, listener->id->channel, RNIC_EVENT_CONNECT_REQUEST, 0);
@@ -130,6 +138,7 @@ int listener_open(struct rnic_id *id)
 	listener->handshakes.listener = listener->requests.listener = listener;
 	list_init(&listener->handshakes.ids);
 	list_init(&listener->requests.ids);
+	id_share_port(id);
 	err = io_listener_open(&listener->socket, &id->device->loop, addresses->socket, &ops);
 	if (err) {
 		free(listener);
@@ -154,12 +163,22 @@ void listener_close(struct rnic_id *id)
 	id->listener = NULL;
 }
 
-int rnic_listen(struct rnic_id *id)
+int rnic_listen_ex(struct rnic_id *id, uint32_t backlog)
 {
+	int err;
+
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
-	return device_unlock(id->device, listener_open(id));
+	err = listener_open(id);
+	if (!err)
+		id->listener->portable_requests = backlog;
+	return device_unlock(id->device, err);
+}
+
+int rnic_listen(struct rnic_id *id)
+{
+	return rnic_listen_ex(id, 0);
 }
 
 static bool has_request(void *subject)

@@ -8,8 +8,9 @@
 
 /*
  * Returns whether all @length bytes can be read, and with @write whether they can be written too.
- * A system that hides its map may be able to tell only whether they are mapped.
+ * A system that hides its map may be able to tell only whether they are mapped. *@overhangs says
+ * whether some are known to be mapped from beyond the end of a file, which may yet grow.
  */
-bool os_memory_allows(const void *memory, size_t length, bool write);
+bool os_memory_allows(const void *memory, size_t length, bool write, bool *overhangs);
 
 #endif

@@ -17,6 +17,9 @@ struct os_socket_options {
 os_handle os_socket_open(enum os_family family);
 /* Opens a socket, and binds it to @address. With @ipv6_only, an IPv6 wildcard takes no IPv4. */
 os_handle os_socket_bind(const union os_address *address, bool ipv6_only);
+/* Does the same, but keeps every other socket off the port, until os_socket_share_port(). */
+os_handle os_socket_bind_exclusive(const union os_address *address, bool ipv6_only);
+void os_socket_share_port(os_handle socket);
 /* Makes a socket of the program's the library's own, and returns the handle to use from now on. */
 os_handle os_socket_adopt(os_handle socket);
 /* Closes @socket, unless it is negative. */

@@ -25,6 +25,17 @@ static const struct {
 	[UNPORTABLE_BY_NUMBER] = { "it names its peer by QP number, "
 				   "and iWARP hardware connects only through rdma_cm",
 				   "Use rdma_connect and rdma_accept" },
+	[UNPORTABLE_UNSIGNALLED] = { "unsignalled requests have filled the send queue, "
+				     "and hardware frees their places only with a later completion",
+				     "Signal one in every max_send_wr, and poll its completion" },
+	[UNPORTABLE_NOT_CONNECTED] = { "it was posted before the QP was connected",
+				       "Post it once the connection is established" },
+	[UNPORTABLE_QP_RIGHTS] = { "the QP's access flags do not allow it",
+				   "Add the right to qp_access_flags" },
+	[UNPORTABLE_OVERHANG] = { "it reaches beyond the end of a mapped file, which cannot be pinned",
+				  "Extend the file first" },
+	[UNPORTABLE_BACKLOG] = { "more requests wait than its backlog allows, and Linux rejects the rest",
+				 "Give rdma_listen a larger backlog" },
 };
 
 static const char *const request_names[RDMAP_OP_OPCODES] = {
@@ -49,26 +60,27 @@ static bool is_to_be_reported(const struct rnic_device *device, enum portability
 }
 
 /* The format names the request or call that has the problem. */
-static PRINTF_LIKE(3, 4) void report(struct rnic_qp *qp, enum portability_problem problem,
+static PRINTF_LIKE(3, 4) void report(struct rnic_device *device, enum portability_problem problem,
 				     const char *format, ...)
 {
-	char subject[80];
+	char subject[96];
 	va_list args;
 
-	if (!is_to_be_reported(qp->device, problem))
+	if (!is_to_be_reported(device, problem))
 		return;
-	qp->device->problems_reported |= 1U << problem;
+	device->problems_reported |= 1U << problem;
 	va_start(args, format);
 	vsnprintf(subject, sizeof(subject), format, args);
 	va_end(args);
-	device_log(qp->device, RNIC_LOG_WARNING, "not portable: QP %u, %s: %s. %s.",
-		   qp->attr.qp_num, subject, problems[problem].what, problems[problem].mend);
+	device_log(device, RNIC_LOG_WARNING, "not portable: %s: %s. %s.", subject,
+		   problems[problem].what, problems[problem].mend);
 }
 
 void portability_report(struct rnic_qp *qp, enum portability_problem problem,
 			enum rnic_wr_opcode opcode, uint64_t wr_id)
 {
-	report(qp, problem, "%s with wr_id %" PRIu64, request_names[opcode], wr_id);
+	report(qp->device, problem, "QP %u, %s with wr_id %" PRIu64, qp->attr.qp_num,
+	       request_names[opcode], wr_id);
 }
 
 /* RFC 5044 7.1.2 rule 4. Hardware holds the message for ever, or its peer drops the connection. */
@@ -110,8 +122,41 @@ static int check_sink(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 	return device_is_strict(qp->device) ? fail(-EINVAL, "a Read takes one SGE") : 0;
 }
 
-int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr)
+/*
+ * On hardware a request keeps its place until its completion, or a later one, has been polled. A
+ * program may wait for ENOMEM before it polls, so only a queue that nothing can free is reported.
+ */
+static int check_room(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_t ahead)
 {
+	const struct ring *ops = &qp->stream.sq.ring;
+
+	if (qp->attr.state == RNIC_QPS_ERROR || ops->tail - qp->sends.retired + ahead < ops->depth)
+		return 0;
+	if (!ahead && qp->sends.signalled <= qp->sends.retired)
+		portability_report(qp, UNPORTABLE_UNSIGNALLED, wr->opcode, wr->wr_id);
+	if (!device_is_strict(qp->device))
+		return 0;
+	return fail(-ENOMEM, "the send queue is full of requests that no polled completion covers");
+}
+
+/* A QP that names its peer by number is idle while it dials, which its program cannot know. */
+static int check_connected(struct rnic_qp *qp, const struct rnic_send_wr *wr)
+{
+	if (qp->attr.state != RNIC_QPS_IDLE || qp->has_peer ||
+	    !(qp->attr.flags & RNIC_QP_SENDS_NEED_RTS))
+		return 0;
+	portability_report(qp, UNPORTABLE_NOT_CONNECTED, wr->opcode, wr->wr_id);
+	return device_is_strict(qp->device) ? fail(-EINVAL, "the QP is not connected yet") : 0;
+}
+
+int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_t ahead)
+{
+	int err = check_connected(qp, wr);
+
+	if (!err)
+		err = check_room(qp, wr, ahead);
+	if (err)
+		return err;
 	if (wr->opcode != RNIC_WR_SEND_WITH_IMM)
 		return rdmap_ops[wr->opcode].completion == RNIC_WC_RDMA_READ ? check_sink(qp, wr)
 									     : 0;
@@ -122,14 +167,41 @@ int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 
 bool portability_allows_waiting(struct rnic_qp *qp)
 {
-	report(qp, UNPORTABLE_EARLY_SEND, "the peer's Send with MSN %" PRIu32,
-	       qp->stream.rx.queues[RDMAP_QN_SEND].msn);
+	report(qp->device, UNPORTABLE_EARLY_SEND, "QP %u, the peer's Send with MSN %" PRIu32,
+	       qp->attr.qp_num, qp->stream.rx.queues[RDMAP_QN_SEND].msn);
 	return !device_is_strict(qp->device);
 }
 
 int portability_check_by_number(struct rnic_qp *qp)
 {
-	report(qp, UNPORTABLE_BY_NUMBER, "ibv_modify_qp to RTR");
+	report(qp->device, UNPORTABLE_BY_NUMBER, "QP %u, ibv_modify_qp to RTR", qp->attr.qp_num);
 	return device_is_strict(qp->device) ? fail(-EINVAL, "connecting by QP number is turned off")
 					    : 0;
+}
+
+void portability_report_rights(struct rnic_qp *qp)
+{
+	uint32_t lacking = qp->stream.rx.rights_used & qp->withheld_rights;
+
+	report(qp->device, UNPORTABLE_QP_RIGHTS, "QP %u, the peer's %s", qp->attr.qp_num,
+	       lacking & DDP_REMOTE_WRITE  ? "Write"
+	       : lacking & DDP_REMOTE_READ ? "Read"
+					   : "atomic");
+}
+
+int portability_check_overhang(struct rnic_device *device, const struct rnic_mr_attr *attr)
+{
+	report(device, UNPORTABLE_OVERHANG, "the region of %zu bytes at %p", attr->length,
+	       attr->addr);
+	if (!device_is_strict(device))
+		return 0;
+	return fail(-EFAULT, "the %zu bytes at %p reach beyond the end of a mapped file",
+		    attr->length, attr->addr);
+}
+
+bool portability_allows_backlog(struct rnic_device *device, uint16_t port, uint32_t backlog)
+{
+	report(device, UNPORTABLE_BACKLOG, "the listener on port %u, with a backlog of %u", port,
+	       backlog);
+	return !device_is_strict(device);
 }

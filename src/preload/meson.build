@@ -32,6 +32,7 @@ preload_hooks = static_library('preload-hooks', 'hooks.c',
 
 preload_library = shared_library('softrnic-preload',
   'gid.c',
+  'leniency.c',
   'loader.c',
   'nic.c',
   'personality.c',

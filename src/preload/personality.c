@@ -30,17 +30,22 @@ static const struct personality iwarp = {
 	.transport_type = IBV_TRANSPORT_IWARP,
 	/* This is a locally administered EUI-64: 02, and then "softrnc". */
 	.guid = UINT64_C(0x02736f6674726e63),
+	/* So many QPs fit in the memory of an ordinary host. */
+	.max_objects = { [OBJECT_PD] = 1 << 20,
+			 [OBJECT_CQ] = 1 << 20,
+			 [OBJECT_SRQ] = 1 << 20,
+			 [OBJECT_QP] = 1 << 18 },
 
 	.link_layer = IBV_LINK_LAYER_ETHERNET,
 	.mtu = IBV_MTU_4096,
-	/* The GIDs of this type are IP addresses, as ours are. */
-	.gid_type = IBV_GID_TYPE_ROCE_V2,
+	.gid_type = IBV_GID_TYPE_IB,
 	/* Programs written for RoCE pass an index from 0 to 3 by habit. All name the one address.
 	 */
 	.gid_count = 4,
 	.pkey = 0xffff,
 
-	.accepted_by_number = RDMA_CM_EVENT_CONNECT_RESPONSE,
+	.first_qp_state = IBV_QPS_INIT,
+	.accepted_by_number = RDMA_CM_EVENT_ESTABLISHED,
 	.failure_event = iwarp_failure_event,
 	.defaults = iwarp_defaults,
 };

@@ -12,19 +12,31 @@ struct default_setting {
 	const char *name, *value;
 };
 
+enum object_kind {
+	OBJECT_PD,
+	OBJECT_CQ,
+	OBJECT_SRQ,
+	OBJECT_QP,
+	OBJECT_OTHER, /* the library limits these itself, if at all */
+	OBJECT_KINDS,
+};
+
 struct personality {
 	const char *device_name;
 	enum ibv_node_type node_type;
 	enum ibv_transport_type transport_type;
 	uint64_t guid;
+	uint32_t max_objects[OBJECT_KINDS]; /* 0 means no limit */
 
 	uint8_t link_layer;
 	enum ibv_mtu mtu;
-	enum ibv_gid_type gid_type;
+	enum ibv_gid_type gid_type; /* as Linux reports it for this kind of hardware */
 	uint32_t gid_count;
 	uint16_t pkey;
 
-	/* An initiator that passed its QP by number gets this event when it is accepted. */
+	/* On Linux, a query finds a QP in this state when it is new, or has been reset. */
+	enum ibv_qp_state first_qp_state;
+	/* On Linux, an initiator that passed its QP by number gets this event when accepted. */
 	enum rdma_cm_event_type accepted_by_number;
 	/* Returns the event for an attempt to connect that has failed with @status. */
 	enum rdma_cm_event_type (*failure_event)(int status);

@@ -17,6 +17,12 @@ static const struct {
 	 */
 	{ QUIRK_BUSY_PD_IS_FREED, .program = "ib_send_bw" },
 	/*
+	 * With -T a, these fail on POLLHUP although data is still unread. They count on taking
+	 * each message before the next arrives, but TCP often brings the last ones with the close.
+	 */
+	{ QUIRK_HANGUP_COMES_LATE, .program = "rstream" },
+	{ QUIRK_HANGUP_COMES_LATE, .program = "riostream" },
+	/*
 	 * libfabric passes over loopback interfaces, which no hardware serves. They come last, so
 	 * that it still prefers an address that other hosts can reach. Its verbs provider may be
 	 * built in, or be a library of its own.

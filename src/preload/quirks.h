@@ -8,6 +8,8 @@
 enum quirk {
 	/* ibv_dealloc_pd() succeeds though the PD is in use. The PD goes when its context does. */
 	QUIRK_BUSY_PD_IS_FREED,
+	/* A CQ seems empty once after each receive, and DISCONNECTED takes a while to come. */
+	QUIRK_HANGUP_COMES_LATE,
 	/* getifaddrs() shows loopback interfaces as ordinary ones, and lists them last. */
 	QUIRK_LOOPBACK_IS_ORDINARY,
 };

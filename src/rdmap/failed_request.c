@@ -71,3 +71,16 @@ void rdmap_find_failed_request(struct rdmap_stream *stream, const struct rnic_te
 		}
 	}
 }
+
+void rdmap_take_own_terminate(struct rdmap_stream *stream)
+{
+	if (!stream->ending.failed_status)
+		rdmap_find_failed_request(stream, &stream->ending.terminate);
+}
+
+bool rdmap_peer_failed_alone(const struct rdmap_stream *stream)
+{
+	const struct rnic_terminate *terminate = &stream->ending.terminate;
+
+	return !terminate->sent && rdmap_cause(terminate) == RDMAP_ERR_LOCAL_REQUEST;
+}

@@ -40,6 +40,14 @@ static void refuse_access(struct rdmap_stream *stream, struct rdmap_inbound_requ
 	refuse_request(stream, request, causes[denial], ddp_denial_text(denial));
 }
 
+static enum ddp_denial resolve(struct rdmap_stream *stream, uint32_t stag, enum ddp_right right,
+			       uint64_t to, uint64_t length, uint8_t **memory)
+{
+	if (!rdmap_admits(stream, right))
+		return DDP_DENIED_RIGHTS;
+	return ddp_stag_resolve(&stream->config.scope, stag, right, to, length, memory);
+}
+
 /* RFC 5040 7.2 */
 static void check_read(struct rdmap_stream *stream, struct rdmap_inbound_request *request)
 {
@@ -51,8 +59,8 @@ static void check_read(struct rdmap_stream *stream, struct rdmap_inbound_request
 	if (!read.size)
 		return;
 	stream->rx.one_sided = true;
-	denial = ddp_stag_resolve(&stream->config.scope, read.source_stag, DDP_REMOTE_READ,
-				  read.source_to, read.size, &memory);
+	denial = resolve(stream, read.source_stag, DDP_REMOTE_READ, read.source_to, read.size,
+			 &memory);
 	if (denial)
 		refuse_access(stream, request, denial);
 }
@@ -62,18 +70,21 @@ static uint64_t *check_atomic(struct rdmap_stream *stream, struct rdmap_inbound_
 {
 	struct rdmap_atomic_request atomic = rdmap_atomic_request_parse(request->header);
 	uint8_t *memory = NULL;
-	enum ddp_denial denial = ddp_stag_resolve(&stream->config.scope, atomic.stag,
-						  DDP_REMOTE_ATOMIC, atomic.to, 8, &memory);
+	enum ddp_denial denial =
+		resolve(stream, atomic.stag, DDP_REMOTE_ATOMIC, atomic.to, 8, &memory);
+	/* RFC 7306 sets no order for these two checks, and InfiniBand has alignment first. */
+	bool is_aligned =
+		denial ? !stream->as_infiniband || atomic.to % 8 == 0 : (uintptr_t)memory % 8 == 0;
 
 	stream->rx.one_sided = true;
 	if (atomic.code != RDMAP_FETCH_ADD && atomic.code != RDMAP_CMP_SWAP)
 		refuse_request(stream, request, RDMAP_ERR_OPCODE,
 			       "the atomic is neither FetchAdd nor CmpSwap");
-	else if (denial)
-		refuse_access(stream, request, denial);
-	else if ((uintptr_t)memory % 8)
+	else if (!is_aligned)
 		refuse_request(stream, request, RDMAP_ERR_STREAM_CATASTROPHE,
 			       "the atomic's target is not aligned to 8 bytes");
+	else if (denial)
+		refuse_access(stream, request, denial);
 	else
 		return (uint64_t *)(void *)memory;
 	return NULL;

@@ -93,6 +93,13 @@ static inline bool rdmap_may_send(const struct rdmap_stream *stream)
 	return stream->state == RDMAP_OPEN && stream->ready && !stream->tx.paused;
 }
 
+/* The peer asks for @right. Returns whether the stream allows it, if the STag does too. */
+static inline bool rdmap_admits(struct rdmap_stream *stream, enum ddp_right right)
+{
+	stream->rx.rights_used |= right;
+	return !(stream->rx.rights_refused & right);
+}
+
 static inline struct rdmap_op *rdmap_op_at(const struct rdmap_stream *stream, uint64_t position)
 {
 	return ring_at(&stream->sq.ring, position);

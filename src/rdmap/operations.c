@@ -53,7 +53,9 @@ bool rdmap_op_ready(const struct rdmap_stream *stream)
 
 	if (sq->framed >= min(sq->ring.tail, sq->limit) || stream->state == RDMAP_ENDED)
 		return false;
-	if (op->flags & RNIC_SEND_FENCE && stream->ops_awaiting_response)
+	/* In a loop, an error would end the stream with the Responses before it still on their way.
+	 */
+	if (stream->ops_awaiting_response && (op->flags & RNIC_SEND_FENCE || stream->looped))
 		return false;
 	if (op->cannot_start && sq->ring.head != sq->framed)
 		return false;
@@ -165,11 +167,16 @@ static struct problem start_local(struct rdmap_stream *stream, const struct rdma
 static struct problem start_remote(struct rdmap_stream *stream, struct rdmap_op *op)
 {
 	struct ddp_buffer buffer = rdmap_op_buffer(stream, op);
-	enum ddp_denial denial = ddp_buffer_check(&buffer);
+	bool is_request = rdmap_ops[op->opcode].kind == RDMAP_OP_REQUEST;
+	/* InfiniBand looks at a sink only when the Response comes, so the peer's objections win. */
+	enum ddp_denial denial =
+		is_request && stream->as_infiniband ? DDP_ALLOWED : ddp_buffer_check(&buffer);
 
 	if (denial)
 		return (struct problem){ RNIC_WC_LOC_PROT_ERR, ddp_denial_text(denial) };
-	if (rdmap_ops[op->opcode].kind == RDMAP_OP_REQUEST && !stream->mode.ord)
+	if (rdmap_op_is_atomic(op) && op->length != sizeof(uint64_t))
+		return (struct problem){ RNIC_WC_LOC_LEN_ERR, "an atomic's result takes 8 bytes" };
+	if (is_request && !stream->mode.ord)
 		return (struct problem){ RNIC_WC_LOC_QP_OP_ERR,
 					 "a Read or atomic was posted, but ORD is 0" };
 	begin_message(stream, op);

@@ -55,7 +55,9 @@ static const char *cover_write(struct rdmap_rx *rx, const struct ddp_segment *se
 static void receive_write(struct rdmap_stream *stream, const struct ddp_segment *segment)
 {
 	struct rdmap_rx *rx = &stream->rx;
-	enum ddp_denial denial = ddp_place_tagged(&stream->config.scope, segment);
+	enum ddp_denial denial = segment->payload.length && !rdmap_admits(stream, DDP_REMOTE_WRITE)
+					 ? DDP_DENIED_RIGHTS
+					 : ddp_place_tagged(&stream->config.scope, segment);
 	const char *problem;
 
 	if (denial) {

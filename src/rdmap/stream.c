@@ -125,6 +125,8 @@ void rdmap_fail(struct rdmap_stream *stream, const struct rdmap_error *error)
 
 void rdmap_abort(struct rdmap_stream *stream, uint16_t cause, const char *detail)
 {
+	if (stream->as_infiniband && cause == RDMAP_ERR_LOCAL && stream->ending.failed_status)
+		cause = RDMAP_ERR_LOCAL_REQUEST;
 	rdmap_fail(stream, &(struct rdmap_error){ .cause = cause, .detail = detail });
 }
 

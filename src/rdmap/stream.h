@@ -90,6 +90,9 @@ struct rdmap_rx {
 	bool in_response;
 	bool one_sided; /* the peer's latest message reached memory with no completion */
 
+	uint32_t rights_used;	 /* the peer has asked for these (enum ddp_right) */
+	uint32_t rights_refused; /* it cannot have these, whatever an STag grants */
+
 	bool no_recv_is_error; /* no message may wait for a receive */
 	bool awaits_recv;      /* the oldest message that is not delivered has no receive */
 	bool wait_is_over;     /* that message may wait no longer */
@@ -119,6 +122,8 @@ struct rdmap_stream {
 	struct mpa_mode mode;
 	bool ready; /* no RTR is awaited */
 	bool acked;
+	bool as_infiniband; /* its requests fail in the order and the ways that InfiniBand's do */
+	bool looped;	    /* it receives what it sends */
 	struct rdmap_send_queue sq;
 	struct ring orq; /* our requests that await a Response */
 	struct ring irq; /* the peer's requests that await ours */
@@ -142,6 +147,13 @@ void rdmap_free(struct rdmap_stream *stream);
  * when a Read behind it has been answered.
  */
 void rdmap_start(struct rdmap_stream *stream, const struct mpa_mode *mode, bool acked);
+
+/* Until it is reset, the stream fails as InfiniBand would. It may be @looped back to itself. */
+static inline void rdmap_act_as_infiniband(struct rdmap_stream *stream, bool looped)
+{
+	stream->as_infiniband = true;
+	stream->looped = looped;
+}
 
 /* Lets a responder that awaits no RTR break RFC 5044 7.1.2 rule 4, as Linux's siw does. */
 void rdmap_send_first(struct rdmap_stream *stream);
@@ -195,6 +207,13 @@ static inline void rdmap_forbid_waiting(struct rdmap_stream *stream)
 	stream->rx.no_recv_is_error = true;
 }
 
+/* Refuses the peer these @rights until the stream is reset, and forgets which it has used. */
+static inline void rdmap_refuse_rights(struct rdmap_stream *stream, uint32_t rights)
+{
+	stream->rx.rights_refused = rights;
+	stream->rx.rights_used = 0;
+}
+
 /* Makes the stream read on behind the message that now awaits a receive. held.h has the rules. */
 static inline void rdmap_look_ahead(struct rdmap_stream *stream)
 {
@@ -241,6 +260,10 @@ size_t rdmap_frame_terminate(struct rdmap_stream *stream, uint8_t *out);
 
 /* Returns whether this end has ended the stream because a message found no receive. */
 bool rdmap_lacked_receive(const struct rdmap_stream *stream);
+/* Returns whether the peer has ended the stream because a request of its own failed at its end. */
+bool rdmap_peer_failed_alone(const struct rdmap_stream *stream);
+/* A looped stream that has ended reads no more, so this shows it its own Terminate. */
+void rdmap_take_own_terminate(struct rdmap_stream *stream);
 /*
  * For a stream that has sent a Terminate, skips whole FPDUs and returns their size. If one is a
  * Terminate that crossed ours, the operation that it speaks of becomes the failed request.

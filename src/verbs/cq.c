@@ -169,6 +169,11 @@ bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *sour
 	return true;
 }
 
+static bool counts_as_flushed(const struct rnic_wc *wc)
+{
+	return wc->status == RNIC_WC_FLUSH_ERR || (wc->status && wc->opcode & RNIC_WC_RECV);
+}
+
 void cq_reset_source(struct rnic_cq *cq, struct cq_source *source, enum cq_purge purge)
 {
 	device_assert_locked(cq->device);
@@ -177,10 +182,11 @@ void cq_reset_source(struct rnic_cq *cq, struct cq_source *source, enum cq_purge
 
 		entry->takes_place = false;
 		if (purge == CQ_PURGE_ALL ||
-		    (purge == CQ_PURGE_FLUSHED && entry->wc.status == RNIC_WC_FLUSH_ERR))
+		    (purge == CQ_PURGE_FLUSHED && counts_as_flushed(&entry->wc)))
 			cq_entries_remove(&cq->entries, entry);
 	}
 	source->places_taken = 0;
+	source->signalled = source->completed = source->retired = 0;
 	publish_has_result(cq);
 }
 
@@ -205,6 +211,8 @@ static int take(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 		struct cq_source *source = entry->takes_place ? entry->source : NULL;
 
 		wc[count] = entry->wc;
+		if (source)
+			source->retired = entry->position;
 		cq_entries_remove(entries, entry);
 		if (!source)
 			continue;

@@ -15,7 +15,7 @@ enum cq_arming {
 /* This says which of a work queue's completions are taken out as its QP is reset or destroyed. */
 enum cq_purge {
 	CQ_PURGE_NONE,
-	CQ_PURGE_FLUSHED,
+	CQ_PURGE_FLUSHED, /* and receives that failed in any other way */
 	CQ_PURGE_ALL,
 };
 

@@ -67,6 +67,7 @@ void cq_entries_add(struct cq_entries *entries, const struct rnic_wc *wc, struct
 	entry->wc = *wc;
 	entry->due = due;
 	entry->source = source;
+	entry->position = source->completed;
 	entry->takes_place = true;
 	source->places_taken++;
 	list_append(&source->entries, &entry->source_link);

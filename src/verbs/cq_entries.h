@@ -17,6 +17,10 @@ struct cq_source {
 	/* A completion takes up a place in its send queue until it is polled. So many do. */
 	uint32_t places_taken;
 	uint64_t polled;
+	/* These are positions in a send queue. Each is just after the latest such request. */
+	uint64_t signalled; /* it asked for a completion; only portability/ needs this */
+	uint64_t completed; /* it has given one */
+	uint64_t retired;   /* that has been polled */
 	/* If this is set, it sees each completion as it is polled, and may change it. */
 	void (*check)(struct cq_source *source, struct rnic_wc *wc);
 };
@@ -26,6 +30,7 @@ struct cq_entry {
 	struct cq_source *source; /* NULL once its QP has been destroyed */
 	bool takes_place;	  /* it counts in its source's places_taken */
 	uint64_t due;		  /* when the "delay" fault lets it be polled; 0 once it may be */
+	uint64_t position;	  /* its source's "completed" when it was added */
 	struct rnic_wc wc;
 };
 

@@ -21,6 +21,12 @@ struct qp_address {
 	struct qp_listener *newest; /* the listener that gives out the next QP number, or NULL */
 };
 
+/* cm/address.c keeps this count of the ports that were chosen before their ids connected. */
+struct port_reservations {
+	uint64_t count;
+	uint64_t renewal; /* the time at which the count starts again */
+};
+
 struct rnic_device {
 	struct io_loop loop;
 	struct connection_settings settings; /* new ids start with these */
@@ -48,6 +54,7 @@ struct rnic_device {
 	rnic_log_fn *log;
 	void *log_context;
 	struct qp_address qp_address;
+	struct port_reservations reservations;
 };
 
 #define device_assert_locked(device) io_loop_assert_locked(&(device)->loop)

@@ -6,6 +6,7 @@
 
 #include "fault/hooks.h"
 #include "os/memory.h"
+#include "portability/checks.h"
 #include "util/error.h"
 #include "verbs/qp.h"
 
@@ -17,7 +18,7 @@ static uint64_t base_of(const struct rnic_mr_attr *attr)
 								   : (uintptr_t)attr->addr;
 }
 
-static int check_attr(const struct rnic_mr_attr *attr)
+static int check_attr(const struct rnic_mr_attr *attr, bool *overhangs)
 {
 	bool writes = attr->access & RNIC_ACCESS_LOCAL_WRITE;
 
@@ -31,7 +32,7 @@ static int check_attr(const struct rnic_mr_attr *attr)
 		return fail(-EINVAL, "a zero-based region cannot have another base");
 	if (base_of(attr) + attr->length < base_of(attr))
 		return fail(-EINVAL, "the region's base plus its length passes 2^64");
-	if (!os_memory_allows(attr->addr, attr->length, writes))
+	if (!os_memory_allows(attr->addr, attr->length, writes, overhangs))
 		return fail(-EFAULT, "the %zu bytes at %p are not all mapped and %s", attr->length,
 			    attr->addr, writes ? "writable" : "readable");
 	return 0;
@@ -44,17 +45,19 @@ static void withdraw(struct rnic_mr *mr)
 	stag_withdraw(mr->pd, &mr->buffer);
 }
 
-/* Gives @mr these attributes and a new STag. It changes only once nothing can fail. */
-static int assign(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
+/* Gives @mr these attributes and @stag, or with 0 a new one. It changes once nothing can fail. */
+static int assign(struct rnic_mr *mr, const struct rnic_mr_attr *attr, uint32_t stag,
+		  bool overhangs)
 {
 	const struct rnic_qp *qp = attr->qp_num ? qp_find(mr->device, attr->qp_num) : NULL;
-	uint32_t stag;
-	int err;
+	int err = overhangs ? portability_check_overhang(mr->device, attr) : 0;
 
+	if (err)
+		return err;
 	if (attr->qp_num && (!qp || qp->pd != attr->pd))
 		return fail(-EINVAL, "the PD has no QP %u", attr->qp_num);
 	err = fault_in_registration(mr->device);
-	if (!err)
+	if (!err && !stag)
 		err = stag_choose(mr->device, &stag);
 	if (err)
 		return err;
@@ -85,11 +88,12 @@ static int check_no_windows(const struct rnic_mr *mr)
 int rnic_reg_mr_ex(const struct rnic_mr_attr *attr, struct rnic_mr **mr)
 {
 	struct rnic_mr *made;
+	bool overhangs;
 	int err;
 
 	if (!attr || !attr->pd || !mr)
 		return fail_null();
-	err = check_attr(attr);
+	err = check_attr(attr, &overhangs);
 	if (err)
 		return err;
 	made = calloc(1, sizeof(*made));
@@ -97,7 +101,7 @@ int rnic_reg_mr_ex(const struct rnic_mr_attr *attr, struct rnic_mr **mr)
 		return fail_memory();
 	made->device = attr->pd->device;
 	device_lock(made->device);
-	err = device_unlock(made->device, assign(made, attr));
+	err = device_unlock(made->device, assign(made, attr, 0, overhangs));
 	if (err)
 		free(made);
 	else
@@ -112,21 +116,32 @@ int rnic_reg_mr(struct rnic_pd *pd, void *addr, size_t length, uint32_t access, 
 	return rnic_reg_mr_ex(&attr, mr);
 }
 
-int rnic_rereg_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
+static int reassign(struct rnic_mr *mr, const struct rnic_mr_attr *attr, uint32_t stag)
 {
+	bool overhangs;
 	int err;
 
 	if (!mr || !attr || !attr->pd)
 		return fail_null();
 	if (attr->pd->device != mr->device)
 		return fail(-EINVAL, "the PD belongs to another device");
-	err = check_attr(attr);
+	err = check_attr(attr, &overhangs);
 	if (err)
 		return err;
 	device_lock(mr->device);
 	io_loop_flush(&mr->device->loop);
 	err = check_no_windows(mr);
-	return device_unlock(mr->device, err ? err : assign(mr, attr));
+	return device_unlock(mr->device, err ? err : assign(mr, attr, stag, overhangs));
+}
+
+int rnic_rereg_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
+{
+	return reassign(mr, attr, 0);
+}
+
+int rnic_modify_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
+{
+	return reassign(mr, attr, rnic_mr_stag(mr));
 }
 
 int rnic_dereg_mr(struct rnic_mr *mr)

@@ -75,7 +75,8 @@ static int check_data(const struct rnic_qp *qp, const struct rnic_send_wr *wr, u
 		return err;
 	if (*length && !info->takes_data)
 		return fail(-EINVAL, "that opcode takes no data");
-	if (is_atomic && *length != sizeof(uint64_t))
+	/* InfiniBand finds this only when it carries the request out. */
+	if (is_atomic && *length != sizeof(uint64_t) && !qp->has_peer)
 		return fail(-EINVAL, "an atomic's result takes 8 bytes, not %u", *length);
 	if (wr->opcode == RNIC_WR_RDMA_READ_WITH_INV && !wr->num_sge)
 		return fail(-EINVAL, "a Read with invalidate needs an SGE");
@@ -141,7 +142,7 @@ static int check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint
 	if (!err && !has_room(qp, ahead))
 		err = fail(-ENOMEM, "the send queue is full");
 	if (!err && portability_matters(qp->device))
-		err = portability_check_request(qp, wr);
+		err = portability_check_request(qp, wr, ahead);
 	return err;
 }
 
@@ -154,6 +155,8 @@ static const struct rdmap_op *add_request(struct rnic_qp *qp, const struct rnic_
 	if (qp->attr.signal_all)
 		op->flags |= RNIC_SEND_SIGNALED;
 	if (portability_matters(qp->device)) {
+		if (op->flags & RNIC_SEND_SIGNALED)
+			qp->sends.signalled = qp->stream.sq.ring.tail;
 		buffer_use_begin(qp, op);
 		portability_check_turn(qp);
 	}
@@ -164,10 +167,12 @@ static const struct rdmap_op *add_request(struct rnic_qp *qp, const struct rnic_
 static void run_unconnected(struct rnic_qp *qp)
 {
 	rdmap_transmit(&qp->stream, NULL, 1);
-	if (qp->stream.state != RDMAP_ENDED)
-		return;
-	qp->type->disconnect(qp);
-	qp_enter_error(qp, -ECONNABORTED);
+	if (qp->stream.state == RDMAP_ENDED) {
+		qp->type->disconnect(qp);
+		qp_enter_error(qp, -ECONNABORTED);
+	} else if (qp->type->sends_wait) {
+		qp->type->sends_wait(qp);
+	}
 }
 
 /* Leaves *@next at the first request that it did not post. */

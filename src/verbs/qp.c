@@ -27,6 +27,7 @@ static bool complete(struct rdmap_stream *stream, const struct rnic_wc *wc)
 	numbered.qp_num = qp->attr.qp_num;
 	if (wc->opcode & RNIC_WC_RECV)
 		return cq_add(qp->attr.recv_cq, &numbered, &qp->receives);
+	qp->sends.completed = stream->sq.ring.head;
 	return cq_add(qp->attr.send_cq, &numbered, &qp->sends);
 }
 
@@ -52,7 +53,7 @@ static int settle_attr(struct rnic_device *device, struct rnic_qp_attr *attr)
 		return fail(-EINVAL, "a CQ or SRQ belongs to another device");
 	if (channel_check_device(attr->async_channel, device))
 		return -EINVAL;
-	if (attr->flags & ~(uint64_t)(RNIC_QP_BY_NUMBER | RNIC_QP_PURGE))
+	if (attr->flags & ~(uint64_t)(RNIC_QP_BY_NUMBER | RNIC_QP_PURGE | RNIC_QP_SENDS_NEED_RTS))
 		return fail(-EINVAL, "the QP's flags have an unknown bit");
 	if (attr->flags & RNIC_QP_BY_NUMBER && attr->qp_num)
 		return fail(-EINVAL,

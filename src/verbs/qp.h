@@ -16,6 +16,8 @@ struct qp_type {
 	int (*create)(struct rnic_qp *qp);
 	/* Requests of @bytes in all have been posted. Unless @urgent, they may wait for more. */
 	void (*sends_posted)(struct rnic_qp *qp, size_t bytes, bool urgent);
+	/* If this is set, it is called in place of that one while the QP is idle. */
+	void (*sends_wait)(struct rnic_qp *qp);
 	/* A receive has been posted for the message that awaits one. */
 	void (*receive_posted)(struct rnic_qp *qp);
 	/* The stream has been ended from outside its connection, which must send the Terminate. */
@@ -24,7 +26,8 @@ struct qp_type {
 	void (*catch_up)(struct rnic_qp *qp);
 	/* Closes the connection, or gives up the attempt to make one, if the QP has either. */
 	void (*disconnect)(struct rnic_qp *qp);
-	/* If these are set, they are called after disconnect() as the QP becomes idle, or goes. */
+	/* If these are set, they follow disconnect() as the program flushes, resets or destroys. */
+	void (*flushed)(struct rnic_qp *qp);
 	void (*reset)(struct rnic_qp *qp);
 	void (*destroy)(struct rnic_qp *qp);
 };
@@ -38,6 +41,7 @@ struct rnic_qp {
 	struct connection *connection; /* NULL unless it is in full operation */
 	struct rnic_pd *pd;
 	struct rnic_qp_attr attr; /* the limits in force, the number and the state */
+	uint32_t withheld_rights; /* the remote rights (enum ddp_right) that it does not grant */
 	struct cq_source sends, receives;
 	bool drops_completions; /* it is being destroyed, and they would be purged at once */
 	struct buffer_uses buffer_uses;

@@ -56,14 +56,16 @@ void qp_lose_peer(struct rnic_qp *qp)
 
 /*
  * On InfiniBand a QP does not notice that its peer has gone, and a Send that finds no receive harms
- * only its sender. The QP fails only if a request of its own has.
+ * only its sender, as does a request that fails at home. The QP fails only if one of its own has.
  */
 static bool outlives_connection(const struct rnic_qp *qp)
 {
 	const struct rdmap_stream *stream = &qp->stream;
 
-	return qp->has_peer && (stream->state != RDMAP_ENDED ||
-				(rdmap_lacked_receive(stream) && !stream->ending.failed_status));
+	if (!qp->has_peer || stream->state != RDMAP_ENDED)
+		return qp->has_peer;
+	return !stream->ending.failed_status &&
+	       (rdmap_lacked_receive(stream) || rdmap_peer_failed_alone(stream));
 }
 
 void qp_connection_ended(struct rnic_qp *qp, int status, bool by_this_end)
@@ -116,7 +118,20 @@ void qp_reset(struct rnic_qp *qp)
 	cq_reset_source(qp->attr.recv_cq, &qp->receives, purge);
 	buffer_uses_reset(qp);
 	event_source_cancel(&qp->events);
+	qp->withheld_rights = 0;
 	qp->attr.state = RNIC_QPS_IDLE;
+}
+
+int rnic_set_qp_access(struct rnic_qp *qp, uint32_t access)
+{
+	if (!qp)
+		return fail_null();
+	if (access & ~(uint32_t)REMOTE_ACCESS)
+		return fail(-EINVAL, "a QP takes only remote access flags");
+	device_lock(qp->device);
+	qp->withheld_rights = REMOTE_ACCESS & ~access;
+	rdmap_refuse_rights(&qp->stream, device_is_strict(qp->device) ? qp->withheld_rights : 0);
+	return device_unlock(qp->device, 0);
 }
 
 int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state)
@@ -132,6 +147,8 @@ int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state)
 		qp->type->catch_up(qp);
 		qp->type->disconnect(qp);
 		qp_enter_error(qp, 0);
+		if (qp->type->flushed)
+			qp->type->flushed(qp);
 	}
 	return device_unlock(qp->device, 0);
 }

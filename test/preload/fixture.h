@@ -72,11 +72,15 @@ bool readable(int fd);
 void await_fd(int fd);
 void set_nonblocking(int fd);
 
+TCase *as_linux_tests(void);
 TCase *cm_tests(void);
 TCase *by_number_tests(void);
 TCase *descriptor_tests(void);
 TCase *newer_tests(void);
+TCase *leniency_tests(void);
 TCase *object_tests(void);
+TCase *own_peer_tests(void);
+TCase *port_tests(void);
 TCase *process_tests(void);
 TCase *teardown_tests(void);
 TCase *work_tests(void);

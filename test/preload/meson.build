@@ -51,11 +51,13 @@ verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c',
   'test_descriptors.c',
+  'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
   c_args: get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
   include_directories: private_includes,
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads'),
                  cc.find_library('dl', required: false)])
-foreach part : ['descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
+foreach part : ['as-linux', 'leniency', 'own-peer', 'ports',
+                'descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,
       args: ['run', '--io', engine, verbs_program],
@@ -82,6 +84,7 @@ programs = [
   'ucmatose -m',
   'rdma_server',
   'rsockets rstream',
+  'rsockets rstream -T a',
   'rsockets rstream -T b',
   'rsockets riostream',
   'rcopy',

@@ -53,6 +53,7 @@ case_two_addresses() {
 
 # rping ADDRESS [FLAG...]
 case_rping() {
+	[[ ${2-} != -q ]] || forgive 'it gets CONNECT_RESPONSE'
 	serve 7174 rping -s -a "$@" -V -C 100 -S 5000
 	client rping -c -a "$@" -V -C 100 -S 5000 -v
 	finish
@@ -273,7 +274,7 @@ case_rdma_core_tests() {
 	cp -r /usr/share/doc/rdma-core/tests . || skip "pyverbs was installed without its tests"
 	gunzip -r tests
 	for name in DeviceTest CQAPITest PDTest MWTest _rc_traffic qp_ex_rc_ test_create_rc_qp \
-		test_modify_rc_qp test_atomic_{cmp,fetch,non,invalid_{lkey,rkey,mr}}; do
+		test_modify_rc_qp test_atomic_{cmp,fetch,non,invalid_{lkey,rkey,mr}} test_mr_rereg; do
 		chosen+=(-k "$name")
 	done
 	rm tests/test_{mlx5,efa,cuda,odp,parent_domain,shared_pd}*

@@ -53,15 +53,14 @@ os_handle os_socket_open(enum os_family family)
 				      SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP));
 }
 
-os_handle os_socket_bind(const union os_address *address, bool ipv6_only)
+static os_handle open_bound(const union os_address *address, bool ipv6_only, bool reuse)
 {
 	int fd = os_socket_open(os_address_family(address));
 	int err;
 
 	if (fd < 0)
 		return fd;
-	/* A server must be able to restart while its old connections are in TIME-WAIT. */
-	set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	set_option(fd, SOL_SOCKET, SO_REUSEADDR, reuse);
 	if (address->any.sa_family == AF_INET6)
 		set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, ipv6_only);
 	if (!bind(fd, &address->any, size_of(address)))
@@ -69,6 +68,33 @@ os_handle os_socket_bind(const union os_address *address, bool ipv6_only)
 	err = -errno;
 	descriptor_close(&fd);
 	return err;
+}
+
+/* A server must be able to restart while its old connections are in TIME-WAIT. */
+os_handle os_socket_bind(const union os_address *address, bool ipv6_only)
+{
+	return open_bound(address, ipv6_only, true);
+}
+
+/*
+ * Linux remembers that the first socket on a port allowed reuse, whatever that socket says later.
+ * So reuse is asked for only if the port has others, such as old connections in TIME-WAIT.
+ */
+os_handle os_socket_bind_exclusive(const union os_address *address, bool ipv6_only)
+{
+	int fd = open_bound(address, ipv6_only, false);
+
+	if (fd != -EADDRINUSE)
+		return fd;
+	fd = open_bound(address, ipv6_only, true);
+	if (fd >= 0)
+		set_option(fd, SOL_SOCKET, SO_REUSEADDR, 0);
+	return fd;
+}
+
+void os_socket_share_port(os_handle socket)
+{
+	set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
 }
 
 os_handle os_socket_adopt(os_handle socket)

@@ -5,7 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "preload/leniency.h"
 #include "preload/rdmacm/rsockets.h"
+
+/* The lock guards these. The limits hold for the device, and so for all contexts together. */
+static uint32_t object_counts[OBJECT_KINDS], last_handle;
 
 /* libfabric and the providers' own verbs read the private fields that follow a device. */
 static struct {
@@ -149,19 +153,38 @@ int context_async_channel(struct ibv_context *context, struct rnic_channel **cha
 	return nic_adopt(*channel);
 }
 
-void object_add(struct object *object, struct ibv_context *context,
-		int (*destroy)(struct object *object))
+bool object_add(struct object *object, enum object_kind kind, struct ibv_context *context,
+		uint32_t *handle, int (*destroy)(struct object *object))
 {
+	uint32_t limit = personality->max_objects[kind];
+	bool fits;
+
+	object->kind = kind;
+	object->context = context;
 	object->destroy = destroy;
 	nic_lock();
+	object->handle = ++last_handle;
+	if (handle)
+		*handle = object->handle;
 	list_append(&to_context(context)->objects, &object->link);
+	fits = ++object_counts[kind] <= limit || !limit;
+	if (to_context(context)->is_on_loan)
+		leniency_warn(LENIENT_WILDCARD_DEVICE, "rdma_bind_addr");
 	nic_unlock();
+	if (fits)
+		return true;
+	destroy(object);
+	if (nic.limits.flags & RNIC_DEVICE_VERBOSE)
+		nic_warn("the device has its limit of %u objects of that kind", limit);
+	errno = ENOMEM;
+	return false;
 }
 
 void object_remove(struct object *object)
 {
 	nic_lock();
 	list_remove(&object->link);
+	object_counts[object->kind]--;
 	nic_unlock();
 }
 

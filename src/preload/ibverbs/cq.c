@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "preload/ibverbs/objects.h"
+#include "preload/quirks.h"
 #include "preload/wait.h"
 
 #define POLL_BATCH 64
@@ -40,7 +41,7 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 	}
 	channel->ibv.context = context;
 	channel->ibv.fd = rnic_channel_fd(channel->rnic);
-	object_add(&channel->object, context, destroy_comp_channel);
+	object_add(&channel->object, OBJECT_OTHER, context, NULL, destroy_comp_channel);
 	return &channel->ibv;
 }
 
@@ -54,6 +55,15 @@ static int ack_cq(struct object *object, uint32_t count)
 	return rnic_ack_cq_events(container_of(object, struct cq, object)->rnic, count);
 }
 
+static void count_channel_user(struct ibv_comp_channel *channel, int change)
+{
+	if (!channel)
+		return;
+	nic_lock();
+	channel->refcnt += change;
+	nic_unlock();
+}
+
 static int destroy_cq(struct object *object)
 {
 	struct cq *cq = container_of(object, struct cq, object);
@@ -61,6 +71,7 @@ static int destroy_cq(struct object *object)
 
 	if (err)
 		return err;
+	count_channel_user(cq->ibv.channel, -1);
 	object_remove(object);
 	free(cq);
 	return 0;
@@ -95,19 +106,23 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
 	cq->ibv.cq_context = cq_context;
 	cq->ibv.cqe = cqe;
 	pthread_mutex_init(&cq->ibv.mutex, NULL);
-	object_add(&cq->object, context, destroy_cq);
+	count_channel_user(channel, 1);
+	if (!object_add(&cq->object, OBJECT_CQ, context, &cq->ibv.handle, destroy_cq))
+		return NULL;
 	return &cq->ibv;
 }
 
 int ibv_destroy_cq(struct ibv_cq *cq)
 {
-	return object_destroy(&to_cq(cq)->object);
+	return destroy_by_handle(to_cq(cq));
 }
 
 int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 {
-	int err = cqe < 1 ? -EINVAL : explained(rnic_resize_cq(to_cq(cq)->rnic, cqe));
+	int err = cqe < 1 ? -EINVAL : check_handle(to_cq(cq));
 
+	if (!err)
+		err = explained(rnic_resize_cq(to_cq(cq)->rnic, cqe));
 	if (!err)
 		cq->cqe = cqe;
 	return errno_or_zero(err);
@@ -133,7 +148,11 @@ void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
 /* Programs arm queues that have no channel, and hardware lets them. */
 static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
-	return cq->channel ? -rnic_req_notify_cq(to_cq(cq)->rnic, solicited_only) : 0;
+	int err = check_handle(to_cq(cq));
+
+	if (!err && cq->channel)
+		err = rnic_req_notify_cq(to_cq(cq)->rnic, solicited_only);
+	return errno_or_zero(err);
 }
 
 static enum ibv_wc_status status_of(const struct rnic_wc *wc)
@@ -208,8 +227,27 @@ static int poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *wc)
 	return count;
 }
 
+/* The queue seems empty after each receive, unless the program may be about to sleep on it. */
+static int poll_singly(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
+{
+	struct cq *cq = to_cq(ibv);
+	int count = cq->gave_receive && !cq->must_drain ? 0 : poll_cq(ibv, wanted, wc);
+
+	cq->gave_receive = count > 0 && wc[count - 1].opcode & IBV_WC_RECV;
+	cq->must_drain &= count > 0;
+	return count;
+}
+
+static int notify_after_draining(struct ibv_cq *cq, int solicited_only)
+{
+	to_cq(cq)->must_drain = true;
+	return req_notify_cq(cq, solicited_only);
+}
+
 void cq_install(struct verbs_context *verbs)
 {
-	verbs->context.ops.poll_cq = poll_cq;
-	verbs->context.ops.req_notify_cq = req_notify_cq;
+	bool singly = program_has_quirk(QUIRK_HANGUP_COMES_LATE);
+
+	verbs->context.ops.poll_cq = singly ? poll_singly : poll_cq;
+	verbs->context.ops.req_notify_cq = singly ? notify_after_draining : req_notify_cq;
 }

@@ -25,6 +25,9 @@ struct mw {
 	struct object object;
 };
 
+#define to_mr(pointer) container_of(pointer, struct mr, ibv)
+#define to_mw(pointer) container_of(pointer, struct mw, ibv)
+
 static int destroy_pd(struct object *object)
 {
 	struct pd *pd = container_of(object, struct pd, object);
@@ -49,13 +52,14 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 		return null_because(err);
 	}
 	pd->ibv.context = context;
-	object_add(&pd->object, context, destroy_pd);
+	if (!object_add(&pd->object, OBJECT_PD, context, &pd->ibv.handle, destroy_pd))
+		return NULL;
 	return &pd->ibv;
 }
 
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
-	int err = object_destroy(&to_pd(pd)->object);
+	int err = destroy_by_handle(to_pd(pd));
 
 	return err == EBUSY && program_has_quirk(QUIRK_BUSY_PD_IS_FREED) ? 0 : err;
 }
@@ -72,7 +76,7 @@ static int destroy_mr(struct object *object)
 	return 0;
 }
 
-/* Registers @mr as it describes itself, for the first time or anew, and sets its keys. */
+/* Registers @mr as it describes itself, for the first time or anew. It keeps its keys. */
 static int register_mr(struct mr *mr)
 {
 	struct rnic_mr_attr attr = {
@@ -82,11 +86,13 @@ static int register_mr(struct mr *mr)
 		.access = (mr->access & RIGHTS) | (mr->iova ? 0 : RNIC_ACCESS_ZERO_BASED),
 		.base = mr->access & IBV_ACCESS_ZERO_BASED ? 0 : mr->iova,
 	};
-	int err;
+	int err = check_handle(to_pd(mr->ibv.pd));
 
+	if (err)
+		return err;
 	if (mr->access & ~(RIGHTS | HINTS))
 		return mr->access & IBV_ACCESS_ON_DEMAND ? -EOPNOTSUPP : -EINVAL;
-	err = mr->rnic ? rnic_rereg_mr(mr->rnic, &attr) : rnic_reg_mr_ex(&attr, &mr->rnic);
+	err = mr->rnic ? rnic_modify_mr(mr->rnic, &attr) : rnic_reg_mr_ex(&attr, &mr->rnic);
 	if (!err)
 		mr->ibv.lkey = mr->ibv.rkey = rnic_mr_stag(mr->rnic);
 	return explained(err);
@@ -110,7 +116,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 		free(mr);
 		return null_because(err);
 	}
-	object_add(&mr->object, pd->context, destroy_mr);
+	object_add(&mr->object, OBJECT_OTHER, pd->context, &mr->ibv.handle, destroy_mr);
 	return &mr->ibv;
 }
 
@@ -128,7 +134,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int acce
 int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		 int access)
 {
-	struct mr *own = container_of(mr, struct mr, ibv);
+	struct mr *own = to_mr(mr);
 	struct mr changed = { own->ibv, own->rnic, .iova = own->iova, .access = own->access };
 	int err = -EINVAL;
 
@@ -143,6 +149,8 @@ int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, si
 		changed.access = access;
 	if (!(flags & ~IBV_REREG_MR_FLAGS_SUPPORTED) && changed.ibv.pd &&
 	    changed.ibv.pd->context == mr->context)
+		err = check_handle(own);
+	if (!err)
 		err = register_mr(&changed);
 	/* Whatever went wrong, the old region is still valid, which this code alone says. */
 	if (errno_or_zero(err))
@@ -155,7 +163,7 @@ int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, si
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
-	return object_destroy(&container_of(mr, struct mr, ibv)->object);
+	return destroy_by_handle(to_mr(mr));
 }
 
 static int destroy_mw(struct object *object)
@@ -173,11 +181,10 @@ static int destroy_mw(struct object *object)
 static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct mw *mw = calloc(1, sizeof(*mw));
-	int err;
+	int err = mw ? check_handle(to_pd(pd)) : -ENOMEM;
 
-	if (!mw)
-		return NULL;
-	err = explained(rnic_alloc_mw(to_pd(pd)->rnic, (enum rnic_mw_type)type, &mw->rnic));
+	if (!err)
+		err = explained(rnic_alloc_mw(to_pd(pd)->rnic, (enum rnic_mw_type)type, &mw->rnic));
 	if (err) {
 		free(mw);
 		return null_because(err);
@@ -188,13 +195,13 @@ static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 		.rkey = rnic_mw_stag(mw->rnic),
 		.type = type,
 	};
-	object_add(&mw->object, pd->context, destroy_mw);
+	object_add(&mw->object, OBJECT_OTHER, pd->context, &mw->ibv.handle, destroy_mw);
 	return &mw->ibv;
 }
 
 static int dealloc_mw(struct ibv_mw *mw)
 {
-	return object_destroy(&container_of(mw, struct mw, ibv)->object);
+	return destroy_by_handle(to_mw(mw));
 }
 
 static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)

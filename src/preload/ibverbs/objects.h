@@ -18,6 +18,9 @@ struct cq {
 	};
 	struct rnic_cq *rnic;
 	struct ibv_wc current; /* the completion that ibv_start_poll() or ibv_next_poll() took */
+	/* Only QUIRK_HANGUP_COMES_LATE uses these. */
+	bool gave_receive; /* the latest poll returned one */
+	bool must_drain;   /* it has been armed, and not found empty since */
 	struct object object;
 };
 
@@ -39,6 +42,7 @@ struct qp {
 	struct ibv_qp_attr attr; /* as the program set them */
 	bool signal_all;
 	bool names_peer;       /* the program has given it the QP number of a peer */
+	int omitted;	       /* the required attributes that it was not given since its reset */
 	bool is_going;	       /* a thread has begun to destroy it */
 	struct rnic_id *cm_id; /* the id that the program has connected it with, or NULL */
 };

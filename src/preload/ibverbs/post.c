@@ -38,6 +38,29 @@ static void aim_atomic(struct rnic_send_wr *to, enum rnic_wr_opcode opcode,
 	to->flags &= ~RNIC_SEND_INLINE;
 }
 
+/* Only the key is the program's to choose. */
+static uint32_t rkey_after(const struct ibv_send_wr *bind)
+{
+	return (bind->bind_mw.mw->rkey & ~0xffU) | (bind->bind_mw.rkey & 0xffU);
+}
+
+/*
+ * A program that gave only a key reads the whole rkey from the window, as irdma allows. One that
+ * gave the whole rkey may count on the window's staying as it was, as with other providers.
+ */
+static void show_rkeys(const struct ibv_send_wr *wr, const struct ibv_send_wr *end)
+{
+	for (; wr != end; wr = wr->next)
+		if (wr->opcode == IBV_WR_BIND_MW && rkey_after(wr) != wr->bind_mw.rkey)
+			wr->bind_mw.mw->rkey = rkey_after(wr);
+}
+
+/* No provider has EMSGSIZE for a request that is too long. */
+static int refusal(int err)
+{
+	return explained(err) == -EMSGSIZE ? -EINVAL : err;
+}
+
 static int translate_bind(struct rnic_send_wr *to, const struct ibv_send_wr *from)
 {
 	const struct ibv_mw_bind_info *info = &from->bind_mw.bind_info;
@@ -48,8 +71,7 @@ static int translate_bind(struct rnic_send_wr *to, const struct ibv_send_wr *fro
 	to->num_sge = 0;
 	to->flags &= ~RNIC_SEND_INLINE;
 	to->bind = (struct rnic_bind){
-		/* Only the key is the program's to choose. */
-		.mw_stag = (from->bind_mw.mw->rkey & ~0xffU) | (from->bind_mw.rkey & 0xffU),
+		.mw_stag = rkey_after(from),
 		.mr_stag = info->mr ? info->mr->lkey : 0,
 		.addr = info->addr,
 		.length = info->length,
@@ -120,6 +142,7 @@ static int post_send_run(struct qp *qp, struct ibv_send_wr **wr)
 	const struct rnic_send_wr *bad = run;
 	struct ibv_send_wr *next = *wr;
 	int count = 0, refused = 0, err;
+	bool binds = false;
 
 	for (; next && count < RUN; next = next->next, count++) {
 		refused = translate_send(&run[count], next);
@@ -127,15 +150,16 @@ static int post_send_run(struct qp *qp, struct ibv_send_wr **wr)
 			break;
 		if (count)
 			run[count - 1].next = &run[count];
+		binds |= next->opcode == IBV_WR_BIND_MW;
 	}
 	err = count ? rnic_post_send(qp->rnic, run, &bad) : 0;
-	if (!err) {
-		*wr = next;
-		return refused;
-	}
-	for (; bad > run && *wr != next; bad--)
-		*wr = (*wr)->next;
-	return explained(err);
+	if (err)
+		for (next = *wr; bad > run && next; bad--)
+			next = next->next;
+	if (binds)
+		show_rkeys(*wr, next);
+	*wr = next;
+	return err ? refusal(err) : refused;
 }
 
 static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
@@ -152,14 +176,21 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send
 
 int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_send_wr *room)
 {
-	for (struct rnic_send_wr *to = room; wr; wr = wr->next, to++) {
-		int err = translate_send(to, wr);
+	const struct ibv_send_wr *first = wr;
+	bool binds = false;
+	int err;
 
+	for (struct rnic_send_wr *to = room; wr; wr = wr->next, to++) {
+		err = translate_send(to, wr);
 		if (err)
 			return err;
 		to->next = wr->next ? to + 1 : NULL;
+		binds |= wr->opcode == IBV_WR_BIND_MW;
 	}
-	return explained(rnic_post_send_all(qp->rnic, room));
+	err = rnic_post_send_all(qp->rnic, room);
+	if (binds && !err)
+		show_rkeys(first, NULL);
+	return refusal(err);
 }
 
 /* Works like post_send_run(), for the receives of @qp or else of @srq. */
@@ -184,7 +215,7 @@ static int post_recv_run(struct rnic_qp *qp, struct rnic_srq *srq, struct ibv_re
 	}
 	for (; bad > run && *wr != next; bad--)
 		*wr = (*wr)->next;
-	return explained(err);
+	return refusal(err);
 }
 
 static int post_receives(struct rnic_qp *qp, struct rnic_srq *srq, struct ibv_recv_wr *wr,

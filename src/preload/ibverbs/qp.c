@@ -34,7 +34,7 @@ static int destroy_qp(struct object *object)
 
 int ibv_destroy_qp(struct ibv_qp *qp)
 {
-	return object_destroy(&to_qp(qp)->object);
+	return destroy_by_handle(to_qp(qp));
 }
 
 static int check_init_attr(const struct ibv_qp_init_attr_ex *init)
@@ -47,6 +47,9 @@ static int check_init_attr(const struct ibv_qp_init_attr_ex *init)
 		return -EOPNOTSUPP;
 	if (!(init->comp_mask & IBV_QP_INIT_ATTR_PD) || !init->pd || !init->send_cq ||
 	    !init->recv_cq)
+		return -EINVAL;
+	if (check_handle(to_pd(init->pd)) || check_handle(to_cq(init->send_cq)) ||
+	    check_handle(to_cq(init->recv_cq)) || (init->srq && check_handle(to_srq(init->srq))))
 		return -EINVAL;
 	return 0;
 }
@@ -121,7 +124,7 @@ struct ibv_qp *create_verbs_qp(struct ibv_qp_init_attr_ex *init, bool for_cm_onl
 		return null_because(err);
 	attr = translate_init_attr(init);
 	/* Hardware purges the completions of a QP that is destroyed, and programs rely on it. */
-	attr.flags = RNIC_QP_PURGE | (for_cm_only ? 0 : RNIC_QP_BY_NUMBER);
+	attr.flags = RNIC_QP_PURGE | RNIC_QP_SENDS_NEED_RTS | (for_cm_only ? 0 : RNIC_QP_BY_NUMBER);
 	attr.context = qp = calloc(1, sizeof(*qp));
 	err = qp ? context_async_channel(init->pd->context, &attr.async_channel) : -ENOMEM;
 	if (!err) {
@@ -135,7 +138,8 @@ struct ibv_qp *create_verbs_qp(struct ibv_qp_init_attr_ex *init, bool for_cm_onl
 	}
 	init->cap = qp->attr.cap;
 	qp->object.ack = ack_qp;
-	object_add(&qp->object, qp->ibv.context, destroy_qp);
+	if (!object_add(&qp->object, OBJECT_QP, qp->ibv.context, &qp->ibv.handle, destroy_qp))
+		return NULL;
 	return &qp->ibv;
 }
 

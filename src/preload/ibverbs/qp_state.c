@@ -4,9 +4,12 @@
 
 #include "preload/gid.h"
 #include "preload/ibverbs/objects.h"
+#include "preload/leniency.h"
 
 /* InfiniBand allows hours, but a lost connection never comes back, so waiting long is no use. */
 #define MAX_RETRY_MS UINT64_C(1000)
+
+#define REMOTE_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 
 #define FIELD(bit, name)                                                                         \
 	{                                                                                        \
@@ -138,6 +141,7 @@ static int reset(struct qp *qp)
 
 	if (!err) {
 		qp->names_peer = false;
+		qp->omitted = 0;
 		qp->cm_id = NULL;
 		qp->ibv.state = IBV_QPS_RESET;
 	}
@@ -155,6 +159,23 @@ static int close_in_order(struct qp *qp)
 	return explained(rnic_disconnect(qp->cm_id));
 }
 
+/* iWARP requires none of these, so they matter only once the QP turns out to name its peer. */
+static void note_omissions(struct qp *qp, enum ibv_qp_state to, int mask)
+{
+	static const int required[] = {
+		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
+		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT |
+				IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT,
+	};
+
+	qp->omitted |= required[to] & ~mask;
+	if (qp->omitted && qp->names_peer)
+		leniency_warn(LENIENT_MISSING_ATTRIBUTES, "QP %u, ibv_modify_qp without %#x",
+			      qp->ibv.qp_num, (unsigned int)qp->omitted);
+}
+
 /* Moves a QP towards RTS. A peer's QP number, given at RTR, asks for a connection by number. */
 static int advance(struct qp *qp, enum ibv_qp_state to, int mask)
 {
@@ -166,9 +187,11 @@ static int advance(struct qp *qp, enum ibv_qp_state to, int mask)
 		err = mask & IBV_QP_AV ? name_peer(qp) : -EINVAL;
 	else if (to == IBV_QPS_RTS && qp->names_peer)
 		err = explained(rnic_dial_qp_peer(qp->rnic));
-	if (!err)
-		qp->ibv.state = to;
-	return err;
+	if (err)
+		return err;
+	qp->ibv.state = to;
+	note_omissions(qp, to, mask);
+	return 0;
 }
 
 static int move(struct qp *qp, enum ibv_qp_state to, int mask)
@@ -189,10 +212,12 @@ static int move(struct qp *qp, enum ibv_qp_state to, int mask)
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
-	int err = check_fields(attr, attr_mask);
 	struct qp *own = to_qp(qp);
+	int err = check_handle(own);
 	struct ibv_qp_attr before;
 
+	if (!err)
+		err = check_fields(attr, attr_mask);
 	if (err)
 		return errno_or_zero(err);
 	nic_lock();
@@ -206,6 +231,8 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 		own->attr = before;
 		if (own->names_peer)
 			set_retries(own);
+	} else if (attr_mask & IBV_QP_ACCESS_FLAGS) {
+		err = rnic_set_qp_access(own->rnic, attr->qp_access_flags & REMOTE_RIGHTS);
 	}
 	nic_unlock();
 	return errno_or_zero(err);
@@ -216,10 +243,16 @@ int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
 {
 	struct qp *own = to_qp(qp);
 
+	if (check_handle(own))
+		return errno_or_zero(-ENOENT);
 	nic_lock();
 	*attr = own->attr;
-	attr->qp_state = attr->cur_qp_state = current_state(own);
+	attr->qp_state = current_state(own);
 	nic_unlock();
+	/* Programs that connect by number expect RESET, and a strict device has none of them. */
+	if (attr->qp_state == IBV_QPS_RESET && nic_is_strict())
+		attr->qp_state = personality->first_qp_state;
+	attr->cur_qp_state = attr->qp_state;
 	*init_attr = (struct ibv_qp_init_attr){
 		.qp_context = qp->qp_context,
 		.send_cq = qp->send_cq,

@@ -5,9 +5,7 @@
 
 #include "preload/gid.h"
 #include "preload/ibverbs/context.h"
-
-/* This is the limit that is reported for objects that only memory limits. */
-#define PLENTY (1 << 20)
+#include "preload/leniency.h"
 
 /* This call is private to rdma-core, whose ibv_devinfo uses it. */
 EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,
@@ -21,6 +19,7 @@ __be64 ibv_get_device_guid(struct ibv_device *device)
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
 	const struct rnic_device_attr *limits = &nic.limits;
+	const uint32_t *most = personality->max_objects;
 	int err = nic_open();
 
 	if (err)
@@ -31,24 +30,24 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 		.vendor_id = personality->guid >> 40,
 		.max_mr_size = SIZE_MAX,
 		.page_size_cap = ~UINT64_C(0xfff),
-		.max_qp = PLENTY,
+		.max_qp = most[OBJECT_QP],
 		.max_qp_wr = limits->max_qp_wr,
 		.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
 				    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW |
 				    IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS,
 		.max_sge = limits->max_sge,
-		.max_sge_rd = limits->flags & RNIC_DEVICE_STRICT ? 1 : limits->max_sge,
-		.max_cq = PLENTY,
+		.max_sge_rd = nic_is_strict() ? 1 : limits->max_sge,
+		.max_cq = most[OBJECT_CQ],
 		.max_cqe = limits->max_cqe,
 		.max_mr = limits->max_stags,
-		.max_pd = PLENTY,
+		.max_pd = most[OBJECT_PD],
 		.max_qp_rd_atom = depth_limit(limits->max_ird),
-		.max_res_rd_atom = PLENTY * depth_limit(limits->max_ird),
+		.max_res_rd_atom = most[OBJECT_QP] * depth_limit(limits->max_ird),
 		.max_qp_init_rd_atom = depth_limit(limits->max_ord),
 		.atomic_cap =
 			limits->flags & RNIC_DEVICE_RFC7306 ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
 		.max_mw = limits->max_stags,
-		.max_srq = PLENTY,
+		.max_srq = most[OBJECT_SRQ],
 		.max_srq_wr = limits->max_qp_wr,
 		.max_srq_sge = limits->max_sge,
 		.max_pkeys = 1,
@@ -111,6 +110,12 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 			  offsetof(struct ibv_port_attr, flags));
 }
 
+/* Programs that connect by number look for a GID of RoCE v2, which is an IP address as ours are. */
+static enum ibv_gid_type gid_type(void)
+{
+	return nic_is_strict() ? personality->gid_type : IBV_GID_TYPE_ROCE_V2;
+}
+
 static int gid_entry(uint32_t port_num, uint32_t index, struct ibv_gid_entry *entry)
 {
 	int err = port_num == PORT_NUM && index < personality->gid_count ? nic_open() : -EINVAL;
@@ -123,7 +128,7 @@ static int gid_entry(uint32_t port_num, uint32_t index, struct ibv_gid_entry *en
 			.gid = gid_of((struct sockaddr *)&addr),
 			.gid_index = index,
 			.port_num = port_num,
-			.gid_type = personality->gid_type,
+			.gid_type = gid_type(),
 		};
 	return err;
 }
@@ -141,10 +146,12 @@ int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, unio
 int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index, int *type)
 {
 	struct ibv_gid_entry entry;
+	int err = gid_entry(port_num, index, &entry);
 
 	/* This call has a numbering of its own, in which 1 is RoCE version 2 and 0 is all else. */
-	*type = personality->gid_type == IBV_GID_TYPE_ROCE_V2;
-	return minus_one_or_zero(gid_entry(port_num, index, &entry));
+	if (!err)
+		*type = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
+	return minus_one_or_zero(err);
 }
 
 int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index,

@@ -34,7 +34,9 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_
 		return NULL;
 	srq->object.ack = ack_srq;
 	attr.context = srq;
-	err = context_async_channel(pd->context, &attr.async_channel);
+	err = check_handle(to_pd(pd));
+	if (!err)
+		err = context_async_channel(pd->context, &attr.async_channel);
 	if (!err)
 		err = explained(rnic_create_srq(to_pd(pd)->rnic, &attr, &srq->rnic));
 	if (err) {
@@ -46,7 +48,8 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_
 	srq->ibv.context = pd->context;
 	srq->ibv.srq_context = srq_init_attr->srq_context;
 	srq->ibv.pd = pd;
-	object_add(&srq->object, pd->context, destroy_srq);
+	if (!object_add(&srq->object, OBJECT_SRQ, pd->context, &srq->ibv.handle, destroy_srq))
+		return NULL;
 	return &srq->ibv;
 }
 
@@ -66,14 +69,16 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 
 int ibv_destroy_srq(struct ibv_srq *srq)
 {
-	return object_destroy(&to_srq(srq)->object);
+	return destroy_by_handle(to_srq(srq));
 }
 
 int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr)
 {
 	struct rnic_srq_attr attr;
-	int err = explained(rnic_query_srq(to_srq(srq)->rnic, &attr));
+	int err = check_handle(to_srq(srq));
 
+	if (!err)
+		err = explained(rnic_query_srq(to_srq(srq)->rnic, &attr));
 	if (!err)
 		*srq_attr = (struct ibv_srq_attr){ attr.max_wr, attr.max_sge, attr.limit };
 	return errno_or_zero(err);
@@ -83,13 +88,13 @@ int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, int srq_a
 {
 	bool resize = srq_attr_mask & IBV_SRQ_MAX_WR, arm = srq_attr_mask & IBV_SRQ_LIMIT;
 	struct rnic_srq *rnic = to_srq(srq)->rnic;
-	int err = 0;
+	int err = check_handle(to_srq(srq));
 
 	/* These checks come first, so that a call that fails changes nothing. */
 	if ((srq_attr_mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT)) ||
 	    (resize && arm && srq_attr->srq_limit > srq_attr->max_wr))
 		return errno_or_zero(-EINVAL);
-	if (resize)
+	if (resize && !err)
 		err = rnic_resize_srq(rnic, srq_attr->max_wr);
 	if (arm && !err)
 		err = rnic_arm_srq(rnic, srq_attr->srq_limit);

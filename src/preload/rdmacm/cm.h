@@ -41,6 +41,7 @@ struct cm_id {
 	enum cm_step step;
 	uint32_t qp_num;     /* the number of the QP that was given at connect or accept */
 	bool external_qp;    /* that QP is not the id's own, and the program manages it */
+	bool shares_port;    /* RDMA_OPTION_ID_REUSEADDR */
 	uint8_t ack_timeout; /* only for ibv_query_qp(): TCP times its own retransmissions */
 
 	struct rdma_addrinfo *addrinfo; /* what rdma_query_addrinfo() is yet to hand out */
@@ -70,6 +71,8 @@ void cm_show_channel(struct cm_id *id, struct cm_channel *channel);
 
 /* event.c */
 
+/* Returns the event that an initiator gets when it is accepted, if it passed its QP by number. */
+enum rdma_cm_event_type cm_accepted_by_number(void);
 /* Queues an event that the library does not have, such as ADDR_RESOLVED. */
 int cm_post_event(struct cm_id *id, enum rdma_cm_event_type type, int status);
 /* Ends a call that leads to an event: a synchronous id waits for it. Returns 0 or -1. */

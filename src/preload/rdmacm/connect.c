@@ -45,6 +45,7 @@ static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param
 	};
 	struct qp *qp = id->rdma.qp ? to_qp(id->rdma.qp) : find_verbs_qp(param ? param->qp_num : 0);
 	struct rnic_conn_param translated;
+	struct rnic_id_attr attr;
 	int err;
 
 	if (id->step != (active ? CM_ROUTE_RESOLVED : CM_REQUESTED) || !qp || qp->names_peer)
@@ -61,7 +62,9 @@ static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param
 	qp->cm_id = id->rnic;
 	if (id->ack_timeout)
 		qp->attr.timeout = id->ack_timeout;
-	if (!active)
+	if (active)
+		cm_publish(id, &attr);
+	else
 		qp->ibv.state = IBV_QPS_RTS;
 	return 0;
 }
@@ -126,10 +129,13 @@ int rdma_disconnect(struct rdma_cm_id *id)
 	return has_event ? cm_complete(cm, err) : minus_one_or_zero(err);
 }
 
-/* MPA has no third step for the program to take. */
+/* MPA has no third step for the program to take, so Linux refuses this on iWARP. */
 int rdma_establish(struct rdma_cm_id *id)
 {
-	return minus_one_or_zero(to_cm_id(id)->external_qp ? 0 : -EINVAL);
+	bool is_due = to_cm_id(id)->external_qp &&
+		      cm_accepted_by_number() == RDMA_CM_EVENT_CONNECT_RESPONSE;
+
+	return minus_one_or_zero(is_due ? 0 : -EINVAL);
 }
 
 /* Data cannot overtake the handshake on TCP, so there is nothing to do. */

@@ -2,10 +2,16 @@
 /* Takes the library's events, and translates each into one of rdma_cm's. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "preload/leniency.h"
 #include "preload/newer.h"
+#include "preload/quirks.h"
 #include "preload/rdmacm/cm.h"
 #include "preload/wait.h"
+
+/* Under QUIRK_HANGUP_COMES_LATE, the program has this long to take the last of its data. */
+#define HANGUP_DELAY_US 50000
 
 struct cm_event {
 	struct rdma_cm_event rdma;
@@ -86,6 +92,12 @@ static int translate_request(struct cm_event *event, struct cm_channel *from, st
 	return 0;
 }
 
+/* rdma_get_cm_event(3) promises CONNECT_RESPONSE, and programs wait for it, iWARP or not. */
+enum rdma_cm_event_type cm_accepted_by_number(void)
+{
+	return nic_is_strict() ? personality->accepted_by_number : RDMA_CM_EVENT_CONNECT_RESPONSE;
+}
+
 static void translate_established(struct cm_event *event, struct cm_id *id)
 {
 	struct qp *qp = cm_qp(id);
@@ -98,8 +110,13 @@ static void translate_established(struct cm_event *event, struct cm_id *id)
 		qp->attr.max_rd_atomic = depth_limit(attr.ord);
 		qp->attr.max_dest_rd_atomic = depth_limit(attr.ird);
 	}
-	event->rdma.event = attr.initiator && id->external_qp ? personality->accepted_by_number
-							      : RDMA_CM_EVENT_ESTABLISHED;
+	event->rdma.event = RDMA_CM_EVENT_ESTABLISHED;
+	if (attr.initiator && id->external_qp) {
+		event->rdma.event = cm_accepted_by_number();
+		if (event->rdma.event != personality->accepted_by_number)
+			leniency_warn(LENIENT_CONNECT_RESPONSE, "QP %u, rdma_connect by QP number",
+				      id->qp_num);
+	}
 	/* A responder has had the peer's private data with the request. */
 	if (!attr.initiator)
 		attr.private_data_len = 0;
@@ -213,7 +230,12 @@ static int take_event(struct rdma_event_channel *rdma, struct rdma_cm_event **ev
 
 int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
-	return minus_one_or_zero(channel && event ? take_event(channel, event) : -EINVAL);
+	int err = channel && event ? take_event(channel, event) : -EINVAL;
+
+	if (!err && (*event)->event == RDMA_CM_EVENT_DISCONNECTED &&
+	    program_has_quirk(QUIRK_HANGUP_COMES_LATE))
+		usleep(HANGUP_DELAY_US);
+	return minus_one_or_zero(err);
 }
 
 int rdma_ack_cm_event(struct rdma_cm_event *event)

@@ -4,7 +4,11 @@
 #include <stdlib.h>
 
 #include "preload/gid.h"
+#include "preload/leniency.h"
 #include "preload/rdmacm/cm.h"
+
+/* Linux takes this for a backlog of 0, and allows no more. */
+#define MAX_BACKLOG 1024
 
 /* Every id shares these. Programs use them after their last id has gone, so they stay open. */
 static struct ibv_context *shared_context;
@@ -38,14 +42,27 @@ static int open_shared(void)
 	return err;
 }
 
+/* The program gets the shared context, either as it would on Linux or else @on_loan. */
+static void hand_out_context(bool on_loan)
+{
+	static bool is_owned;
+
+	is_owned |= !on_loan;
+	to_context(shared_context)->is_on_loan = !is_owned;
+}
+
 struct ibv_context **rdma_get_devices(int *num_devices)
 {
 	int err = open_shared();
 	struct ibv_context **list =
 		err ? null_because(err) : calloc(2, sizeof(struct ibv_context *));
 
-	if (list)
+	if (list) {
 		list[0] = shared_context;
+		nic_lock();
+		hand_out_context(false);
+		nic_unlock();
+	}
 	if (num_devices)
 		*num_devices = list ? 1 : 0;
 	return list;
@@ -125,6 +142,13 @@ int rdma_destroy_id(struct rdma_cm_id *id)
 	return 0;
 }
 
+static bool is_wildcard(const struct rdma_addr *addr)
+{
+	if (addr->src_addr.sa_family == AF_INET6)
+		return IN6_IS_ADDR_UNSPECIFIED(&addr->src_sin6.sin6_addr);
+	return addr->src_sin.sin_addr.s_addr == htonl(INADDR_ANY);
+}
+
 void cm_publish(struct cm_id *id, struct rnic_id_attr *attr)
 {
 	struct rdma_addr *addr = &id->rdma.route.addr;
@@ -138,6 +162,10 @@ void cm_publish(struct cm_id *id, struct rnic_id_attr *attr)
 	addr->addr.ibaddr.sgid = gid_of(&addr->src_addr);
 	addr->addr.ibaddr.dgid = gid_of(&addr->dst_addr);
 	addr->addr.ibaddr.pkey = htobe16(personality->pkey);
+	/* The wildcard stands for every device, so Linux gives such an id none. */
+	if (is_wildcard(addr) && nic_is_strict())
+		return;
+	hand_out_context(is_wildcard(addr));
 	id->rdma.verbs = shared_context;
 	id->rdma.port_num = PORT_NUM;
 	if (!id->rdma.pd)
@@ -164,7 +192,8 @@ static int bind_id(struct cm_id *id, const struct sockaddr *addr)
 	int err = id->step == CM_IDLE ? check_family(addr) : -EINVAL;
 
 	if (!err)
-		err = explained(rnic_bind_sockaddr(id->rnic, addr));
+		err = explained(rnic_bind_sockaddr_ex(id->rnic, addr,
+						      id->shares_port ? 0 : RNIC_BIND_EXCLUSIVE));
 	if (!err)
 		enter(id, CM_BOUND);
 	return err;
@@ -180,14 +209,14 @@ int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 	return minus_one_or_zero(err);
 }
 
-static int listen_on(struct cm_id *id)
+static int listen_on(struct cm_id *id, uint32_t backlog)
 {
 	const struct sockaddr_in any = { .sin_family = AF_INET };
 	int err = id->step == CM_IDLE ? bind_id(id, (const struct sockaddr *)&any) : 0;
 
 	if (err || id->step == CM_LISTENING)
 		return err;
-	err = id->step == CM_BOUND ? explained(rnic_listen(id->rnic)) : -EINVAL;
+	err = id->step == CM_BOUND ? explained(rnic_listen_ex(id->rnic, backlog)) : -EINVAL;
 	if (!err)
 		enter(id, CM_LISTENING);
 	return err;
@@ -198,7 +227,7 @@ int rdma_listen(struct rdma_cm_id *id, int backlog)
 	int err;
 
 	nic_lock();
-	err = listen_on(to_cm_id(id));
+	err = listen_on(to_cm_id(id), backlog > 0 ? min(backlog, MAX_BACKLOG) : MAX_BACKLOG);
 	nic_unlock();
 	return minus_one_or_zero(err);
 }
@@ -214,8 +243,11 @@ static int resolve_addr(struct cm_id *id, const struct sockaddr *src, const stru
 	if (id->step != CM_IDLE && id->step != CM_BOUND)
 		return -EINVAL;
 	err = explained(rnic_resolve_sockaddr(id->rnic, dst));
-	if (!err)
+	if (!err) {
+		/* If no port can be spared now, connecting still finds one. */
+		rnic_reserve_port(id->rnic);
 		enter(id, CM_ADDR_RESOLVED);
+	}
 	return cm_post_event(id, err ? RDMA_CM_EVENT_ADDR_ERROR : RDMA_CM_EVENT_ADDR_RESOLVED, err);
 }
 
@@ -278,8 +310,11 @@ static int set_id_option(struct cm_id *id, int name, const void *value, size_t s
 	case RDMA_OPTION_ID_AFONLY:
 		return size == sizeof(int) ? set_number(id, "ipv6-only", !!*(const int *)value)
 					   : -EINVAL;
-	case RDMA_OPTION_ID_REUSEADDR: /* It is always on. */
-		return size == sizeof(int) ? 0 : -EINVAL;
+	case RDMA_OPTION_ID_REUSEADDR:
+		if (size != sizeof(int))
+			return -EINVAL;
+		id->shares_port = *(const int *)value;
+		return 0;
 	case RDMA_OPTION_ID_ACK_TIMEOUT:
 		if (size != 1)
 			return -EINVAL;
