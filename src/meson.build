@@ -40,6 +40,7 @@ library_sources = files(
   'rdmap/stream.c',
   'rdmap/terminate.c',
   'rdmap/transmit.c',
+  'portmap/message.c',
   'settings/fault_spec.c',
   'settings/settings.c',
   'verbs/channel.c',
