@@ -49,7 +49,8 @@ RNIC_API int rnic_open_device(const struct rnic_settings *settings, struct rnic_
 
 /*
  * Waits until what closed connections sent has arrived, or has made no progress for the "linger"
- * setting, and frees the device. -EBUSY: it still has objects.
+ * setting (or without limit, under "patient"), and frees the device.
+ * -EBUSY: it still has objects.
  */
 RNIC_API int rnic_close_device(struct rnic_device *device);
 
@@ -64,7 +65,8 @@ RNIC_API int rnic_query_device(struct rnic_device *device, struct rnic_device_at
 
 /*
  * Sends the device's messages, of every level, to @log. With NULL, which is the default, they go
- * to stderr if the "verbose" setting is on, and otherwise nowhere.
+ * to stderr if the "verbose" setting is on, and otherwise nowhere. That of a lost trace always
+ * goes somewhere.
  */
 RNIC_API int rnic_set_logger(struct rnic_device *device, rnic_log_fn *log, void *context);
 

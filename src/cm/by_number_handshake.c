@@ -49,6 +49,10 @@ void by_number_configure(struct rnic_id *id)
 	id->settings.acked = true;
 	/* A QP listens from the moment that it has a number, so a refusal is final. */
 	id->settings.connect_retry = 0;
+	/* What has completed has been placed, so a stopped peer can lose nothing by our going. */
+	id->settings.patient_close = false;
+	/* An end that has closed has no QP left to tell, and TIME-WAIT would use up the ports. */
+	id->settings.quick_close = true;
 }
 
 /* A Send waits here for its receive as long as an InfiniBand sender would have gone on retrying. */
@@ -76,6 +80,19 @@ void by_number_drop_id(struct rnic_qp *qp)
 	by_number->is_dialling = false;
 }
 
+/* The peer admits only the address that it was given. Any port will do, even one that is shared. */
+static int bind_own_host(struct rnic_id *id)
+{
+	const union os_address *own = &id->device->qp_address.address;
+	os_handle socket = os_socket_bind_host(own);
+
+	if (socket < 0)
+		return fail_errno(device_check_limit(id->device, socket), "cannot open a socket");
+	id->addresses.socket = socket;
+	id->addresses.bound = *own;
+	return 0;
+}
+
 static int connect_id(struct rnic_qp *qp, struct rnic_id *id)
 {
 	const struct by_number *by_number = qp->by_number;
@@ -92,8 +109,7 @@ static int connect_id(struct rnic_qp *qp, struct rnic_id *id)
 	set_recv_wait(qp, id, by_number->retries.rnr_retry);
 	if (qp->stream.looped)
 		return own_peer_connect(id, qp);
-	/* The peer admits only the address that it was given. */
-	err = id_bind(id, &qp->device->qp_address.address, 1);
+	err = bind_own_host(id);
 	if (!err)
 		err = id_resolve(id, &by_number->peer, 1);
 	return err ? err : initiator_connect(id, qp, &param);

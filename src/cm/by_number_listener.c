@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Each listener serves 256 QP numbers, and lives while one of them is in use. */
+/* Each listener serves up to 256 QP numbers, and lives while one of them is in use. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -87,6 +87,9 @@ static int open_listener(struct rnic_device *device)
 		close_listener(listener);
 		return err;
 	}
+	/* The system may hand out a port again at once, and a stale peer must not reach a new QP.
+	 */
+	listener->issued = device->qp_address.issued % NUMBERS_PER_LISTENER;
 	device->qp_address.newest = listener;
 	return 0;
 }
@@ -108,6 +111,7 @@ static int take_next_number(struct rnic_qp *qp)
 	qp->by_number->listener = listener;
 	qp->attr.qp_num = os_address_port(&listener->id->addresses.local) * NUMBERS_PER_LISTENER +
 			  listener->issued++;
+	own->issued = listener->issued;
 	return 0;
 }
 

@@ -233,7 +233,8 @@ static void await_first_fpdu(struct connection *connection)
 	struct rdmap_stream *stream = &connection->qp->stream;
 
 	if (!stream->ready) {
-		device_start_timer(device, &connection->rtr_timer, settings->startup_timeout);
+		device_start_timer(device, &connection->rtr_timer,
+				   settings_answer_timeout(settings));
 	} else if (!connection->mode.initiator) {
 		establish(connection);
 		device_start_timer(device, &connection->first_fpdu_timer, settings->send_first);

@@ -31,6 +31,7 @@ struct connection_owner {
 };
 
 struct late_recv {
+	uint64_t deadline, step_end; /* of the whole wait, and of the step that @limit times */
 	bool is_waiting;
 	struct io_timer look_ahead; /* when this expires, the stream reads on behind the Send */
 	struct io_timer limit;	    /* when this expires, the Send draws a Terminate */

@@ -91,8 +91,11 @@ void handshake_tune(struct rnic_id *id)
 	struct os_socket_options options = {
 		.peer_timeout_ms = timeout == SETTING_FOREVER ? 0 : timeout,
 		.tos = id->settings.tos,
+		.waits_for_reader = id->settings.patient_window,
 	};
 
+	io_pipe_set_patient(id->handshake.pipe, id->settings.patient_close);
+	io_pipe_set_quick_close(id->handshake.pipe, id->settings.quick_close);
 	io_pipe_tune(id->handshake.pipe, &id->addresses.peer, &options);
 }
 

@@ -63,7 +63,7 @@ static bool request_sent(void *owner)
 	struct rnic_id *id = owner;
 
 	id->phase = ID_AWAITING_REPLY;
-	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
+	handshake_start_timer(id, settings_answer_timeout(&id->settings), timed_out);
 	return false;
 }
 

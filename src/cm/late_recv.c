@@ -14,6 +14,8 @@
 #define CLOSE_WAIT_MS 1000
 /* A "recv-wait" up to this long runs its course first, so that the sender gets its Terminate. */
 #define SHORT_RECV_WAIT_MS 2000
+/* The wait goes in steps, since only a timer that is late shows that the process was stopped. */
+#define STEP_MS 100
 
 static void look_ahead(struct io_timer *timer)
 {
@@ -32,15 +34,46 @@ static void end_wait(struct io_timer *timer)
 	connection_retry_input(connection);
 }
 
+static void wait_a_step(struct connection *connection)
+{
+	struct late_recv *late = &connection->late_recv;
+	uint64_t now = os_now();
+
+	late->step_end = max(now, min(late->deadline, now + STEP_MS * OS_MS));
+	io_timer_start(connection_loop(connection), &late->limit, late->step_end - now);
+}
+
+/* A program that has been stopped, as at a breakpoint, gets its whole time again. */
+static void end_step(struct io_timer *timer)
+{
+	struct connection *connection = container_of(timer, struct connection, late_recv.limit);
+	struct late_recv *late = &connection->late_recv;
+	uint64_t now = os_now();
+
+	if (now > late->step_end + STEP_MS * OS_MS)
+		late->deadline = now + connection->settings->recv_wait * OS_MS;
+	if (now < late->deadline)
+		wait_a_step(connection);
+	else
+		end_wait(timer);
+}
+
 static void close_now(struct io_timer *timer)
 {
-	closing_after_input(container_of(timer, struct connection, late_recv.close));
+	struct connection *connection = container_of(timer, struct connection, late_recv.close);
+
+	/* A short wait that has started again runs its course too. */
+	if (io_timer_armed(&connection->late_recv.limit) &&
+	    connection->settings->recv_wait <= SHORT_RECV_WAIT_MS)
+		device_start_timer(connection->qp->device, timer, STEP_MS);
+	else
+		closing_after_input(connection);
 }
 
 void late_recv_init(struct connection *connection)
 {
 	io_timer_init(&connection->late_recv.look_ahead, look_ahead);
-	io_timer_init(&connection->late_recv.limit, end_wait);
+	io_timer_init(&connection->late_recv.limit, end_step);
 	io_timer_init(&connection->late_recv.close, close_now);
 }
 
@@ -65,7 +98,9 @@ static void begin_waiting(struct connection *connection)
 	late->is_waiting = true;
 	if (portability_allows_waiting(qp)) {
 		device_start_timer(qp->device, &late->look_ahead, LOOK_AHEAD_MS);
-		device_start_timer(qp->device, &late->limit, connection->settings->recv_wait);
+		late->deadline = os_now() + connection->settings->recv_wait * OS_MS;
+		if (connection->settings->recv_wait != SETTING_FOREVER)
+			wait_a_step(connection);
 	} else {
 		end_wait(&late->limit);
 	}

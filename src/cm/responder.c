@@ -51,7 +51,7 @@ static size_t receive_request(void *owner, uint8_t *data, size_t length)
 
 	handshake_keep_peer_frame(id, &request);
 	id->phase = ID_REQUESTED;
-	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
+	handshake_start_timer(id, settings_answer_timeout(&id->settings), timed_out);
 	if (id->backlog)
 		listener_offer(id);
 	else
@@ -72,7 +72,7 @@ int responder_await_request(struct rnic_id *id, os_handle socket)
 		return err;
 	id->phase = ID_AWAITING_REQUEST;
 	/* RFC 5044 7.1.2 rule 10 */
-	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
+	handshake_start_timer(id, settings_answer_timeout(&id->settings), timed_out);
 	return 0;
 }
 

@@ -11,8 +11,8 @@ void io_run_work(struct io_loop *loop);
 void io_run_tasks(struct io_loop *loop);
 /* Calls back the timers that are due. */
 void io_run_timers(struct io_loop *loop);
-/* Calls back one batch of the watches that are ready. */
-void io_run_watches(struct io_loop *loop);
+/* Calls back one batch of the watches that are ready, and returns their number. */
+unsigned int io_run_watches(struct io_loop *loop);
 
 /* Reviews a busy poll. It is the callback of the loop's review_timer. */
 void io_review_busy_poll(struct io_timer *timer);
@@ -28,6 +28,8 @@ void io_mark_writable(struct io_pipe *pipe);
 void io_pipe_fail(struct io_pipe *pipe, int err);
 /* Acts on a change in the pipe's state: it sends a due FIN, adjusts the watch, or ends the pipe. */
 void io_pipe_update(struct io_pipe *pipe);
+/* Returns whether a closed pipe has nothing left that could still reach its peer. */
+bool io_pipe_is_delivered(const struct io_pipe *pipe);
 /* Returns the pipe that @watch belongs to, or NULL if it is a listener's. */
 struct io_pipe *io_pipe_of(struct io_watch *watch);
 
@@ -36,6 +38,8 @@ void io_trace_data(struct io_pipe *pipe, enum trace_direction direction, const u
 		   size_t length);
 /* Adds a FIN, or a @reset, to the loop's trace, if there is one. */
 void io_trace_end(struct io_pipe *pipe, enum trace_direction direction, bool reset);
+/* Ends the pipe's part in the trace. */
+void io_trace_close(struct io_pipe *pipe);
 
 /* These two add a loop to those that a fork takes care of, and remove it. Call them unlocked. */
 int io_fork_register(struct io_loop *loop);

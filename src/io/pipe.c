@@ -52,11 +52,21 @@ static uint64_t progress(const struct io_pipe *pipe)
 	return acknowledged + (pipe->fin_wanted ? 0 : pipe->bytes_received);
 }
 
+/* The FIN counts as a byte, and the peer may take its time to acknowledge that. */
+bool io_pipe_is_delivered(const struct io_pipe *pipe)
+{
+	return pipe->error || (!io_buffer_length(&pipe->out) && io_pipe_unacknowledged(pipe) <= 1);
+}
+
 static void linger_expired(struct io_timer *timer)
 {
 	struct io_pipe *pipe = container_of(timer, struct io_pipe, linger);
+	bool has_moved = progress(pipe) != pipe->linger_progress;
 
-	if (progress(pipe) != pipe->linger_progress)
+	if (pipe->patient && pipe->owner)
+		return;
+	pipe->overdue = !has_moved;
+	if (has_moved || (pipe->patient && !io_pipe_is_delivered(pipe)))
 		io_pipe_linger(pipe, pipe->linger_time);
 	else if (pipe->owner)
 		io_pipe_fail(pipe, -ETIMEDOUT);
@@ -207,11 +217,22 @@ void io_pipe_shutdown(struct io_pipe *pipe)
 	io_pipe_update(pipe);
 }
 
+static bool may_reset(const struct io_pipe *pipe)
+{
+	return pipe->quick_close && !pipe->error && !io_buffer_length(&pipe->out) &&
+	       pipe->transport.ops->peer_closed_first(&pipe->transport) &&
+	       !io_pipe_unacknowledged(pipe);
+}
+
 void io_pipe_close(struct io_pipe *pipe, uint64_t linger)
 {
 	io_pipe_assert_owned(pipe);
 	if (pipe->loop->inherited || pipe->error == -ETIMEDOUT) {
 		io_pipe_abort(pipe);
+		return;
+	}
+	if (may_reset(pipe)) {
+		io_pipe_reset(pipe);
 		return;
 	}
 	pipe->owner = NULL;
@@ -235,8 +256,7 @@ void io_pipe_abort(struct io_pipe *pipe)
 	pipe->owner = NULL;
 	if (!pipe->fin_sent && !pipe->error)
 		io_trace_end(pipe, TRACE_SENT, false);
-	trace_flow_close(pipe->flow);
-	pipe->flow = NULL;
+	io_trace_close(pipe);
 	io_watch_remove(loop, &pipe->transport.watch);
 	pipe->transport.ops->close(&pipe->transport);
 	io_timer_stop(loop, &pipe->linger);

@@ -44,6 +44,8 @@ struct io_pipe {
 	void *owner; /* This is NULL once the owner has closed the pipe. */
 	bool active; /* This end made the connection. */
 	bool aligned;
+	bool patient;
+	bool quick_close;
 	bool more_output;
 	bool more_input;
 
@@ -67,6 +69,7 @@ struct io_pipe {
 	int error; /* The connection has failed with this negative errno, unless it is 0. */
 
 	struct io_timer linger;
+	bool overdue; /* A patient pipe has lingered for its time without progress. */
 	uint64_t linger_time, linger_progress;
 	struct trace_flow *flow;
 };
@@ -100,6 +103,26 @@ static inline void io_pipe_set_aligned(struct io_pipe *pipe, bool aligned)
 {
 	io_pipe_assert_owned(pipe);
 	pipe->aligned = aligned;
+}
+
+/*
+ * A @patient pipe lingers without limit while it has an owner, and after that until the peer has
+ * acknowledged all that it sent.
+ */
+static inline void io_pipe_set_patient(struct io_pipe *pipe, bool patient)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->patient = patient;
+}
+
+/*
+ * With a @quick close, an end that closes second, and whose bytes have all arrived, resets the
+ * connection. That spares the other end TIME-WAIT.
+ */
+static inline void io_pipe_set_quick_close(struct io_pipe *pipe, bool quick)
+{
+	io_pipe_assert_owned(pipe);
+	pipe->quick_close = quick;
 }
 
 /*
@@ -217,5 +240,9 @@ void io_pipe_reset(struct io_pipe *pipe);
 void io_drain_closed_pipes(struct io_loop *loop);
 /* Waits, for @time at most, until the peers have acknowledged what open pipes have sent so far. */
 void io_drain_open_pipes(struct io_loop *loop, uint64_t time);
+/* Returns whether those two have left patient pipes that a slow peer has yet to acknowledge. */
+bool io_has_undrained_pipes(struct io_loop *loop);
+/* Waits for those without limit. */
+void io_drain_patient_pipes(struct io_loop *loop);
 
 #endif

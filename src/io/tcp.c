@@ -20,6 +20,11 @@ static uint32_t tcp_unacknowledged(const struct io_transport *transport)
 	return os_socket_unacknowledged(transport->watch.socket);
 }
 
+static bool tcp_peer_closed_first(const struct io_transport *transport)
+{
+	return os_socket_peer_closed_first(transport->watch.socket);
+}
+
 static int tcp_addresses(const struct io_transport *transport, union os_address *local,
 			 union os_address *peer)
 {
@@ -54,6 +59,7 @@ const struct io_transport_ops io_tcp_transport = {
 	.transfer = tcp_transfer,
 	.mss = tcp_mss,
 	.unacknowledged = tcp_unacknowledged,
+	.peer_closed_first = tcp_peer_closed_first,
 	.addresses = tcp_addresses,
 	.tune = tcp_tune,
 	.shutdown = tcp_shutdown,

@@ -3,10 +3,31 @@
 
 #include "io/internal.h"
 
+#define LATE (20 * OS_MS)
+
 static void set_alarm(struct io_timers *timers, uint64_t alarm)
 {
 	timers->alarm = alarm;
 	os_timer_set(&timers->system, alarm);
+}
+
+/*
+ * The process has been stopped or starved, and what a timer waits for may have come long ago, on
+ * any socket. The poller reports the ready ones in turn, so these rounds reach them all.
+ */
+static void catch_up(struct io_loop *loop)
+{
+	size_t watches = 0;
+
+	list_for_each(link, &loop->watches)
+		watches++;
+	for (size_t rounds = watches / OS_MAX_READY + 1; rounds; rounds--) {
+		bool was_all = io_run_watches(loop) < OS_MAX_READY;
+
+		io_run_work(loop);
+		if (was_all)
+			break;
+	}
 }
 
 void io_run_timers(struct io_loop *loop)
@@ -18,6 +39,8 @@ void io_run_timers(struct io_loop *loop)
 	io_loop_assert_locked(loop);
 	if (now < timers->alarm)
 		return;
+	if (now - timers->alarm > LATE)
+		catch_up(loop);
 	loop->callback_depth++;
 	while (armed->first && armed->first->deadline <= now) {
 		struct io_timer *timer = container_of(armed->first, struct io_timer, node);

@@ -34,3 +34,12 @@ void io_trace_end(struct io_pipe *pipe, enum trace_direction direction, bool res
 	if (pipe->loop->trace && pipe->flow)
 		check(pipe->loop, trace_flow_end(pipe->flow, direction, reset));
 }
+
+void io_trace_close(struct io_pipe *pipe)
+{
+	int err = trace_flow_close(pipe->flow);
+
+	pipe->flow = NULL;
+	if (pipe->loop->trace)
+		check(pipe->loop, err);
+}

@@ -27,6 +27,9 @@ struct io_transport_ops {
 	uint32_t (*mss)(const struct io_transport *transport);
 	/* Returns how many sent bytes the peer has yet to acknowledge. A shutdown counts as one. */
 	uint32_t (*unacknowledged)(const struct io_transport *transport);
+	/* Returns whether the peer has ended its output, though that may be unread, and we have
+	 * not. */
+	bool (*peer_closed_first)(const struct io_transport *transport);
 	/* Finds the addresses of both ends. It fails until the transport has connected. */
 	int (*addresses)(const struct io_transport *transport, union os_address *local,
 			 union os_address *peer);

@@ -36,7 +36,7 @@ void io_watch_remove(struct io_loop *loop, struct io_watch *watch)
 	list_remove(&watch->link);
 }
 
-void io_run_watches(struct io_loop *loop)
+unsigned int io_run_watches(struct io_loop *loop)
 {
 	struct os_ready ready[OS_MAX_READY];
 	unsigned int count = os_poller_gather(&loop->poller, ready);
@@ -49,4 +49,5 @@ void io_run_watches(struct io_loop *loop)
 		watch->ready(watch, ready[i].events);
 	}
 	loop->callback_depth--;
+	return count;
 }

@@ -24,15 +24,17 @@ int64_t os_file_size(os_handle file);
 ptrdiff_t os_file_read(os_handle file, int64_t offset, void *bytes, size_t length);
 /* Writes all @length bytes at the end. If it fails, some of them may have been written. */
 int os_file_append(os_handle file, const void *bytes, size_t length);
+/* Writes @length bytes over the start of the file. */
+int os_file_write_start(os_handle file, const void *bytes, size_t length);
 /* Cuts off all that follows the first @size bytes. */
 int os_file_truncate(os_handle file, int64_t size);
 
 /*
  * Locks the byte at @offset, which may lie beyond the end, against every other opening of the
- * file. If another holds it, this will @wait, or else fail with -EAGAIN. It blocks no read or
- * write.
+ * file, or if @shared against those that do not share it. If another holds it, this fails with
+ * -EAGAIN. It blocks no read or write.
  */
-int os_file_lock(os_handle file, int64_t offset, bool wait);
+int os_file_lock(os_handle file, int64_t offset, bool shared);
 /* Releases the lock on the byte at @offset. */
 void os_file_unlock(os_handle file, int64_t offset);
 

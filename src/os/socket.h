@@ -11,13 +11,16 @@
 struct os_socket_options {
 	uint32_t peer_timeout_ms; /* A peer may be silent for so long, or for ever if this is 0. */
 	uint32_t tos;		  /* This is IP's type of service, or 0 for the system's default. */
+	bool waits_for_reader;	  /* Data that a peer leaves unread does not count as silence. */
 };
 
 /* Opens a socket that has no address yet. */
 os_handle os_socket_open(enum os_family family);
 /* Opens a socket, and binds it to @address. With @ipv6_only, an IPv6 wildcard takes no IPv4. */
 os_handle os_socket_bind(const union os_address *address, bool ipv6_only);
-/* Does the same, but keeps every other socket off the port, until os_socket_share_port(). */
+/* Does the same, but leaves the port for connecting to choose, which can share one among peers. */
+os_handle os_socket_bind_host(const union os_address *address);
+/* Does as os_socket_bind(), but keeps every other socket off the port, until os_socket_share_port(). */
 os_handle os_socket_bind_exclusive(const union os_address *address, bool ipv6_only);
 void os_socket_share_port(os_handle socket);
 /* Makes a socket of the program's the library's own, and returns the handle to use from now on. */
@@ -54,6 +57,8 @@ int os_socket_peer(os_handle socket, union os_address *address);
 
 /* Returns whether a handle of the program's is a TCP socket. */
 bool os_socket_is_tcp(os_handle socket);
+/* Returns whether the peer's FIN has arrived, read or not, and none has been sent. */
+bool os_socket_peer_closed_first(os_handle socket);
 /* Returns the effective maximum segment size, or 0 if it is unknown. */
 uint32_t os_socket_mss(os_handle socket);
 /* Returns how many bytes the socket has taken that the peer has not acknowledged. A FIN is one. */

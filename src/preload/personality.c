@@ -21,6 +21,8 @@ static const struct default_setting iwarp_defaults[] = {
 	{ "connect-retry", "500" },
 	/* A card's QPs take no descriptors, so programs leave no room for them. */
 	{ "high-descriptors", "1" },
+	/* A card goes on answering while its program sits at a breakpoint. */
+	{ "patient", "1" },
 	{ NULL, NULL },
 };
 

@@ -187,6 +187,9 @@ static const struct setting table[] = {
 	{ { "ipv6-only", "SOFTRNIC_IPV6_ONLY", NULL, "0",
 	    "keep IPv4 peers off an IPv6 wildcard listener", true, false },
 	  &a_switch, CONNECTION(ipv6_only), 0, 0 },
+	{ { "patient", "SOFTRNIC_PATIENT", NULL, "0",
+	    "wait without limit for a peer that is stopped or slow", false, false },
+	  &a_switch, DEVICE(patient), 0, 0 },
 	{ { "strict", "SOFTRNIC_STRICT", NULL, "0",
 	    "fail where iWARP hardware would", false, false },
 	  &a_switch, DEVICE(strict), 0, 0 },
@@ -268,6 +271,7 @@ static int find_setting(const char *name, const char *value)
 int settings_init(struct rnic_settings *settings)
 {
 	settings->chosen = 0;
+	settings->connection = (struct connection_settings){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
 		const struct rnic_setting_info *info = &table[i].info;
 		const char *text = os_getenv(info->variable);
@@ -281,16 +285,39 @@ int settings_init(struct rnic_settings *settings)
 	return 0;
 }
 
+/* A limit that has been given holds for a stopped peer too. */
+static void note_given(struct connection_settings *settings, const struct setting *setting)
+{
+	settings->patient_startup &= setting->offset != CONNECTION(startup_timeout);
+	settings->patient_close &= setting->offset != CONNECTION(linger);
+	settings->patient_window &= setting->offset != CONNECTION(peer_timeout);
+}
+
+struct connection_settings settings_for_connections(const struct rnic_settings *settings)
+{
+	struct connection_settings made = settings->connection;
+
+	made.patient_startup = made.patient_close = made.patient_window = settings->patient;
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
+		if (settings->chosen >> i & 1)
+			note_given(&made, &table[i]);
+	return made;
+}
+
 int settings_set_for_connection(struct connection_settings *settings, const char *name,
 				const char *value)
 {
 	int index = find_setting(name, value);
+	int err;
 
 	if (index < 0)
 		return index;
 	if (!table[index].info.per_connection)
 		return fail(-EINVAL, "%s can be set only for a whole device", name);
-	return apply(&table[index], settings, name, value);
+	err = apply(&table[index], settings, name, value);
+	if (!err)
+		note_given(settings, &table[index]);
+	return err;
 }
 
 const struct rnic_setting_info *rnic_describe_setting(unsigned int index)

@@ -36,6 +36,9 @@ struct connection_settings {
 	bool align;
 	bool acked;
 	bool ipv6_only;
+	/* The "patient" setting turns these on, each unless the limit that it lifts was given. */
+	bool patient_startup, patient_close, patient_window;
+	bool quick_close; /* No flag sets this. See io_pipe_set_quick_close(). */
 };
 
 struct rnic_settings {
@@ -48,6 +51,7 @@ struct rnic_settings {
 	bool strict;
 	bool no_warnings;
 	bool verbose;
+	bool patient;
 	bool high_descriptors;
 	struct fault_plan faults;
 	char trace[OS_PATH_MAX];
@@ -56,7 +60,15 @@ struct rnic_settings {
 
 /* Fills @settings with the defaults, and then with what the variables say. */
 int settings_init(struct rnic_settings *settings);
+/* Returns the settings that a device's new ids start with. */
+struct connection_settings settings_for_connections(const struct rnic_settings *settings);
 int settings_set_for_connection(struct connection_settings *settings, const char *name,
 				const char *value);
+
+/* Returns the limit on each step of connecting that waits for a program, not just for its host. */
+static inline uint32_t settings_answer_timeout(const struct connection_settings *settings)
+{
+	return settings->patient_startup ? SETTING_FOREVER : settings->startup_timeout;
+}
 
 #endif

@@ -4,6 +4,10 @@
  * Writers append whole blocks under a lock. One that is killed may leave part of a block, which
  * would hide all that follows, so the next writer cuts it off. Whole blocks of other types stay,
  * so that a later version may add some.
+ *
+ * A writer may be stopped while it holds the lock. The others then append without it, which the
+ * system keeps whole. They share a second lock meanwhile, so that no one takes a block that is
+ * still being written for a torn one.
  */
 #include "trace/file.h"
 
@@ -11,6 +15,7 @@
 #include <string.h>
 
 #include "os/clock.h"
+#include "os/thread.h"
 #include "util/bytes.h"
 
 #define SECTION_BLOCK 0x0a0d0d0a
@@ -19,6 +24,8 @@
 #define BLOCK_HEAD 28
 #define BLOCK_OVERHEAD (BLOCK_HEAD + 4)
 #define APPEND_LOCK 0
+#define BYPASS_LOCK ((INT64_C(1) << 62) + 1) /* This lies beyond the locks of the keys. */
+#define LOCK_WAIT (50 * OS_MS)
 
 /*
  * Every trace starts with these bytes, which tell it from other files, so they must never change.
@@ -66,39 +73,47 @@ static bool ends_in_whole_packet(os_handle handle, int64_t size)
 	       type == PACKET_BLOCK;
 }
 
-static int append(struct trace_file *file, const uint8_t *bytes, size_t length)
+/* Cuts off what follows the last whole block, unless a writer is adding to it or has done. */
+static int cut_torn_block(struct trace_file *file, int64_t size)
 {
-	int err = os_file_append(file->handle, bytes, length);
+	int err = 0;
 
-	if (err) {
-		int undo_err = os_file_truncate(file->handle, file->end);
+	if (os_file_lock(file->handle, BYPASS_LOCK, false) == -EAGAIN)
+		return 0;
+	if (os_file_size(file->handle) == size)
+		err = os_file_truncate(file->handle, file->end);
+	os_file_unlock(file->handle, BYPASS_LOCK);
+	return err;
+}
 
-		return undo_err ? undo_err : err;
-	}
-	file->end += length;
-	return 0;
+/* Makes sure that the file starts as a trace. Every writer would write the same bytes there. */
+static int check_preamble(struct trace_file *file)
+{
+	uint8_t start[PREAMBLE];
+	ptrdiff_t got = os_file_read(file->handle, 0, start, sizeof(start));
+
+	if (got < 0)
+		return (int)got;
+	if (memcmp(start, preamble, got) != 0)
+		return -EEXIST;
+	return got < PREAMBLE ? os_file_write_start(file->handle, preamble, PREAMBLE) : 0;
 }
 
 /* Finds the end of the file, after making sure that it holds only a preamble and whole blocks. */
 static int mend(struct trace_file *file)
 {
 	int64_t size = os_file_size(file->handle), length;
-	uint8_t start[PREAMBLE];
 	uint32_t type;
-	ptrdiff_t got;
+	int err;
 
 	if (size < 0)
 		return (int)size;
 	if (size == file->end)
 		return 0;
-	got = os_file_read(file->handle, 0, start, sizeof(start));
-	if (got < 0)
-		return (int)got;
-	if (memcmp(start, preamble, got) != 0)
-		return -EEXIST;
-	file->end = got;
-	if (got < PREAMBLE)
-		return append(file, preamble + got, PREAMBLE - got);
+	err = check_preamble(file);
+	file->end = PREAMBLE;
+	if (err || size <= PREAMBLE)
+		return err;
 	if (ends_in_whole_packet(file->handle, size))
 		file->end = size;
 	while ((length = block_length(file->handle, file->end, size, &type)) &&
@@ -107,22 +122,56 @@ static int mend(struct trace_file *file)
 	/* Another capture has been joined to this one. */
 	if (type == SECTION_BLOCK)
 		return -EEXIST;
-	return file->end < size ? os_file_truncate(file->handle, file->end) : 0;
+	return file->end < size ? cut_torn_block(file, size) : 0;
+}
+
+/* On a file system without locks, appending alone keeps writers apart, so that counts as a turn. */
+static bool await_turn(struct trace_file *file)
+{
+	uint64_t deadline = file->is_lock_stuck ? 0 : os_now() + LOCK_WAIT;
+
+	while (os_file_lock(file->handle, APPEND_LOCK, false) == -EAGAIN) {
+		if (os_now() >= deadline)
+			return false;
+		os_thread_yield();
+	}
+	return true;
+}
+
+static int append_in_turn(struct trace_file *file)
+{
+	int err = mend(file);
+
+	if (!err) {
+		err = os_file_append(file->handle, file->batch, file->used);
+		if (err)
+			mend(file);
+	}
+	file->end = err ? -1 : file->end + (int64_t)file->used;
+	os_file_unlock(file->handle, APPEND_LOCK);
+	return err;
+}
+
+/* If this leaves a torn block, the next writer that has the lock cuts it off. */
+static int append_out_of_turn(struct trace_file *file)
+{
+	int err = check_preamble(file);
+
+	os_file_lock(file->handle, BYPASS_LOCK, true);
+	if (!err)
+		err = os_file_append(file->handle, file->batch, file->used);
+	os_file_unlock(file->handle, BYPASS_LOCK);
+	file->end = -1;
+	return err;
 }
 
 int trace_file_flush(struct trace_file *file)
 {
-	/* On a file system without locks, appending alone keeps writers apart. */
-	bool locked = !os_file_lock(file->handle, APPEND_LOCK, true);
-	int err = mend(file);
+	int err;
 
-	if (!err)
-		err = append(file, file->batch, file->used);
-	if (err)
-		file->end = -1;
+	file->is_lock_stuck = !await_turn(file);
+	err = file->is_lock_stuck ? append_out_of_turn(file) : append_in_turn(file);
 	file->used = 0;
-	if (locked)
-		os_file_unlock(file->handle, APPEND_LOCK);
 	return err;
 }
 
@@ -135,6 +184,7 @@ int trace_file_open(struct trace_file *file, const char *path)
 	if (file->handle < 0)
 		return (int)file->handle;
 	file->end = -1;
+	file->is_lock_stuck = false;
 	file->used = 0;
 	err = trace_file_flush(file);
 	if (err)
@@ -144,8 +194,8 @@ int trace_file_open(struct trace_file *file, const char *path)
 
 void trace_file_close(struct trace_file *file)
 {
-	trace_file_flush(file);
 	os_file_close(file->handle);
+	file->handle = OS_NO_HANDLE;
 }
 
 int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet)

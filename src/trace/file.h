@@ -14,6 +14,8 @@
 struct trace_file {
 	os_handle handle;
 	int64_t end; /* Our last write ended here. It is -1 if the file must be checked anew. */
+	bool is_lock_stuck; /* Another writer kept the lock too long, so we no longer wait for it.
+			     */
 	size_t used;
 	uint8_t batch[TRACE_FILE_BATCH];
 };
@@ -23,13 +25,13 @@ struct trace_file {
  * trace, and with -ESPIPE if it is not a regular file.
  */
 int trace_file_open(struct trace_file *file, const char *path);
-/* Appends the batch, and closes the file. */
+/* Closes the file, which may be closed already. Every later flush fails. */
 void trace_file_close(struct trace_file *file);
 
 /* Adds a packet of @length bytes to the batch. The caller must fill *@packet in at once. */
 int trace_file_add(struct trace_file *file, size_t length, uint8_t **packet);
 
-/* Appends either all of the batch or none of it, and empties the batch. */
+/* Appends the batch, and empties it. If that fails, no part of a block is left in the file. */
 int trace_file_flush(struct trace_file *file);
 
 /*

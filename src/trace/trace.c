@@ -56,6 +56,12 @@ void trace_close(struct trace *trace)
 	free(trace);
 }
 
+void trace_leave_parent(struct trace *trace)
+{
+	if (trace)
+		trace_file_close(&trace->file);
+}
+
 const char *trace_strerror(int err)
 {
 	if (err == -EEXIST)
@@ -210,14 +216,17 @@ int trace_flow_end(struct trace_flow *flow, enum trace_direction direction, bool
 	return trace_file_flush(&flow->trace->file);
 }
 
-void trace_flow_close(struct trace_flow *flow)
+int trace_flow_close(struct trace_flow *flow)
 {
+	int err = 0;
+
 	if (flow && list_linked(&flow->link)) {
 		add_held(flow, TRACE_SENT);
 		add_held(flow, TRACE_RECEIVED);
-		trace_file_flush(&flow->trace->file);
+		err = trace_file_flush(&flow->trace->file);
 		trace_file_release(&flow->trace->file, flow->key);
 		list_remove(&flow->link);
 	}
 	free(flow);
+	return err;
 }

@@ -25,6 +25,9 @@ int trace_open(const char *path, struct trace **trace);
 /* Closes a trace that has no flows left. @trace may be NULL. */
 void trace_close(struct trace *trace);
 
+/* In a forked child, lets go of the file, so that nothing more is written. @trace may be NULL. */
+void trace_leave_parent(struct trace *trace);
+
 /* Explains @err as strerror() would, but also knows why trace_open() refuses a file. */
 const char *trace_strerror(int err);
 
@@ -43,6 +46,6 @@ int trace_flow_data(struct trace_flow *flow, enum trace_direction direction, con
 int trace_flow_end(struct trace_flow *flow, enum trace_direction direction, bool reset);
 
 /* Records any bytes that the flow still holds, and frees it. @flow may be NULL. */
-void trace_flow_close(struct trace_flow *flow);
+int trace_flow_close(struct trace_flow *flow);
 
 #endif

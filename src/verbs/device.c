@@ -12,6 +12,8 @@
 #include "os/descriptors.h"
 #include "util/error.h"
 
+#define TRACE_STOPS "the trace stops here: %s"
+
 static uint32_t flags_of(const struct rnic_settings *settings)
 {
 	return (settings->no_rfc7306 ? 0 : RNIC_DEVICE_RFC7306) |
@@ -78,8 +80,13 @@ int device_check_limit(struct rnic_device *device, int err)
 
 static void trace_failed(struct io_loop *loop, int err)
 {
-	device_log(container_of(loop, struct rnic_device, loop), RNIC_LOG_WARNING,
-		   "the trace stops here: %s", trace_strerror(err));
+	struct rnic_device *device = container_of(loop, struct rnic_device, loop);
+
+	/* Whoever asked for the trace must hear of this, even from a program that logs nothing. */
+	if (device_logs(device))
+		device_log(device, RNIC_LOG_WARNING, TRACE_STOPS, trace_strerror(err));
+	else
+		fprintf(stderr, "softrnic: " TRACE_STOPS "\n", trace_strerror(err));
 }
 
 static int open_loop(struct io_loop *loop, enum io_choice choice)
@@ -106,7 +113,10 @@ static int open_trace(struct rnic_device *device, const char *path)
 
 static void forked(struct io_loop *loop)
 {
-	channels_leave_parent(container_of(loop, struct rnic_device, loop));
+	struct rnic_device *device = container_of(loop, struct rnic_device, loop);
+
+	trace_leave_parent(device->trace);
+	channels_leave_parent(device);
 }
 
 static int start(struct rnic_device *device)
@@ -131,7 +141,7 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	err = open_loop(&device->loop, settings->io);
 	if (err)
 		return err;
-	device->settings = settings->connection;
+	device->settings = settings_for_connections(settings);
 	device->faults.plan = settings->faults;
 	device->limits = limits_of(settings);
 	device->hold_budget.limit = settings->max_held;
@@ -169,6 +179,18 @@ int rnic_open_device(const struct rnic_settings *settings, struct rnic_device **
 	return err;
 }
 
+/* The end of the process would reset the connections, and lose what has completed. */
+static void drain_closed(struct rnic_device *device)
+{
+	io_drain_closed_pipes(&device->loop);
+	if (!io_has_undrained_pipes(&device->loop))
+		return;
+	device_log(
+		device, RNIC_LOG_WARNING,
+		"waiting for a stopped or slow peer to read what was sent; --linger sets a limit");
+	io_drain_patient_pipes(&device->loop);
+}
+
 int rnic_drain_device(struct rnic_device *device)
 {
 	if (!device)
@@ -178,7 +200,7 @@ int rnic_drain_device(struct rnic_device *device)
 			    "a signal handler has interrupted another call of the library");
 	device_lock(device);
 	io_drain_open_pipes(&device->loop, device->settings.linger * OS_MS);
-	io_drain_closed_pipes(&device->loop);
+	drain_closed(device);
 	return device_unlock(device, 0);
 }
 
@@ -191,7 +213,7 @@ int rnic_close_device(struct rnic_device *device)
 		return device_unlock(
 			device, fail(-EBUSY, "the device still has %u PDs, CQs, channels or ids",
 				     device->objects));
-	io_drain_closed_pipes(&device->loop);
+	drain_closed(device);
 	device_unlock(device, 0);
 
 	io_loop_destroy(&device->loop);

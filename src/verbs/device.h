@@ -19,6 +19,7 @@ struct qp_address {
 	union os_address address; /* what that name resolved to, once it has been needed */
 	bool is_invalid;
 	struct qp_listener *newest; /* the listener that gives out the next QP number, or NULL */
+	unsigned int issued;	    /* the next listener goes on from where the last one stopped */
 };
 
 /* cm/address.c keeps this count of the ports that were chosen before their ids connected. */

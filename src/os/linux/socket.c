@@ -12,6 +12,11 @@
 #include "os/linux/descriptor.h"
 
 #define MAX_KEEPALIVE_SECONDS 32767
+#define PROBES 3
+/* This is the default of net.ipv4.tcp_retries2. */
+#define RETRANSMISSIONS 15
+/* Older headers lack Linux 6.15's TCP_RTO_MAX_MS. */
+#define RTO_MAX_MS 44
 
 static socklen_t size_of(const union os_address *address)
 {
@@ -109,6 +114,21 @@ void os_socket_close(os_handle socket)
 	descriptor_close(&socket);
 }
 
+os_handle os_socket_bind_host(const union os_address *address)
+{
+	int fd = os_socket_open(os_address_family(address));
+	int err;
+
+	if (fd < 0)
+		return fd;
+	set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+	if (!bind(fd, &address->any, size_of(address)))
+		return fd;
+	err = -errno;
+	descriptor_close(&fd);
+	return err;
+}
+
 int os_socket_listen(os_handle socket)
 {
 	/* The kernel lowers the length of the queue to its own limit. */
@@ -150,12 +170,29 @@ int os_socket_connect(os_handle socket, enum os_family family, const union os_ad
 	return !connect(socket, &peer->any, size_of(peer)) || errno == EINPROGRESS ? 0 : -errno;
 }
 
+/* The kernel finds a peer that has vanished, so no thread of ours has to wake for it. */
+static void watch_peer(int fd, const struct os_socket_options *options)
+{
+	uint32_t timeout = options->peer_timeout_ms;
+	int probe_time = (int)min(max(timeout / 1000 / (PROBES + 1), 1), MAX_KEEPALIVE_SECONDS);
+
+	set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, probe_time);
+	set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, probe_time);
+	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, timeout != 0);
+	/* This timeout also ends a connection whose peer answers every probe of a zero window. */
+	set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, options->waits_for_reader ? 0 : (int)timeout);
+	if (!options->waits_for_reader)
+		return;
+	/* Without it TCP counts the tries that go unanswered, so we space those to fill the time.
+	 */
+	set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
+	set_option(fd, IPPROTO_TCP, RTO_MAX_MS, (int)(timeout / RETRANSMISSIONS));
+}
+
 /* These are refinements, so a system that lacks one still gets its connection. */
 void os_socket_tune(os_handle socket, const union os_address *peer,
 		    const struct os_socket_options *options)
 {
-	int probe_time = (int)min(max(options->peer_timeout_ms / 4000, 1), MAX_KEEPALIVE_SECONDS);
-
 	/* RFC 5044 5.1 advises against Nagle's algorithm, which would delay small FPDUs. */
 	set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
 	/* Loopback has no congestion, and pacing, as BBR does, costs up to half of its speed. */
@@ -165,11 +202,7 @@ void os_socket_tune(os_handle socket, const union os_address *peer,
 		set_option(socket, IPPROTO_IPV6, IPV6_TCLASS, (int)options->tos);
 	if (options->tos)
 		set_option(socket, IPPROTO_IP, IP_TOS, (int)options->tos);
-	/* The kernel finds a peer that has vanished, so no thread of ours has to wake for it. */
-	set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)options->peer_timeout_ms);
-	set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, probe_time);
-	set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, probe_time);
-	set_option(socket, SOL_SOCKET, SO_KEEPALIVE, options->peer_timeout_ms != 0);
+	watch_peer(socket, options);
 }
 
 void os_socket_shutdown(os_handle socket)
@@ -221,6 +254,15 @@ bool os_socket_is_tcp(os_handle socket)
 {
 	return get_option(socket, SOL_SOCKET, SO_PROTOCOL) == IPPROTO_TCP &&
 	       get_option(socket, SOL_SOCKET, SO_TYPE) == SOCK_STREAM;
+}
+
+bool os_socket_peer_closed_first(os_handle socket)
+{
+	struct tcp_info info;
+	socklen_t size = sizeof(info);
+
+	return !getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) &&
+	       info.tcpi_state == TCP_CLOSE_WAIT;
 }
 
 uint32_t os_socket_mss(os_handle socket)
