@@ -67,7 +67,8 @@ def heats(row: Row, engines: list[str], native_only: bool) -> Iterator[list[Entr
         return Entry(row.baseline_title, engine, row.baseline) if row.baseline else None
 
     shared = baseline()
-    yield [Entry("native", engine, row.native, baseline(engine) if row.baseline_is_ours else shared)
+    yield [Entry(row.program, engine, row.native,
+                 baseline(engine) if row.baseline_is_ours else shared)
            for engine in engines]
     if native_only:
         return

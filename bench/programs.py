@@ -57,8 +57,8 @@ class Rig:
     def setting(self, **variables: str) -> "Rig":
         return replace(self, variables=self.variables | variables)
 
-    def run(self, command: list[str]) -> str:
-        limit = 30 + 20 * self.seconds
+    def run(self, command: list[str], extra_seconds: float = 0) -> str:
+        limit = 30 + 20 * self.seconds + extra_seconds
         try:
             done = subprocess.run(command, env=os.environ | self.variables, timeout=limit,
                                   stdin=subprocess.DEVNULL, capture_output=True, text=True,
@@ -105,6 +105,12 @@ class Rig:
         if self.link.netns:
             command.append(f"--server-netns={self.link.netns}")
         return float(self.run(command).split()[-1])
+
+    def many_qps(self, name: str, count: int) -> float:
+        """Our libibverbs program, which takes a count and is not pinned."""
+        return float(self.run([str(self.build / "softrnic"), "run", "--no-warnings",
+                               str(self.build / "bench/many-qps"), name, str(count)],
+                              extra_seconds=count / 500))
 
     def tcp_stream(self, size: int) -> float:
         """The better of blocking and spinning."""

@@ -52,6 +52,7 @@ class Row:
     rivals: dict[str, Job] = field(default_factory=dict)
     variables: dict[str, str] = field(default_factory=dict)
     veth: bool = False
+    program: str = "native"  # what the report calls the first job
 
 
 def measure(name: str, *switches: str, **values: float) -> Job:
@@ -97,6 +98,13 @@ def scale_rows(scale: int) -> list[Row]:
             long_run("idle-wakeups", 100)),
         Row("connect", "Connections set up", THOUSANDS, at_least(0.4), measure("connect"),
             "TCP connect with one exchange", measure("tcp-connect")),
+        Row("churn", f"Speed of the last tenth of {10 * scale:,} connect-and-destroy cycles",
+            Unit("of the first's", 1), at_least(0.9), methodcaller("many_qps", "churn", 10 * scale),
+            program="many-qps"),
+        Row("all-to-all", f"CPU time for each of {2 * scale:,} QPs among 16 processes",
+            MICROSECONDS, at_most(1.2), methodcaller("many_qps", "all-to-all", 2 * scale),
+            "a quarter as many", methodcaller("many_qps", "all-to-all", max(scale // 2, 1)),
+            baseline_is_ours=True, program="many-qps"),
         Row("register", f"Registrations among {regions:,} regions", MILLIONS, None,
             measure("register", regions=regions),
             "among 100", measure("register", regions=100), baseline_is_ours=True),
