@@ -22,7 +22,7 @@ unit_suites = [
 # These run once on each I/O engine.
 engine_suites = [
   'wire/hearing', 'wire/initiator', 'wire/messages', 'wire/ordering', 'wire/responder',
-  'wire/late_receive', 'wire/lifetime', 'wire/random', 'wire/terminate',
+  'wire/late_receive', 'wire/lifetime', 'wire/random', 'wire/stopped_peer', 'wire/terminate',
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
   'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/portability',

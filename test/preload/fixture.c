@@ -234,9 +234,11 @@ void set_nonblocking(int fd)
 
 int main(void)
 {
-	TCase *cases[] = { object_tests(),   work_tests(),     by_number_tests(),  cm_tests(),
-			   process_tests(),  teardown_tests(), descriptor_tests(), as_linux_tests(),
-			   leniency_tests(), own_peer_tests(), port_tests(),	   newer_tests() };
+	TCase *cases[] = { object_tests(),     work_tests(),	  by_number_tests(),
+			   cm_tests(),	       process_tests(),	  teardown_tests(),
+			   descriptor_tests(), endurance_tests(), as_linux_tests(),
+			   leniency_tests(),   own_peer_tests(),  port_tests(),
+			   newer_tests() };
 	Suite *suite = suite_create("preload");
 	SRunner *runner = srunner_create(suite);
 	int failed;

@@ -77,6 +77,7 @@ TCase *cm_tests(void);
 TCase *by_number_tests(void);
 TCase *descriptor_tests(void);
 TCase *newer_tests(void);
+TCase *endurance_tests(void);
 TCase *leniency_tests(void);
 TCase *object_tests(void);
 TCase *own_peer_tests(void);

@@ -50,13 +50,13 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c',
-  'test_descriptors.c',
+  'test_descriptors.c', 'test_endurance.c',
   'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
   c_args: get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
   include_directories: private_includes,
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads'),
                  cc.find_library('dl', required: false)])
-foreach part : ['as-linux', 'leniency', 'own-peer', 'ports',
+foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance',
                 'descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,

@@ -18,7 +18,10 @@ struct rnic_device *open_device(const char *options)
 
 	ok(rnic_create_settings(&settings));
 	while (options && sscanf(options, " %31[^=]=%255s%n", name, value, &used) == 2) {
-		ok(rnic_set_option(settings, name, value));
+		bool is_default = strchr(name, '?');
+
+		name[strcspn(name, "?")] = '\0';
+		ok((is_default ? rnic_set_default_option : rnic_set_option)(settings, name, value));
 		options += used;
 	}
 	ok(rnic_open_device(settings, &device));

@@ -52,7 +52,8 @@ struct end *connect_pair(struct end *end);
 /* Connects two ends of one process. */
 void connect_ends(struct end *initiator, struct end *responder);
 
-/* Opens a device that lasts until the test ends. @options is written as in struct setup. */
+/* Opens a device that lasts until the test ends. @options is written as in struct setup, and
+ * "linger?=50" changes only a default. */
 struct rnic_device *open_device(const char *options);
 /* Listens on a free loopback port, and returns it. */
 uint16_t start_listening(struct end *end);
