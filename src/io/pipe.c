@@ -112,6 +112,8 @@ void io_pipe_update(struct io_pipe *pipe)
 		return;
 	if (pipe->fin_wanted && !pipe->fin_sent && !io_buffer_length(&pipe->out)) {
 		pipe->fin_sent = true;
+		pipe->closed_first = pipe->active && !pipe->input_ended &&
+				     !pipe->transport.ops->peer_closed_first(&pipe->transport);
 		pipe->transport.ops->shutdown(&pipe->transport);
 		io_trace_end(pipe, TRACE_SENT, false);
 	}
@@ -245,6 +247,13 @@ void io_pipe_close(struct io_pipe *pipe, uint64_t linger)
 		io_pipe_linger(pipe, linger);
 }
 
+static void make_close_abrupt(struct io_pipe *pipe)
+{
+	pipe->transport.ops->reset(&pipe->transport);
+	io_trace_end(pipe, TRACE_SENT, true);
+	pipe->error = -ECONNRESET;
+}
+
 void io_pipe_abort(struct io_pipe *pipe)
 {
 	struct io_loop *loop = pipe->loop;
@@ -252,6 +261,10 @@ void io_pipe_abort(struct io_pipe *pipe)
 	io_loop_assert_locked(pipe->loop);
 	if (pipe->dead)
 		return;
+	if (pipe->owner && pipe->quick_close && !pipe->error)
+		make_close_abrupt(pipe);
+	if (pipe->closed_first && pipe->input_ended && !pipe->error)
+		pipe->transport.ops->retire(&pipe->transport);
 	pipe->dead = true;
 	pipe->owner = NULL;
 	if (!pipe->fin_sent && !pipe->error)
@@ -274,8 +287,6 @@ void io_pipe_abort(struct io_pipe *pipe)
 void io_pipe_reset(struct io_pipe *pipe)
 {
 	io_pipe_assert_owned(pipe);
-	pipe->transport.ops->reset(&pipe->transport);
-	io_trace_end(pipe, TRACE_SENT, true);
-	pipe->error = -ECONNRESET;
+	make_close_abrupt(pipe);
 	io_pipe_abort(pipe);
 }

@@ -65,8 +65,9 @@ struct io_pipe {
 	bool wants_room; /* It sends nothing until the poller reports it as writable. */
 	bool fin_wanted;
 	bool fin_sent;
-	bool dead; /* The transport is closed, and the loop is about to free the pipe. */
-	int error; /* The connection has failed with this negative errno, unless it is 0. */
+	bool closed_first; /* This end made the connection, and its FIN came before the peer's. */
+	bool dead;	   /* The transport is closed, and the loop is about to free the pipe. */
+	int error;	   /* The connection has failed with this negative errno, unless it is 0. */
 
 	struct io_timer linger;
 	bool overdue; /* A patient pipe has lingered for its time without progress. */
@@ -117,7 +118,7 @@ static inline void io_pipe_set_patient(struct io_pipe *pipe, bool patient)
 
 /*
  * With a @quick close, an end that closes second, and whose bytes have all arrived, resets the
- * connection. That spares the other end TIME-WAIT.
+ * connection, and so does an owner that aborts. Neither end is then left in TIME-WAIT.
  */
 static inline void io_pipe_set_quick_close(struct io_pipe *pipe, bool quick)
 {

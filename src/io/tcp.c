@@ -49,6 +49,11 @@ static void tcp_reset(struct io_transport *transport)
 	os_socket_reset_on_close(transport->watch.socket);
 }
 
+static void tcp_retire(struct io_transport *transport)
+{
+	os_socket_note_time_wait(transport->watch.socket);
+}
+
 static void tcp_close(struct io_transport *transport)
 {
 	os_socket_close(transport->watch.socket);
@@ -64,5 +69,6 @@ const struct io_transport_ops io_tcp_transport = {
 	.tune = tcp_tune,
 	.shutdown = tcp_shutdown,
 	.reset = tcp_reset,
+	.retire = tcp_retire,
 	.close = tcp_close,
 };

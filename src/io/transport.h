@@ -40,6 +40,9 @@ struct io_transport_ops {
 	void (*shutdown)(struct io_transport *transport);
 	/* Makes the coming close abrupt, so that the peer sees an error. */
 	void (*reset)(struct io_transport *transport);
+	/* Says that this end made the connection and closed it first, and that it ended in order.
+	 */
+	void (*retire)(struct io_transport *transport);
 	/* Frees all that the transport holds. Its watch has been removed by then. */
 	void (*close)(struct io_transport *transport);
 };

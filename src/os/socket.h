@@ -59,6 +59,8 @@ int os_socket_peer(os_handle socket, union os_address *address);
 bool os_socket_is_tcp(os_handle socket);
 /* Returns whether the peer's FIN has arrived, read or not, and none has been sent. */
 bool os_socket_peer_closed_first(os_handle socket);
+/* Says that a socket which connected and closed first has seen the peer's FIN. */
+void os_socket_note_time_wait(os_handle socket);
 /* Returns the effective maximum segment size, or 0 if it is unknown. */
 uint32_t os_socket_mss(os_handle socket);
 /* Returns how many bytes the socket has taken that the peer has not acknowledged. A FIN is one. */

@@ -20,33 +20,40 @@ static void cycle(void)
 	create_qp(&b);
 }
 
-/* Counts the sockets in TIME-WAIT that have one of @ports at either end. */
-static int count_waiting(const bool *ports)
+/* Counts, for each port, the sockets in TIME-WAIT that have it at either end. */
+static void count_waiting(int *counts)
 {
 	FILE *table = fopen("/proc/net/tcp", "r");
 	char line[256], local[8], peer[8], state[4];
-	int count = 0;
 
 	ck_assert_ptr_nonnull(table);
-	while (fgets(line, sizeof(line), table))
-		if (sscanf(line, "%*s %*8s:%4s %*8s:%4s %2s", local, peer, state) == 3)
-			count += strtol(state, NULL, 16) == TIME_WAIT &&
-				 (ports[strtol(local, NULL, 16)] || ports[strtol(peer, NULL, 16)]);
+	while (fgets(line, sizeof(line), table)) {
+		if (sscanf(line, "%*s %*8s:%4s %*8s:%4s %2s", local, peer, state) != 3 ||
+		    strtol(state, NULL, 16) != TIME_WAIT)
+			continue;
+		counts[strtol(local, NULL, 16)]++;
+		counts[strtol(peer, NULL, 16)]++;
+	}
 	fclose(table);
-	return count;
 }
 
-/* Other programs may have left some on the same ports, so the bound is not zero. */
+/* Other programs may come to use the same ports meanwhile, so the bound is not zero. */
 START_TEST(cycles_leave_no_port_waiting)
 {
-	static bool ports[1 << 16];
+	static int before[1 << 16], after[1 << 16];
+	uint32_t ports[CYCLES];
+	int left = 0;
 
+	count_waiting(before);
 	open_ends();
 	for (int i = 0; i < CYCLES; i++) {
-		ports[a.qp->qp_num >> 8] = ports[b.qp->qp_num >> 8] = true;
+		ports[i] = b.qp->qp_num >> 8;
 		cycle();
 	}
-	ck_assert_int_lt(count_waiting(ports), CYCLES / 2);
+	count_waiting(after);
+	for (int i = 0; i < CYCLES; i++)
+		left += after[ports[i]] > before[ports[i]];
+	ck_assert_int_lt(left, CYCLES / 2);
 }
 END_TEST
 
@@ -61,6 +68,83 @@ START_TEST(a_number_does_not_soon_come_back)
 		seen[a.qp->qp_num % 256] = seen[b.qp->qp_num % 256] = true;
 		cycle();
 	}
+}
+END_TEST
+
+static struct rdma_cm_id *expect(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
+{
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	ok(rdma_get_cm_event(channel, &event));
+	ck_assert_str_eq(rdma_event_str(event->event), rdma_event_str(type));
+	id = event->id;
+	ok(rdma_ack_cm_event(event));
+	return id;
+}
+
+static void give_qp(struct rdma_cm_id *id)
+{
+	struct ibv_qp_init_attr init = qp_wanted(&a);
+
+	ok(rdma_create_qp(id, a.pd, &init));
+}
+
+static void destroy(struct rdma_cm_id *id)
+{
+	rdma_destroy_qp(id);
+	ok(rdma_destroy_id(id));
+}
+
+/* Returns the initiator's port, which is left in TIME-WAIT. */
+static uint16_t cm_cycle(struct rdma_event_channel *channel, struct rdma_cm_id *listener,
+			 struct sockaddr *source)
+{
+	struct rdma_cm_id *active, *passive;
+	uint16_t port;
+
+	ok(rdma_create_id(channel, &active, NULL, RDMA_PS_TCP));
+	ok(rdma_resolve_addr(active, source, rdma_get_local_addr(listener), 1000));
+	expect(channel, RDMA_CM_EVENT_ADDR_RESOLVED);
+	ok(rdma_resolve_route(active, 1000));
+	expect(channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	give_qp(active);
+	ok(rdma_connect(active, NULL));
+	passive = expect(listener->channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	give_qp(passive);
+	ok(rdma_accept(passive, NULL));
+	expect(listener->channel, RDMA_CM_EVENT_ESTABLISHED);
+	expect(channel, RDMA_CM_EVENT_ESTABLISHED);
+	port = rdma_get_src_port(active);
+	ok(rdma_disconnect(active));
+	expect(listener->channel, RDMA_CM_EVENT_DISCONNECTED);
+	expect(channel, RDMA_CM_EVENT_DISCONNECTED);
+	destroy(passive);
+	destroy(active);
+	return port;
+}
+
+/* An initiator that names its source address needs a port before it has a peer. */
+START_TEST(bound_initiators_use_their_ports_again)
+{
+	struct sockaddr_in any_port = { .sin_family = AF_INET,
+					.sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	static bool ports[1 << 16];
+	struct rdma_cm_id *listener;
+	int used = 0;
+
+	ok(rdma_create_id(rdma_create_event_channel(), &listener, NULL, RDMA_PS_TCP));
+	ok(rdma_bind_addr(listener, (struct sockaddr *)&any_port));
+	ok(rdma_listen(listener, 1));
+	open_end(&a, listener->verbs);
+	for (int i = 0; i < 8 * CYCLES; i++) {
+		uint16_t port = cm_cycle(channel, listener, (struct sockaddr *)&any_port);
+
+		used += !ports[port];
+		ports[port] = true;
+	}
+	ck_assert_int_lt(used, 4 * CYCLES);
 }
 END_TEST
 
@@ -103,6 +187,7 @@ TCase *endurance_tests(void)
 
 	tcase_add_test(tests, cycles_leave_no_port_waiting);
 	tcase_add_test(tests, a_number_does_not_soon_come_back);
+	tcase_add_test(tests, bound_initiators_use_their_ports_again);
 	tcase_add_loop_test(tests, only_a_given_timeout_limits_a_stopped_peer, 0, 2);
 	return tests;
 }

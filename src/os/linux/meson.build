@@ -10,6 +10,7 @@ library_sources += files(
   'fork.c',
   'memory.c',
   'poller.c',
+  'ports.c',
   'random.c',
   'socket.c',
   'thread.c',

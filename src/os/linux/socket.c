@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "os/linux/descriptor.h"
+#include "os/linux/ports.h"
 
 #define MAX_KEEPALIVE_SECONDS 32767
 #define PROBES 3
@@ -35,6 +36,35 @@ static int get_option(int fd, int level, int name)
 	socklen_t size = sizeof(value);
 
 	return getsockopt(fd, level, name, &value, &size) ? 0 : value;
+}
+
+static bool bind_waiting_port(int fd, union os_address address)
+{
+	uint16_t port = ports_take_waiting();
+	int reuse, err;
+
+	if (!port)
+		return false;
+	os_address_set_port(&address, port);
+	reuse = get_option(fd, SOL_SOCKET, SO_REUSEADDR);
+	set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	err = bind(fd, &address.any, size_of(&address));
+	set_option(fd, SOL_SOCKET, SO_REUSEADDR, reuse);
+	return !err;
+}
+
+/* Does as bind(2), but has more ports to choose from. */
+static int bind_port(int fd, const union os_address *address)
+{
+	bool is_any = !os_address_port(address);
+	union os_address local;
+
+	if (!(is_any && bind_waiting_port(fd, *address)) &&
+	    bind(fd, &address->any, size_of(address)))
+		return -1;
+	if (!os_socket_local(fd, &local))
+		ports_note_bound(os_address_port(&local), is_any);
+	return 0;
 }
 
 int os_address_route(const union os_address *peer, union os_address *local)
@@ -68,7 +98,7 @@ static os_handle open_bound(const union os_address *address, bool ipv6_only, boo
 	set_option(fd, SOL_SOCKET, SO_REUSEADDR, reuse);
 	if (address->any.sa_family == AF_INET6)
 		set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, ipv6_only);
-	if (!bind(fd, &address->any, size_of(address)))
+	if (!bind_port(fd, address))
 		return fd;
 	err = -errno;
 	descriptor_close(&fd);
@@ -256,13 +286,29 @@ bool os_socket_is_tcp(os_handle socket)
 	       get_option(socket, SOL_SOCKET, SO_TYPE) == SOCK_STREAM;
 }
 
+static bool get_info(int fd, struct tcp_info *info)
+{
+	socklen_t size = sizeof(*info);
+
+	return !getsockopt(fd, IPPROTO_TCP, TCP_INFO, info, &size);
+}
+
 bool os_socket_peer_closed_first(os_handle socket)
 {
 	struct tcp_info info;
-	socklen_t size = sizeof(info);
 
-	return !getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) &&
-	       info.tcpi_state == TCP_CLOSE_WAIT;
+	return get_info(socket, &info) && info.tcpi_state == TCP_CLOSE_WAIT;
+}
+
+/* It takes timestamps to tell a new connection from the old one on the same ports. */
+void os_socket_note_time_wait(os_handle socket)
+{
+	union os_address local;
+	struct tcp_info info;
+
+	if (get_info(socket, &info) && (info.tcpi_options & TCPI_OPT_TIMESTAMPS) &&
+	    !os_socket_local(socket, &local))
+		ports_note_waiting(os_address_port(&local));
 }
 
 uint32_t os_socket_mss(os_handle socket)
