@@ -27,13 +27,13 @@ probes = [
 plugin_probe = shared_library('plugin-probe', 'plugin_probe.c',
   c_args: plain, link_args: plain, build_rpath: '$ORIGIN/own',
   dependencies: [ibverbs_dep, rdmacm_dep])
-foreach kind, args : {'runpath': '--enable-new-dtags', 'rpath': '--disable-new-dtags',
-                      'linked': '--no-as-needed'}
+foreach kind, args : {'runpath': '-Wl,--enable-new-dtags', 'rpath': '-Wl,--disable-new-dtags',
+                      'linked': ['-Wl,--no-as-needed', plugin_probe.full_path()]}
   probes += executable('own-@0@-probe'.format(kind), 'own_copy_probe.c',
     c_args: plain,
-    link_args: [plain, '-Wl,' + args],
-    link_with: kind == 'linked' ? plugin_probe : [],
-    build_rpath: kind == 'linked' ? '' : '$ORIGIN/own',
+    link_args: [plain, args],
+    link_depends: plugin_probe,
+    build_rpath: kind == 'linked' ? '$ORIGIN' : '$ORIGIN/own',
     dependencies: [rdmacm_dep.partial_dependency(compile_args: true),
                    cc.find_library('dl', required: false)])
 endforeach

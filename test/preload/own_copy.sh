@@ -10,6 +10,9 @@ cd "$build" || exit
 # shellcheck source=test/preload/common.sh
 source "$here/common.sh"
 cd "$work"
+# These plain programs start the device's thread, so ThreadSanitizer has to precede the C library.
+tsan=$(ldd "$library" | awk '/libtsan/ { print $3 }')
+[[ ! $tsan ]] || run=(env "LD_PRELOAD=$library:$tsan" "${run[@]}")
 cp "$build"/test/preload/{own-{runpath,rpath,linked}-probe,libplugin-probe.so} .
 
 # maps FOLDER PROBE LIBRARY: the probe finds the device, and has rdma-core from FOLDER alone.
@@ -43,6 +46,7 @@ for name in libibverbs.so.1 librdmacm.so.1 ./libplugin-probe.so; do
 	! grep /libnl client.log | grep -vF " $work/own/" || fail "it has the system's libnl"
 done
 maps "$work/own" runpath ./libplugin-probe.so
+[[ $(ldd own-linked-probe) == *libplugin-probe* ]] || fail "the probe is not linked with the plug-in"
 maps "$work/own" linked libplugin-probe.so
 
 # A program that tries one path after another must learn which of them do not exist.
