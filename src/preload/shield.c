@@ -20,10 +20,10 @@
 
 /* Older headers lack CLOSE_RANGE_CLOEXEC, and the last two functions. */
 #define ONLY_ON_EXEC (1 << 2)
-/* NOLINTBEGIN(readability-redundant-declaration) */
+/* The C libraries name the parameters in ways of their own. */
+/* NOLINTBEGIN(readability-redundant-declaration,readability-inconsistent-declaration-*) */
 int close_range(unsigned int first, unsigned int last, int flags);
 void closefrom(int first);
-/* NOLINTEND(readability-redundant-declaration) */
 
 enum call {
 	CLOSE,
@@ -158,3 +158,4 @@ EXPORT void closefrom(int first)
 	if (locked)
 		unlock(0);
 }
+/* NOLINTEND(readability-redundant-declaration,readability-inconsistent-declaration-*) */

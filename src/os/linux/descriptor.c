@@ -97,18 +97,20 @@ int os_descriptors_find(unsigned int first, unsigned int last)
 
 void descriptor_close(int *fd)
 {
-	if (*fd >= 0) {
-		bool locked = descriptor_lock();
-		bool is_ours = descriptor_is_ours(*fd);
+	int number = *fd;
+	bool locked, is_ours;
 
-		if (*fd < TABLE_SIZE)
-			table[*fd] = UNCLAIMED;
-		if (is_ours)
-			close(*fd);
-		if (locked)
-			os_descriptors_unlock();
-	}
 	*fd = -1;
+	if (number < 0)
+		return;
+	locked = descriptor_lock();
+	is_ours = descriptor_is_ours(number);
+	if (number < TABLE_SIZE)
+		table[number] = UNCLAIMED;
+	if (is_ours)
+		close(number);
+	if (locked)
+		os_descriptors_unlock();
 }
 
 FILE *descriptor_open_stdio(const char *path)
