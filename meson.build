@@ -26,6 +26,7 @@ public_headers = files(
   'include/softrnic/device.h',
   'include/softrnic/event.h',
   'include/softrnic/memory.h',
+  'include/softrnic/process.h',
   'include/softrnic/qp.h',
   'include/softrnic/settings.h',
   'include/softrnic/softrnic.h',

@@ -11,9 +11,10 @@
 enum rnic_device_flags {
 	RNIC_DEVICE_RFC7306 = 1 << 0, /* atomics and Immediate Data */
 	RNIC_DEVICE_SEND_WITH_IMM = 1 << 1,
-	RNIC_DEVICE_STRICT = 1 << 2,  /* what would fail on iWARP hardware fails */
-	RNIC_DEVICE_WARNS = 1 << 3,   /* each kind of such thing is logged, once */
-	RNIC_DEVICE_VERBOSE = 1 << 4, /* the "verbose" setting is on */
+	RNIC_DEVICE_STRICT = 1 << 2,	    /* what would fail on iWARP hardware fails */
+	RNIC_DEVICE_WARNS = 1 << 3,	    /* each kind of such thing is logged, once */
+	RNIC_DEVICE_VERBOSE = 1 << 4,	    /* the "verbose" setting is on */
+	RNIC_DEVICE_GUARDS_MEMORY = 1 << 8, /* the "guard-memory" setting is on */
 };
 
 struct rnic_device_attr {

@@ -89,7 +89,8 @@ RNIC_API struct rnic_channel *rnic_async_channel(struct rnic_device *device);
 
 /*
  * A descriptor that is readable exactly while an event waits. Poll it; never read or close it.
- * Its O_NONBLOCK flag starts clear, and is the caller's to use: the library ignores it.
+ * Its O_NONBLOCK flag starts clear, and is the caller's to use: only rnic_await_readable() heeds
+ * it.
  */
 RNIC_API int rnic_channel_fd(const struct rnic_channel *channel);
 
@@ -98,6 +99,14 @@ RNIC_API int rnic_channel_fd(const struct rnic_channel *channel);
  * -EAGAIN: none came. -EINTR: a signal handler ran.
  */
 RNIC_API int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms);
+
+/*
+ * Sleeps until the channel whose descriptor is @fd may have an event, just as read(2) would: it is
+ * a cancellation point, and goes on after a handler that has SA_RESTART. Another thread may destroy
+ * the channel meanwhile. If it does, or if @fd is -1, no event ends the sleep.
+ * -EAGAIN: @fd has O_NONBLOCK. -EINTR: any other handler ran. -EBADF: @fd is not open.
+ */
+RNIC_API int rnic_await_readable(int fd);
 
 /* A few words, such as "connect request". Never NULL. */
 RNIC_API const char *rnic_event_type_str(enum rnic_event_type type);

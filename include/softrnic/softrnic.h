@@ -9,9 +9,12 @@
  *          a wrong argument; any that creates something can give -ENOMEM or -EMFILE.
  *          Destroying NULL does nothing, and succeeds.
  * Threads. Any thread may make any call at any time, on any object that no other thread is
- *          destroying. No call is async-signal-safe.
+ *          destroying. A thread may be cancelled at any moment, in either mode. That takes effect
+ *          only between calls, or while rnic_get_event() or rnic_await_readable() sleeps.
  * Signals. A signal handler interrupts rnic_get_event() alone. Every other wait goes on, so a
- *          program that must stop at a signal uses timeouts or channels.
+ *          program that must stop at a signal uses timeouts or channels. A handler that has
+ *          interrupted a call may exit, or fork a child that execs or exits. Its own calls may
+ *          give -EDEADLK, unless it begins with rnic_filter_signal().
  * Structs. Zero a struct, then set the fields you need: zero always means the default. Later
  *          releases give meaning to the `reserved` fields, which must be zero until then.
  * Enums.   Later releases may report events, statuses, states and flags that are not listed here.
@@ -28,6 +31,7 @@
 #include <softrnic/device.h>
 #include <softrnic/event.h>
 #include <softrnic/memory.h>
+#include <softrnic/process.h>
 #include <softrnic/qp.h>
 #include <softrnic/settings.h>
 #include <softrnic/terminate.h>

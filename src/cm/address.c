@@ -98,6 +98,7 @@ static int bind_id(struct rnic_id *id, const union os_address *addresses, int co
 
 int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port)
 {
+	BEGIN_CALL_WITH(0);
 	/* The IPv6 wildcard takes IPv4 peers too. */
 	union os_address addresses[OS_MAX_ADDRESSES] = {
 		os_address_wildcard(OS_IPV6, port),
@@ -111,6 +112,7 @@ int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port)
 
 int rnic_bind_sockaddr_ex(struct rnic_id *id, const struct sockaddr *addr, uint32_t flags)
 {
+	BEGIN_CALL();
 	union os_address address;
 
 	if (!id || !addr)
@@ -172,6 +174,7 @@ static int resolve_id(struct rnic_id *id, const union os_address *addresses, int
 
 int rnic_resolve_addr(struct rnic_id *id, const char *host, uint16_t port)
 {
+	BEGIN_CALL_WITH(0);
 	union os_address addresses[OS_MAX_ADDRESSES];
 
 	return id && host ? resolve_id(id, addresses, lookup(host, port, addresses)) : fail_null();
@@ -179,6 +182,7 @@ int rnic_resolve_addr(struct rnic_id *id, const char *host, uint16_t port)
 
 int rnic_resolve_sockaddr(struct rnic_id *id, const struct sockaddr *addr)
 {
+	BEGIN_CALL();
 	union os_address address;
 
 	return id && addr ? resolve_id(id, &address, convert(addr, &address)) : fail_null();
@@ -221,6 +225,7 @@ static int reserve_port(struct rnic_id *id)
 
 int rnic_reserve_port(struct rnic_id *id)
 {
+	BEGIN_CALL();
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
@@ -229,6 +234,7 @@ int rnic_reserve_port(struct rnic_id *id)
 
 int rnic_adopt_socket(struct rnic_id *id, int fd)
 {
+	BEGIN_CALL();
 	union os_address local, peer;
 	int err;
 

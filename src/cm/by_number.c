@@ -118,6 +118,7 @@ static int check_can_connect(const struct rnic_qp *qp)
 
 int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *addr)
 {
+	BEGIN_CALL_WITH(0);
 	union os_address address;
 	int err;
 
@@ -134,6 +135,7 @@ int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *a
 
 int rnic_set_qp_retries(struct rnic_qp *qp, const struct rnic_qp_retries *retries)
 {
+	REFUSE_REENTRY();
 	int err = qp && retries ? check_type(qp) : fail_null();
 
 	if (err)
@@ -171,6 +173,7 @@ static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp
 
 int rnic_set_qp_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp_num)
 {
+	BEGIN_CALL();
 	int err = qp ? check_can_connect(qp) : fail_null();
 
 	if (err)
@@ -192,6 +195,7 @@ static int dial(struct rnic_qp *qp)
 
 int rnic_dial_qp_peer(struct rnic_qp *qp)
 {
+	BEGIN_CALL();
 	int err = qp ? check_can_connect(qp) : fail_null();
 
 	if (err)

@@ -127,6 +127,7 @@ int id_create(struct rnic_device *device, struct rnic_channel *channel, void *co
 int rnic_create_id(struct rnic_device *device, struct rnic_channel *channel, void *context,
 		   struct rnic_id **id)
 {
+	BEGIN_CALL();
 	if (!device || !id)
 		return fail_null();
 	if (channel_check_device(channel, device))
@@ -157,6 +158,7 @@ void id_destroy(struct rnic_id *id)
 
 int rnic_destroy_id(struct rnic_id *id)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 
 	if (!id)
@@ -173,6 +175,7 @@ int rnic_destroy_id(struct rnic_id *id)
 
 int rnic_migrate_id(struct rnic_id *id, struct rnic_channel *channel)
 {
+	BEGIN_CALL();
 	if (!id)
 		return fail_null();
 	if (channel_check_device(channel, id->device))
@@ -187,6 +190,7 @@ int rnic_migrate_id(struct rnic_id *id, struct rnic_channel *channel)
 
 int rnic_post_id_event(struct rnic_id *id, int status, uint64_t user_data)
 {
+	BEGIN_CALL();
 	int err;
 
 	if (!id)
@@ -201,11 +205,13 @@ int rnic_post_id_event(struct rnic_id *id, int status, uint64_t user_data)
 
 int rnic_ack_id_events(struct rnic_id *id, uint32_t count)
 {
+	REFUSE_REENTRY();
 	return id ? event_source_ack(&id->events, count) : fail_null();
 }
 
 int rnic_set_id_context(struct rnic_id *id, void *context)
 {
+	REFUSE_REENTRY();
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
@@ -215,6 +221,7 @@ int rnic_set_id_context(struct rnic_id *id, void *context)
 
 int rnic_set_id_option(struct rnic_id *id, const char *name, const char *value)
 {
+	BEGIN_CALL();
 	int err;
 
 	if (!id)
@@ -249,6 +256,7 @@ static enum rnic_id_state state_of(const struct rnic_id *id)
 
 int rnic_query_id(struct rnic_id *id, struct rnic_id_attr *attr)
 {
+	REFUSE_REENTRY();
 	if (!id || !attr)
 		return fail_null();
 	device_lock(id->device);
@@ -278,7 +286,7 @@ int rnic_query_id(struct rnic_id *id, struct rnic_id_attr *attr)
 
 uint16_t rnic_id_port(struct rnic_id *id)
 {
-	if (!id)
+	if (!id || io_lock_entered())
 		return 0;
 	device_lock(id->device);
 	return (uint16_t)device_unlock(id->device, os_address_port(&id->addresses.local));
@@ -286,6 +294,7 @@ uint16_t rnic_id_port(struct rnic_id *id)
 
 int rnic_describe_id(struct rnic_id *id, char *text, size_t size)
 {
+	BEGIN_CALL();
 	struct text sentence = { text, size, 0 };
 
 	if (!id || (size && !text))

@@ -145,6 +145,7 @@ static int disconnect(struct rnic_id *id)
 
 int rnic_disconnect(struct rnic_id *id)
 {
+	BEGIN_CALL();
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
@@ -153,6 +154,7 @@ int rnic_disconnect(struct rnic_id *id)
 
 int rnic_await_disconnect(struct rnic_id *id, int timeout_ms)
 {
+	BEGIN_CALL();
 	int err;
 
 	if (!id)

@@ -222,6 +222,7 @@ int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_
 
 int rnic_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param)
 {
+	BEGIN_CALL();
 	if (!id || !qp)
 		return fail_null();
 	device_lock(id->device);

@@ -165,6 +165,7 @@ void listener_close(struct rnic_id *id)
 
 int rnic_listen_ex(struct rnic_id *id, uint32_t backlog)
 {
+	BEGIN_CALL();
 	int err;
 
 	if (!id)
@@ -204,6 +205,7 @@ static int await_request(struct rnic_id *listener, struct rnic_id **id, uint64_t
 
 int rnic_get_request(struct rnic_id *listener, struct rnic_id **id, int timeout_ms)
 {
+	BEGIN_CALL();
 	if (!listener || !id)
 		return fail_null();
 	device_lock(listener->device);

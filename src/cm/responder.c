@@ -78,6 +78,7 @@ int responder_await_request(struct rnic_id *id, os_handle socket)
 
 int rnic_await_request(struct rnic_id *id)
 {
+	BEGIN_CALL();
 	int err;
 
 	if (!id)
@@ -123,6 +124,7 @@ int responder_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_c
 
 int rnic_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param)
 {
+	BEGIN_CALL();
 	if (!id || !qp)
 		return fail_null();
 	device_lock(id->device);
@@ -151,6 +153,7 @@ int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 
 int rnic_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 {
+	BEGIN_CALL();
 	int err;
 
 	if (!id)

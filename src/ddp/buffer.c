@@ -38,17 +38,33 @@ enum ddp_denial ddp_buffer_check(const struct ddp_buffer *buffer)
 	return ddp_buffer_map(buffer, 0, 0, unused, &count);
 }
 
+struct scattering {
+	const struct span *spans;
+	size_t count;
+	uint8_t *data;
+};
+
+static void scatter(void *argument)
+{
+	const struct scattering *scattering = argument;
+	uint8_t *data = scattering->data;
+
+	for (size_t i = 0; i < scattering->count; i++) {
+		ddp_place(scattering->spans[i].data,
+			  (struct span){ data, scattering->spans[i].length });
+		data += scattering->spans[i].length;
+	}
+}
+
 enum ddp_denial ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset, struct span data)
 {
 	struct span spans[DDP_MAX_SGE];
-	size_t count;
-	enum ddp_denial denial = ddp_buffer_map(buffer, offset, data.length, spans, &count);
+	struct scattering scattering = { .spans = spans, .data = data.data };
+	struct ddp_access access = { scatter, &scattering, buffer->sges, buffer->sge_count };
+	enum ddp_denial denial =
+		ddp_buffer_map(buffer, offset, data.length, spans, &scattering.count);
 
-	for (size_t i = 0; !denial && i < count; i++) {
-		ddp_place(spans[i].data, (struct span){ data.data, spans[i].length });
-		data.data += spans[i].length;
-	}
-	return denial;
+	return denial ? denial : ddp_run_access(buffer->scope, &access);
 }
 
 #define PLACE_ENDING_WITH(type, to, data)                                                  \

@@ -28,6 +28,28 @@ struct ddp_buffer {
 };
 
 /*
+ * This is one access to a program's memory. @run touches only bytes of @sges, whose STags have been
+ * resolved. It may be cut short at any of them, so it changes no other state before the last.
+ */
+struct ddp_access {
+	void (*run)(void *argument);
+	void *argument;
+	const struct ddp_sge *sges;
+	uint32_t sge_count;
+};
+
+/* Carries out @access, under the guard of @scope if it has one. With no SGEs, @scope may be NULL.
+ */
+static inline enum ddp_denial ddp_run_access(const struct ddp_scope *scope,
+					     const struct ddp_access *access)
+{
+	if (access->sge_count && scope->guard)
+		return scope->guard(scope, access) ? DDP_ALLOWED : DDP_DENIED_FAULT;
+	access->run(access->argument);
+	return DDP_ALLOWED;
+}
+
+/*
  * Finds the @length bytes at @offset, which must lie within the buffer, as up to DDP_MAX_SGE spans.
  * Every STag in the list is checked on each call, so a bad one is denied before any byte moves.
  */
@@ -37,8 +59,7 @@ enum ddp_denial ddp_buffer_map(const struct ddp_buffer *buffer, uint32_t offset,
 /* Checks every STag in the list, and moves no data. */
 enum ddp_denial ddp_buffer_check(const struct ddp_buffer *buffer);
 
-/*
- * Copies @data to @offset in the buffer, where it must fit. After a denial it has copied nothing.
+/* Copies @data to @offset in the buffer, where it must fit. If an STag is bad, it copies nothing.
  */
 enum ddp_denial ddp_buffer_place(const struct ddp_buffer *buffer, uint32_t offset,
 				 struct span data);

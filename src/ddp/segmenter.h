@@ -15,7 +15,7 @@ struct ddp_message {
 
 /*
  * Frames the message's next segment into @out, and sets *@size to the FPDU's size. After a denial
- * it has written nothing.
+ * nothing in @out counts, and the message and the framer are as they were.
  */
 enum ddp_denial ddp_send_segment(struct ddp_message *message, struct mpa_framer *framer,
 				 uint8_t *out, size_t *size);

@@ -57,6 +57,7 @@ const char *ddp_denial_text(enum ddp_denial denial)
 		[DDP_DENIED_RIGHTS] = "the STag does not grant that access",
 		[DDP_DENIED_WRAP] = "the offset plus the length passes 2^64",
 		[DDP_DENIED_BOUNDS] = "the bytes lie outside the STag's range",
+		[DDP_DENIED_FAULT] = "the region's memory was unmapped, protected or truncated",
 	};
 
 	return texts[denial];

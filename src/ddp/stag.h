@@ -41,11 +41,18 @@ struct ddp_tagged_buffer {
 	uint32_t windows;		  /* how many windows are bound to a region */
 };
 
+struct ddp_access;
+struct ddp_scope;
+
+/* Runs @access, and returns false if it was cut short because the memory is no longer there. */
+typedef bool ddp_guard_fn(const struct ddp_scope *scope, const struct ddp_access *access);
+
 /* A scope says who asks for an access: which stream, in which PD, on which device's STags. */
 struct ddp_scope {
 	const struct hash *stags;
 	const void *pd;
 	uint64_t stream;
+	ddp_guard_fn *guard; /* with NULL, the memory is trusted to be there */
 };
 
 /*
@@ -61,6 +68,7 @@ enum ddp_denial {
 	DDP_DENIED_RIGHTS,
 	DDP_DENIED_WRAP,
 	DDP_DENIED_BOUNDS,
+	DDP_DENIED_FAULT, /* only the access itself finds this, so some bytes may have moved */
 };
 
 /* Returns the buffer that has this STag's index, whatever its key and state, or NULL. */

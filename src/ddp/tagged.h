@@ -6,7 +6,7 @@
 #include "ddp/header.h"
 #include "ddp/stag.h"
 
-/* Checks a segment against its STag, and places it. After a denial nothing has been placed. */
+/* Checks a segment against its STag, and places it. If a check fails, nothing is placed. */
 enum ddp_denial ddp_place_tagged(const struct ddp_scope *scope, const struct ddp_segment *segment);
 
 /* Returns the error with which DDP reports @denial to the peer. */

@@ -7,28 +7,53 @@
 #include "os/fork.h"
 
 #include "io/internal.h"
+#include "os/call.h"
 
 static struct os_mutex loops_lock = OS_MUTEX_INITIALIZER;
 static struct list loops = { &loops, &loops };
 static bool hooked;
 
+/*
+ * A signal handler that forks within a call can wait for no lock, and may find a loop half changed.
+ * Its child is left as it is, and is fit only to exec or exit.
+ */
+static OS_THREAD_LOCAL bool forks_within_call;
+
+static void lock_loops(void)
+{
+	os_call_begin(true);
+	os_mutex_lock(&loops_lock);
+}
+
+static void unlock_loops(void)
+{
+	os_mutex_unlock(&loops_lock);
+	os_call_end();
+}
+
 static void before_fork(void)
 {
-	os_mutex_lock(&loops_lock);
+	forks_within_call = io_lock_entered();
+	if (forks_within_call)
+		return;
+	lock_loops();
 	list_for_each(link, &loops)
 		io_lock_take(&container_of(link, struct io_loop, link)->lock);
 }
 
-/* The locks are released in reverse, so the thread gets its own cancellation state back last. */
 static void in_parent(void)
 {
+	if (forks_within_call)
+		return;
 	for (struct list *link = loops.prev; link != &loops; link = link->prev)
 		io_lock_release(&container_of(link, struct io_loop, link)->lock);
-	os_mutex_unlock(&loops_lock);
+	unlock_loops();
 }
 
 static void in_child(void)
 {
+	if (forks_within_call)
+		return;
 	for (struct list *link = loops.prev; link != &loops; link = link->prev) {
 		struct io_loop *loop = container_of(link, struct io_loop, link);
 
@@ -44,26 +69,26 @@ static void in_child(void)
 		/* Threads that the child does not have may have been waiting for it. */
 		io_lock_init(&loop->lock);
 	}
-	os_mutex_unlock(&loops_lock);
+	unlock_loops();
 }
 
 int io_fork_register(struct io_loop *loop)
 {
 	int err = 0;
 
-	os_mutex_lock(&loops_lock);
+	lock_loops();
 	if (!hooked)
 		err = os_fork_hook(before_fork, in_parent, in_child);
 	hooked = !err;
 	if (!err)
 		list_append(&loops, &loop->link);
-	os_mutex_unlock(&loops_lock);
+	unlock_loops();
 	return err;
 }
 
 void io_fork_unregister(struct io_loop *loop)
 {
-	os_mutex_lock(&loops_lock);
+	lock_loops();
 	list_remove(&loop->link);
-	os_mutex_unlock(&loops_lock);
+	unlock_loops();
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "io/lock.h"
 
+#include "os/call.h"
 #include "util/assert.h"
 
 /* This counts the locks that the thread has entered. Its address also identifies the thread. */
@@ -53,27 +54,33 @@ static bool take_if_unwanted(struct io_lock *lock)
 	return !io_lock_wanted(lock) && os_mutex_try(&lock->mutex);
 }
 
-static void become_holder(struct io_lock *lock)
+static void enter(void)
 {
-	os_thread_forbid_cancel(&lock->cancel_state);
-	record_holder(lock, &entered);
+	os_call_begin(false);
+	count_entered(1);
+}
+
+static void leave(void)
+{
+	count_entered(-1);
+	os_call_end();
 }
 
 bool io_lock_try(struct io_lock *lock)
 {
-	count_entered(1);
+	enter();
 	if (!take_if_unwanted(lock)) {
-		count_entered(-1);
+		leave();
 		return false;
 	}
-	become_holder(lock);
+	record_holder(lock, &entered);
 	return true;
 }
 
 void io_lock_take(struct io_lock *lock)
 {
 	ASSERT(!io_lock_held(lock));
-	count_entered(1);
+	enter();
 	if (!take_if_unwanted(lock)) {
 		atomic_fetch_add(&lock->waiters, 1);
 		os_mutex_lock(&lock->next_in_line);
@@ -81,30 +88,40 @@ void io_lock_take(struct io_lock *lock)
 		os_mutex_unlock(&lock->next_in_line);
 		atomic_fetch_sub(&lock->waiters, 1);
 	}
-	become_holder(lock);
+	record_holder(lock, &entered);
 }
 
 void io_lock_release(struct io_lock *lock)
 {
-	int cancel_state = lock->cancel_state;
-
 	ASSERT(io_lock_held(lock));
 	record_holder(lock, NULL);
 	os_mutex_unlock(&lock->mutex);
-	count_entered(-1);
-	os_thread_restore_cancel(cancel_state);
+	leave();
+}
+
+struct wait {
+	struct os_condition *condition;
+	uint32_t ticket;
+	uint64_t deadline;
+};
+
+static int sleep_on_condition(void *argument)
+{
+	const struct wait *wait = argument;
+
+	return os_condition_wait(wait->condition, wait->ticket, wait->deadline);
 }
 
 bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint64_t deadline)
 {
-	/* Other holders overwrite the state while this thread sleeps. */
-	int cancel_state = lock->cancel_state;
+	struct wait wait = { condition, os_condition_prepare(condition), deadline };
 	bool in_time;
 
-	ASSERT(io_lock_held(lock));
-	record_holder(lock, NULL);
-	in_time = os_condition_wait(condition, &lock->mutex, deadline);
-	record_holder(lock, &entered);
-	lock->cancel_state = cancel_state;
+	/* The caller has work to finish, so the thread cannot be cancelled while it is unlocked. */
+	os_call_begin(false);
+	io_lock_release(lock);
+	in_time = os_call_sleep(sleep_on_condition, &wait, false);
+	io_lock_take(lock);
+	os_call_end();
 	return in_time;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * This is a mutex that a busy thread cannot keep from others. With a plain one, a thread that spins
- * on a completion queue would take it again before a sleeping waiter had woken. The holder cannot
- * be cancelled, since it makes system calls and would leave the lock held.
+ * on a completion queue would take it again before a sleeping waiter had woken. A thread that
+ * takes or holds it is within a call (os/call.h), so cancellation and signal handlers wait.
  */
 #ifndef IO_LOCK_H
 #define IO_LOCK_H
@@ -17,7 +17,6 @@ struct io_lock {
 	struct os_mutex mutex;
 	struct os_mutex next_in_line; /* The waiter whose turn is next holds this. */
 	atomic_uint waiters;
-	int cancel_state;	      /* The holder gets this state back as it releases the lock. */
 	_Atomic(const void *) holder; /* Only a build with assertions records the holder. */
 };
 
@@ -39,7 +38,10 @@ void io_lock_take(struct io_lock *lock);
 /* Releases a lock that the caller holds. */
 void io_lock_release(struct io_lock *lock);
 
-/* Sleeps on @condition with the lock released. Returns false once @deadline has come. */
+/*
+ * Sleeps on @condition with the lock released, and lets signal handlers run. Returns false once
+ * @deadline has come.
+ */
 bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint64_t deadline);
 
 /* Returns whether the calling thread is taking, holding or releasing any lock of this kind. */

@@ -94,15 +94,6 @@ bool io_loop_trylock(struct io_loop *loop);
 /* Does the work of marked pipes and scheduled tasks, and then releases the lock. */
 void io_loop_unlock(struct io_loop *loop);
 
-/*
- * Returns whether the calling thread has started to take the lock of any loop, and has not finished
- * releasing it. A signal handler may ask, to learn whether taking a lock could hang.
- */
-static inline bool io_loop_entered(void)
-{
-	return io_lock_entered();
-}
-
 /* Asserts that the calling thread, and not just any thread, holds the lock of @loop. */
 #define io_loop_assert_locked(loop) ASSERT(io_lock_held(&(loop)->lock))
 

@@ -19,21 +19,26 @@ bool os_mutex_try(struct os_mutex *mutex);
 /* Releases a mutex that the caller holds. */
 void os_mutex_unlock(struct os_mutex *mutex);
 
-/* Prepares a condition variable whose deadlines are readings of os_now(). */
+/*
+ * Prepares a condition variable whose deadlines are readings of os_now(). One lock of the caller's
+ * guards it. A sleeper holds nothing of it, so a signal handler may use it or leave the sleep.
+ */
 void os_condition_init(struct os_condition *condition);
 /* Frees a condition variable on which no thread waits. */
 void os_condition_destroy(struct os_condition *condition);
-/* Wakes every thread that waits on @condition. */
+/* Wakes every thread that waits on @condition. The caller holds the lock. */
 void os_condition_broadcast(struct os_condition *condition);
+/* Returns a ticket for os_condition_wait(). The caller holds the lock. */
+uint32_t os_condition_prepare(struct os_condition *condition);
 /*
- * Releases @mutex, sleeps, and takes it again. Returns false if @deadline, which may be OS_NEVER,
- * has come. A thread may also wake for no reason.
+ * Sleeps, without the lock, unless there has been a broadcast since @ticket was given. Returns
+ * false if @deadline, which may be OS_NEVER, has come. A thread may also wake for no reason.
  */
-bool os_condition_wait(struct os_condition *condition, struct os_mutex *mutex, uint64_t deadline);
+bool os_condition_wait(struct os_condition *condition, uint32_t ticket, uint64_t deadline);
 
 /*
- * Runs @run on a new thread, which receives none of the program's signals. @thread must stay in
- * place until it has been joined.
+ * Runs @run on a new thread, which receives none of the program's signals, and does not keep
+ * the process alive. @thread must stay in place until it has been joined.
  */
 int os_thread_start(struct os_thread *thread, void (*run)(void *argument), void *argument);
 /* Waits until the thread has ended. */
@@ -42,10 +47,5 @@ void os_thread_join(struct os_thread *thread);
 bool os_thread_is_current(const struct os_thread *thread);
 /* Lets another thread have this core. */
 void os_thread_yield(void);
-
-/* Keeps the program from cancelling the calling thread, and stores its former state in *@saved. */
-void os_thread_forbid_cancel(int *saved);
-/* Puts back a state that os_thread_forbid_cancel() has stored. */
-void os_thread_restore_cancel(int saved);
 
 #endif

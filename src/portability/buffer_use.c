@@ -16,22 +16,40 @@ struct checked_use {
 	struct ddp_sge sges[];
 };
 
-/* Fails if the memory is no longer registered. */
-static bool take_checksum(const struct rnic_qp *qp, const struct checked_use *checked,
-			  uint32_t *sum)
-{
-	*sum = 0;
-	for (uint32_t i = 0; i < checked->sge_count; i++) {
-		const struct ddp_sge *sge = &checked->sges[i];
-		uint8_t *memory;
+struct summing {
+	uint8_t *memory;
+	uint64_t length;
+	uint32_t *sum;
+};
 
-		if (ddp_stag_resolve(&qp->stream.config.scope, sge->stag, DDP_LOCAL_READ, sge->to,
-				     sge->length, &memory))
-			return false;
-		for (uint64_t at = 0; at < sge->length; at += CHECKSUM_RUN)
-			*sum = *sum * 31 + crc32c(memory + at, min(sge->length - at, CHECKSUM_RUN));
+static void add_to_sum(void *argument)
+{
+	const struct summing *summing = argument;
+
+	for (uint64_t at = 0; at < summing->length; at += CHECKSUM_RUN)
+		*summing->sum =
+			*summing->sum * 31 +
+			crc32c(summing->memory + at, min(summing->length - at, CHECKSUM_RUN));
+}
+
+static enum ddp_denial take_checksum(const struct rnic_qp *qp, const struct checked_use *checked,
+				     uint32_t *sum)
+{
+	const struct ddp_scope *scope = &qp->stream.config.scope;
+	enum ddp_denial denial = DDP_ALLOWED;
+
+	*sum = 0;
+	for (uint32_t i = 0; !denial && i < checked->sge_count; i++) {
+		const struct ddp_sge *sge = &checked->sges[i];
+		struct summing summing = { .length = sge->length, .sum = sum };
+
+		denial = ddp_stag_resolve(scope, sge->stag, DDP_LOCAL_READ, sge->to, sge->length,
+					  &summing.memory);
+		if (!denial)
+			denial = ddp_run_access(
+				scope, &(struct ddp_access){ add_to_sum, &summing, sge, 1 });
 	}
-	return true;
+	return denial;
 }
 
 static void report_misuse(struct rnic_qp *qp, const struct buffer_use *use,
@@ -45,10 +63,14 @@ static void report_misuse(struct rnic_qp *qp, const struct buffer_use *use,
 static void verify_oldest(struct rnic_qp *qp)
 {
 	const struct checked_use *checked = ring_pop(&qp->buffer_uses.checksums);
+	enum ddp_denial denial;
 	uint32_t checksum;
 
-	if (qp->attr.state != RNIC_QPS_ERROR && take_checksum(qp, checked, &checksum) &&
-	    checksum != checked->checksum)
+	if (qp->attr.state == RNIC_QPS_ERROR)
+		return;
+	/* Unmapping a buffer changes it. Deregistering it has a check of its own. */
+	denial = take_checksum(qp, checked, &checksum);
+	if (denial == DDP_DENIED_FAULT || (!denial && checksum != checked->checksum))
 		report_misuse(qp, &checked->use, UNPORTABLE_BUFFER_CHANGED);
 }
 
@@ -64,7 +86,7 @@ static void remember_checksum(struct rnic_qp *qp, const struct buffer_use *use,
 	checked->use = *use;
 	checked->sge_count = op->sge_count;
 	memcpy(checked->sges, op->sges, op->sge_count * sizeof(op->sges[0]));
-	if (take_checksum(qp, checked, &checked->checksum))
+	if (!take_checksum(qp, checked, &checked->checksum))
 		ring_push(ring);
 }
 

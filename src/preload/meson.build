@@ -22,8 +22,9 @@ if uring_dep.found()
   endif
 endif
 
-# Its dlopen() must end in a tail call in every kind of build.
-preload_hooks = static_library('preload-hooks', 'hooks.c',
+# Its dlopen() must end in a tail call in every kind of build. A sanitizer calls its sigaction()
+# before instrumented code can run.
+preload_hooks = static_library('preload-hooks', 'hooks.c', 'signals.c',
   c_args: ['-O2', '-foptimize-sibling-calls', '-fno-sanitize=all'],
   include_directories: private_includes,
   dependencies: preload_deps,

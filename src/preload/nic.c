@@ -7,23 +7,21 @@
 #include <unistd.h>
 
 #include "preload/personality.h"
+#include "preload/signals.h"
 
 struct nic nic;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local int cancel_state;
 static bool verbose;
 
 void nic_lock(void)
 {
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&lock);
 }
 
 void nic_unlock(void)
 {
 	pthread_mutex_unlock(&lock);
-	pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* This avoids the stderr stream, because the program may hold that one's lock while it calls us. */
@@ -31,11 +29,15 @@ void nic_warn(const char *format, ...)
 {
 	char text[2 * RNIC_SENTENCE_MAX];
 	va_list args;
+	int err;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
+	/* dprintf() allocates. This fails only where the thread is within a call already. */
+	err = rnic_begin_call(0);
 	dprintf(STDERR_FILENO, "softrnic: %s\n", text);
+	end_call_if_begun(&err);
 }
 
 int explained(int result)
@@ -60,17 +62,35 @@ static void log_message(void *context, enum rnic_log_level level, const char *me
 		nic_warn("%s", message);
 }
 
+/* If the handler of a crash forks within a call, the lock's holder may be waiting for that call. */
+static _Thread_local bool forks_within_call;
+
+static void before_fork(void)
+{
+	forks_within_call = rnic_begin_call(RNIC_CALL_BLOCK_SIGNALS);
+	if (!forks_within_call)
+		nic_lock();
+}
+
+static void after_fork(void)
+{
+	if (forks_within_call)
+		return;
+	nic_unlock();
+	rnic_end_call();
+}
+
 /* The child opens a device of its own when it first needs one. */
 static void forget_device_in_child(void)
 {
 	nic = (struct nic){ 0 };
-	nic_unlock();
+	after_fork();
 }
 
 /* This runs after the library has registered its handlers, so fork() takes our lock first. */
 static void watch_forks(void)
 {
-	pthread_atfork(nic_lock, nic_unlock, forget_device_in_child);
+	pthread_atfork(before_fork, after_fork, forget_device_in_child);
 }
 
 static int open_with_defaults(struct rnic_device **device)
@@ -89,25 +109,32 @@ static int open_with_defaults(struct rnic_device **device)
 static int open_device(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int err = open_with_defaults(&nic.device);
+	int err;
 
+	signals_offer_faults();
+	err = open_with_defaults(&nic.device);
 	if (err) {
 		nic_warn("cannot open the device: %s", rnic_last_error());
 		return err;
 	}
 	pthread_once(&once, watch_forks);
 	rnic_query_device(nic.device, &nic.limits);
+	if (nic.limits.flags & RNIC_DEVICE_GUARDS_MEMORY)
+		signals_forward_faults();
 	verbose = nic.limits.flags & RNIC_DEVICE_VERBOSE;
 	return rnic_set_logger(nic.device, log_message, NULL);
 }
 
 int nic_open(void)
 {
-	int err;
+	int err = rnic_begin_call(RNIC_CALL_BLOCK_SIGNALS);
 
+	if (err)
+		return err;
 	nic_lock();
 	err = nic.device ? 0 : open_device();
 	nic_unlock();
+	rnic_end_call();
 	return err;
 }
 

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <softrnic/softrnic.h>
 
+#include "preload/call.h"
 #include "util/macros.h"
 
 struct nic {
@@ -30,7 +31,7 @@ int nic_adopt(struct rnic_channel *channel);
 /*
  * This lock guards the structs that stand for the library's objects, while the program creates,
  * connects or destroys them. Posting, polling and completion events never take it. It is taken
- * before the device's lock, and its holder cannot be cancelled.
+ * before the device's lock, and only within BEGIN_CALL(). Its holder must not sleep in the library.
  */
 void nic_lock(void);
 void nic_unlock(void);

@@ -23,6 +23,8 @@ static const struct default_setting iwarp_defaults[] = {
 	{ "high-descriptors", "1" },
 	/* A card goes on answering while its program sits at a breakpoint. */
 	{ "patient", "1" },
+	/* A card pins a region, so programs get away with freeing one that is still in use. */
+	{ "guard-memory", "1" },
 	{ NULL, NULL },
 };
 

@@ -6,12 +6,9 @@
 #include <softrnic/event.h>
 
 /*
- * Waits as read(2) would. It gives -EAGAIN if the program has set O_NONBLOCK, and -EINTR after a
- * signal handler that does not ask for SA_RESTART.
+ * Takes the oldest event of @channel, and waits for one as read(2) would. It gives -EAGAIN if the
+ * program has set O_NONBLOCK, and -EINTR after a signal handler that does not ask for SA_RESTART.
  */
-int await_readable(int fd);
-
-/* Takes the oldest event of @channel, and waits for one in the same way. */
 int await_event(struct rnic_channel *channel, struct rnic_event *event);
 
 #endif

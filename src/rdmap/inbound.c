@@ -35,6 +35,7 @@ static void refuse_access(struct rdmap_stream *stream, struct rdmap_inbound_requ
 		[DDP_DENIED_RIGHTS] = RDMAP_ERR_RIGHTS,
 		[DDP_DENIED_WRAP] = RDMAP_ERR_TO_WRAP,
 		[DDP_DENIED_BOUNDS] = RDMAP_ERR_BOUNDS,
+		[DDP_DENIED_FAULT] = RDMAP_ERR_STAG,
 	};
 
 	refuse_request(stream, request, causes[denial], ddp_denial_text(denial));
@@ -138,6 +139,19 @@ static void begin_read_response(struct rdmap_stream *stream, struct rdmap_inboun
 	};
 }
 
+struct atomic_access {
+	const struct rdmap_atomic_request *request;
+	uint64_t *target;
+	uint64_t *original;
+};
+
+static void apply_atomic(void *argument)
+{
+	const struct atomic_access *access = argument;
+
+	*access->original = rdmap_atomic_apply(access->request, access->target);
+}
+
 static void begin_atomic_response(struct rdmap_stream *stream,
 				  struct rdmap_inbound_request *request)
 {
@@ -145,10 +159,18 @@ static void begin_atomic_response(struct rdmap_stream *stream,
 	struct rdmap_atomic_response response = { .id = atomic.id };
 	/* Its STag may have been revoked while it waited. */
 	uint64_t *target = check_atomic(stream, request);
+	struct atomic_access access = { &atomic, target, &response.original };
+	struct ddp_sge sge = { atomic.to, sizeof(*target), atomic.stag };
+	enum ddp_denial denial;
 
 	if (!target)
 		return;
-	response.original = rdmap_atomic_apply(&atomic, target);
+	denial = ddp_run_access(&stream->config.scope,
+				&(struct ddp_access){ apply_atomic, &access, &sge, 1 });
+	if (denial) {
+		refuse_access(stream, request, denial);
+		return;
+	}
 	rdmap_atomic_response_encode(
 		&response, rdmap_begin_header(stream, RDMAP_FROM_INBOUND, RDMAP_ATOMIC_RESPONSE));
 }

@@ -128,6 +128,8 @@ static bool place_in_sink(struct rdmap_stream *stream, struct rdmap_op *op, uint
 	struct ddp_buffer sink = rdmap_op_buffer(stream, op);
 	enum ddp_denial denial = ddp_buffer_place(&sink, offset, data);
 
+	if (denial == DDP_DENIED_FAULT)
+		return succeeded_locally(stream, ddp_denial_text(denial));
 	return succeeded_locally(stream,
 				 denial ? "the sink of a Read or atomic was revoked" : NULL);
 }

@@ -93,7 +93,9 @@ static void source_revoked(struct rdmap_stream *stream, enum ddp_denial denial)
 	} else {
 		rdmap_set_failed_request(stream, stream->sq.framed, RNIC_WC_LOC_PROT_ERR);
 		rdmap_abort(stream, RDMAP_ERR_LOCAL,
-			    "a message's source was revoked as it was sent");
+			    denial == DDP_DENIED_FAULT
+				    ? ddp_denial_text(denial)
+				    : "a message's source was revoked as it was sent");
 	}
 }
 

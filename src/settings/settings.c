@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "ddp/buffer.h"
+#include "os/call.h"
 #include "os/environment.h"
 #include "util/error.h"
 
@@ -199,6 +200,9 @@ static const struct setting table[] = {
 	{ { "no-rfc7306", "SOFTRNIC_NO_RFC7306", NULL, "0",
 	    "offer no atomics and no Immediate Data", false, false },
 	  &a_switch, DEVICE(no_rfc7306), 0, 0 },
+	{ { "guard-memory", "SOFTRNIC_GUARD_MEMORY", NULL, "0",
+	    "end the connection, not the process, if a region is unmapped", false, false },
+	  &a_switch, DEVICE(guard_memory), 0, 0 },
 	{ { "max-qp-wr", "SOFTRNIC_MAX_QP_WR", "N", "65536",
 	    "the most requests in one work queue", false, false },
 	  &a_number, DEVICE(max_qp_wr), 1, 65536 },
@@ -332,12 +336,14 @@ int rnic_create_settings(struct rnic_settings **settings)
 
 	if (!settings)
 		return fail_null();
+	os_call_begin(true);
 	made = malloc(sizeof(*made));
+	os_call_end();
 	if (!made)
 		return fail_memory();
 	err = settings_init(made);
 	if (err) {
-		free(made);
+		rnic_destroy_settings(made);
 		return err;
 	}
 	*settings = made;
@@ -346,7 +352,9 @@ int rnic_create_settings(struct rnic_settings **settings)
 
 int rnic_destroy_settings(struct rnic_settings *settings)
 {
+	os_call_begin(true);
 	free(settings);
+	os_call_end();
 	return 0;
 }
 

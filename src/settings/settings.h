@@ -50,6 +50,7 @@ struct rnic_settings {
 	bool no_rfc7306;
 	bool strict;
 	bool no_warnings;
+	bool guard_memory;
 	bool verbose;
 	bool patient;
 	bool high_descriptors;

@@ -12,5 +12,7 @@
 #define max(a, b) ((a) > (b) ? (a) : (b))
 
 #define PRINTF_LIKE(fmt, first) __attribute__((format(printf, fmt, first)))
+/* A variable with this has its address passed to @function as it goes out of scope. */
+#define ON_RETURN(function) __attribute__((cleanup(function)))
 
 #endif

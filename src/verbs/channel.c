@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "os/call.h"
+#include "os/readers.h"
 #include "util/error.h"
 #include "verbs/device.h"
 
@@ -45,6 +47,7 @@ void channel_announce(struct rnic_channel *channel)
 
 	/* The descriptor is signalled for each event, so that an edge-triggered epoll sees each. */
 	os_wakeup_set(&channel->wakeup);
+	os_readers_wake(os_wakeup_descriptor(&channel->wakeup));
 	io_loop_wake(&device->loop, &channel->raised);
 	if (channel->reader)
 		io_task_schedule(&device->loop, channel->reader);
@@ -78,6 +81,7 @@ void channels_leave_parent(struct rnic_device *device)
 int rnic_create_channel_ex(struct rnic_device *device, uint32_t flags,
 			   struct rnic_channel **channel)
 {
+	BEGIN_CALL();
 	struct rnic_channel *made;
 	int err;
 
@@ -107,6 +111,7 @@ int rnic_create_channel(struct rnic_device *device, struct rnic_channel **channe
 
 int rnic_adopt_channel(struct rnic_device *device, struct rnic_channel *channel)
 {
+	BEGIN_CALL();
 	struct rnic_device *parents;
 
 	if (!device || !channel)
@@ -138,6 +143,7 @@ int rnic_adopt_channel(struct rnic_device *device, struct rnic_channel *channel)
 
 int rnic_destroy_channel(struct rnic_channel *channel)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 
 	if (!channel)
@@ -165,17 +171,52 @@ int rnic_channel_fd(const struct rnic_channel *channel)
 	return channel ? os_wakeup_descriptor(&channel->wakeup) : fail_null();
 }
 
+/* strerror() takes a lock of the C library's. */
+static int fail_waiting(int err)
+{
+	os_call_begin(false);
+	err = fail_errno(err, "waiting for an event");
+	os_call_end();
+	return err;
+}
+
+int rnic_await_readable(int fd)
+{
+	int err = os_readers_wait(fd);
+
+	if (err == -EAGAIN)
+		return fail(err, "the channel's descriptor is non-blocking");
+	return err ? fail_waiting(err) : 0;
+}
+
+struct wait {
+	const struct os_wakeup *wakeup;
+	uint64_t deadline;
+};
+
+static int sleep_on_wakeup(void *argument)
+{
+	const struct wait *wait = argument;
+
+	return os_wakeup_wait(wait->wakeup, wait->deadline);
+}
+
 static int await_readable(const struct os_wakeup *wakeup, uint64_t deadline)
 {
-	int err = os_wakeup_wait(wakeup, deadline);
+	/* A caller that only looks may hold a lock, so nothing is let in unless there is a sleep.
+	 */
+	int err = os_now() >= deadline ? -EAGAIN
+				       : os_call_sleep(sleep_on_wakeup,
+						       &(struct wait){ wakeup, deadline }, true);
 
 	if (err == -EAGAIN)
 		return fail(err, "no event came");
-	return err ? fail_errno(err, "waiting for an event") : 0;
+	return err ? fail_waiting(err) : 0;
 }
 
 int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms)
 {
+	REFUSE_REENTRY();
 	uint64_t deadline = os_deadline(timeout_ms);
 	struct rnic_device *device;
 	int err = 0;

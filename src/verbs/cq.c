@@ -25,6 +25,7 @@ static void count_uses(struct rnic_cq *cq, int change)
 
 int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, struct rnic_cq **cq)
 {
+	BEGIN_CALL();
 	struct rnic_cq_attr wanted = attr ? *attr : (struct rnic_cq_attr){ 0 };
 	struct rnic_cq *made;
 
@@ -59,6 +60,7 @@ int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, 
 
 int rnic_destroy_cq(struct rnic_cq *cq)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 
 	if (!cq)
@@ -80,11 +82,13 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 
 int rnic_ack_cq_events(struct rnic_cq *cq, uint32_t count)
 {
+	REFUSE_REENTRY();
 	return cq ? event_source_ack(&cq->events, count) : fail_null();
 }
 
 int rnic_resize_cq(struct rnic_cq *cq, uint32_t depth)
 {
+	BEGIN_CALL();
 	int err = 0;
 
 	if (!cq)
@@ -101,6 +105,7 @@ int rnic_resize_cq(struct rnic_cq *cq, uint32_t depth)
 
 int rnic_query_cq(struct rnic_cq *cq, struct rnic_cq_attr *attr)
 {
+	REFUSE_REENTRY();
 	if (!cq || !attr)
 		return fail_null();
 	device_lock(cq->device);
@@ -255,6 +260,7 @@ static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 
 int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 {
+	REFUSE_REENTRY();
 	int count;
 
 	if (!cq || !wc || max < 0)
@@ -271,6 +277,7 @@ int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 
 int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int timeout_ms)
 {
+	REFUSE_REENTRY();
 	int count = rnic_poll_cq(cq, max, wc);
 
 	if (count || !max || !timeout_ms)
@@ -286,6 +293,7 @@ int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int timeout_ms
 
 int rnic_req_notify_cq(struct rnic_cq *cq, bool solicited_only)
 {
+	REFUSE_REENTRY();
 	if (!cq)
 		return fail_null();
 	if (!cq->channel)

@@ -10,6 +10,7 @@
 #include "mpa/crc32c.h"
 #include "mpa/startup.h"
 #include "os/descriptors.h"
+#include "os/guard.h"
 #include "util/error.h"
 
 #define TRACE_STOPS "the trace stops here: %s"
@@ -20,6 +21,7 @@ static uint32_t flags_of(const struct rnic_settings *settings)
 	       (settings->no_rfc7306 || settings->strict ? 0 : RNIC_DEVICE_SEND_WITH_IMM) |
 	       (settings->strict ? RNIC_DEVICE_STRICT : 0) |
 	       (settings->no_warnings ? 0 : RNIC_DEVICE_WARNS) |
+	       (settings->guard_memory ? RNIC_DEVICE_GUARDS_MEMORY : 0) |
 	       (settings->verbose ? RNIC_DEVICE_VERBOSE : 0);
 }
 
@@ -156,11 +158,14 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 		return err;
 	}
 	os_condition_init(&device->acked);
+	if (settings->guard_memory)
+		os_guard_install();
 	return 0;
 }
 
 int rnic_open_device(const struct rnic_settings *settings, struct rnic_device **device)
 {
+	BEGIN_CALL();
 	struct rnic_settings from_variables;
 	struct rnic_device *made;
 	int err;
@@ -193,11 +198,9 @@ static void drain_closed(struct rnic_device *device)
 
 int rnic_drain_device(struct rnic_device *device)
 {
+	BEGIN_CALL();
 	if (!device)
 		return fail_null();
-	if (io_loop_entered())
-		return fail(-EDEADLK,
-			    "a signal handler has interrupted another call of the library");
 	device_lock(device);
 	io_drain_open_pipes(&device->loop, device->settings.linger * OS_MS);
 	drain_closed(device);
@@ -206,6 +209,7 @@ int rnic_drain_device(struct rnic_device *device)
 
 int rnic_close_device(struct rnic_device *device)
 {
+	BEGIN_CALL();
 	if (!device)
 		return 0;
 	device_lock(device);
@@ -228,6 +232,7 @@ int rnic_close_device(struct rnic_device *device)
 
 int rnic_query_device(struct rnic_device *device, struct rnic_device_attr *attr)
 {
+	REFUSE_REENTRY();
 	if (!device || !attr)
 		return fail_null();
 	device_lock(device);
@@ -238,6 +243,7 @@ int rnic_query_device(struct rnic_device *device, struct rnic_device_attr *attr)
 
 int rnic_set_logger(struct rnic_device *device, rnic_log_fn *log, void *context)
 {
+	REFUSE_REENTRY();
 	if (!device)
 		return fail_null();
 	device_lock(device);

@@ -11,6 +11,7 @@
 #include "rdmap/held.h"
 #include "settings/settings.h"
 #include "util/hash.h"
+#include "verbs/call.h"
 #include "verbs/channel.h"
 
 /* cm/by_number_listener.c keeps this, for the QPs that are connected by number. */

@@ -87,6 +87,7 @@ static int check_no_windows(const struct rnic_mr *mr)
 
 int rnic_reg_mr_ex(const struct rnic_mr_attr *attr, struct rnic_mr **mr)
 {
+	BEGIN_CALL();
 	struct rnic_mr *made;
 	bool overhangs;
 	int err;
@@ -136,16 +137,19 @@ static int reassign(struct rnic_mr *mr, const struct rnic_mr_attr *attr, uint32_
 
 int rnic_rereg_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
 {
+	BEGIN_CALL();
 	return reassign(mr, attr, 0);
 }
 
 int rnic_modify_mr(struct rnic_mr *mr, const struct rnic_mr_attr *attr)
 {
+	BEGIN_CALL();
 	return reassign(mr, attr, rnic_mr_stag(mr));
 }
 
 int rnic_dereg_mr(struct rnic_mr *mr)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 	int err;
 
@@ -165,6 +169,7 @@ int rnic_dereg_mr(struct rnic_mr *mr)
 
 int rnic_query_mr(struct rnic_mr *mr, struct rnic_mr_attr *attr)
 {
+	REFUSE_REENTRY();
 	if (!mr || !attr)
 		return fail_null();
 	device_lock(mr->device);

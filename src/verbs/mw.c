@@ -12,6 +12,7 @@ struct rnic_mw {
 
 int rnic_alloc_mw(struct rnic_pd *pd, enum rnic_mw_type type, struct rnic_mw **mw)
 {
+	BEGIN_CALL();
 	struct rnic_mw *made;
 	uint32_t stag;
 	int err;
@@ -39,6 +40,7 @@ int rnic_alloc_mw(struct rnic_pd *pd, enum rnic_mw_type type, struct rnic_mw **m
 
 int rnic_dealloc_mw(struct rnic_mw *mw)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 
 	if (!mw)
@@ -53,6 +55,7 @@ int rnic_dealloc_mw(struct rnic_mw *mw)
 
 int rnic_query_mw(struct rnic_mw *mw, struct rnic_mw_attr *attr)
 {
+	REFUSE_REENTRY();
 	const struct ddp_tagged_buffer *window;
 
 	if (!mw || !attr)
@@ -79,7 +82,7 @@ uint32_t rnic_mw_stag(const struct rnic_mw *mw)
 {
 	uint32_t stag;
 
-	if (!mw)
+	if (!mw || io_lock_entered())
 		return 0;
 	device_lock(mw->pd->device);
 	stag = mw->buffer.stag;

@@ -9,6 +9,7 @@
 
 int rnic_alloc_pd(struct rnic_device *device, struct rnic_pd **pd)
 {
+	BEGIN_CALL();
 	struct rnic_pd *made;
 
 	if (!device || !pd)
@@ -25,6 +26,7 @@ int rnic_alloc_pd(struct rnic_device *device, struct rnic_pd **pd)
 
 int rnic_dealloc_pd(struct rnic_pd *pd)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 
 	if (!pd)
@@ -41,6 +43,7 @@ int rnic_dealloc_pd(struct rnic_pd *pd)
 
 int rnic_query_pd(struct rnic_pd *pd, struct rnic_pd_attr *attr)
 {
+	REFUSE_REENTRY();
 	if (!pd || !attr)
 		return fail_null();
 	device_lock(pd->device);

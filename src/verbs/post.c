@@ -205,6 +205,7 @@ static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 		   const struct rnic_send_wr **bad_wr)
 {
+	REFUSE_REENTRY();
 	if (bad_wr)
 		*bad_wr = wr;
 	if (!qp || !wr)
@@ -217,6 +218,7 @@ int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 
 int rnic_post_send_all(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 {
+	REFUSE_REENTRY();
 	uint32_t ahead = 0, length;
 	int err = 0;
 
@@ -264,6 +266,7 @@ static int post_recvs(struct rdmap_recv_queue *queue, const struct rnic_recv_wr 
 int rnic_post_recv(struct rnic_qp *qp, const struct rnic_recv_wr *wr,
 		   const struct rnic_recv_wr **bad_wr)
 {
+	REFUSE_REENTRY();
 	int err;
 
 	if (bad_wr)
@@ -284,6 +287,7 @@ int rnic_post_recv(struct rnic_qp *qp, const struct rnic_recv_wr *wr,
 int rnic_post_srq_recv(struct rnic_srq *srq, const struct rnic_recv_wr *wr,
 		       const struct rnic_recv_wr **bad_wr)
 {
+	REFUSE_REENTRY();
 	int err;
 
 	if (bad_wr)

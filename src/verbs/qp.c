@@ -6,6 +6,7 @@
 
 #include "fault/hooks.h"
 #include "util/error.h"
+#include "verbs/guard.h"
 
 #define DEFAULT_DEPTH 64
 #define LEAST_INLINE 64
@@ -95,7 +96,8 @@ static int make_queues(struct rnic_qp *qp)
 	struct rnic_device *device = qp->device;
 	struct rdmap_config config = {
 		.scope = { &device->stags, qp->pd,
-			   device->qps_made++ * (QP_NUM_MASK + 1) + attr->qp_num },
+			   device->qps_made++ * (QP_NUM_MASK + 1) + attr->qp_num,
+			   device_guard(device) },
 		.receives = attr->srq ? &attr->srq->queue : &qp->own_receives,
 		.complete = complete,
 		.hold_budget = &device->hold_budget,
@@ -171,6 +173,7 @@ static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 
 int rnic_create_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct rnic_qp **qp)
 {
+	BEGIN_CALL();
 	struct rnic_qp_attr settled;
 	int err;
 
@@ -186,6 +189,7 @@ int rnic_create_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 
 int rnic_destroy_qp(struct rnic_qp *qp)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 	enum cq_purge purge;
 
@@ -208,11 +212,13 @@ int rnic_destroy_qp(struct rnic_qp *qp)
 
 int rnic_ack_qp_events(struct rnic_qp *qp, uint32_t count)
 {
+	REFUSE_REENTRY();
 	return qp ? event_source_ack(&qp->events, count) : fail_null();
 }
 
 int rnic_query_qp_by_num(struct rnic_device *device, uint32_t qp_num, struct rnic_qp_attr *attr)
 {
+	REFUSE_REENTRY();
 	const struct rnic_qp *qp;
 
 	if (!device || !attr)
@@ -226,6 +232,7 @@ int rnic_query_qp_by_num(struct rnic_device *device, uint32_t qp_num, struct rni
 
 int rnic_query_qp(struct rnic_qp *qp, struct rnic_qp_attr *attr)
 {
+	REFUSE_REENTRY();
 	if (!qp || !attr)
 		return fail_null();
 	device_lock(qp->device);
@@ -235,6 +242,7 @@ int rnic_query_qp(struct rnic_qp *qp, struct rnic_qp_attr *attr)
 
 int rnic_query_qp_counters(struct rnic_qp *qp, struct rnic_qp_counters *counters)
 {
+	REFUSE_REENTRY();
 	if (!qp || !counters)
 		return fail_null();
 	device_lock(qp->device);

@@ -124,6 +124,7 @@ void qp_reset(struct rnic_qp *qp)
 
 int rnic_set_qp_access(struct rnic_qp *qp, uint32_t access)
 {
+	BEGIN_CALL();
 	if (!qp)
 		return fail_null();
 	if (access & ~(uint32_t)REMOTE_ACCESS)
@@ -136,6 +137,7 @@ int rnic_set_qp_access(struct rnic_qp *qp, uint32_t access)
 
 int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state)
 {
+	BEGIN_CALL();
 	if (!qp)
 		return fail_null();
 	if (state != RNIC_QPS_IDLE && state != RNIC_QPS_ERROR)

@@ -24,6 +24,7 @@ static int check_limit(uint32_t limit, uint32_t depth)
 
 int rnic_create_srq(struct rnic_pd *pd, const struct rnic_srq_attr *attr, struct rnic_srq **srq)
 {
+	BEGIN_CALL();
 	struct rnic_srq_attr wanted = attr ? *attr : (struct rnic_srq_attr){ 0 };
 	struct rnic_srq *made;
 
@@ -58,6 +59,7 @@ int rnic_create_srq(struct rnic_pd *pd, const struct rnic_srq_attr *attr, struct
 
 int rnic_destroy_srq(struct rnic_srq *srq)
 {
+	BEGIN_CALL();
 	struct rnic_device *device;
 
 	if (!srq)
@@ -78,6 +80,7 @@ int rnic_destroy_srq(struct rnic_srq *srq)
 
 int rnic_resize_srq(struct rnic_srq *srq, uint32_t max_wr)
 {
+	BEGIN_CALL();
 	struct ring *ring;
 	int err;
 
@@ -97,6 +100,7 @@ int rnic_resize_srq(struct rnic_srq *srq, uint32_t max_wr)
 
 int rnic_arm_srq(struct rnic_srq *srq, uint32_t limit)
 {
+	REFUSE_REENTRY();
 	int err;
 
 	if (!srq)
@@ -110,6 +114,7 @@ int rnic_arm_srq(struct rnic_srq *srq, uint32_t limit)
 
 int rnic_query_srq(struct rnic_srq *srq, struct rnic_srq_attr *attr)
 {
+	REFUSE_REENTRY();
 	if (!srq || !attr)
 		return fail_null();
 	device_lock(srq->pd->device);
@@ -126,6 +131,7 @@ int rnic_query_srq(struct rnic_srq *srq, struct rnic_srq_attr *attr)
 
 int rnic_ack_srq_events(struct rnic_srq *srq, uint32_t count)
 {
+	REFUSE_REENTRY();
 	return srq ? event_source_ack(&srq->events, count) : fail_null();
 }
 

@@ -27,6 +27,7 @@ static int check_terminated(const struct rnic_qp *qp)
 
 int rnic_query_terminate(struct rnic_qp *qp, struct rnic_terminate *terminate)
 {
+	REFUSE_REENTRY();
 	int err;
 
 	if (!qp || !terminate)
@@ -40,6 +41,7 @@ int rnic_query_terminate(struct rnic_qp *qp, struct rnic_terminate *terminate)
 
 int rnic_describe_terminate(struct rnic_qp *qp, char *text, size_t size)
 {
+	BEGIN_CALL();
 	struct text sentence = { text, size, 0 };
 	int err;
 

@@ -27,7 +27,7 @@ static void open_loop(void)
 
 static void record(char letter)
 {
-	expect(io_loop_entered());
+	expect(io_lock_entered());
 	history[strlen(history)] = letter;
 	io_loop_wake(&loop, &changed);
 }
@@ -196,9 +196,9 @@ TEST(timers_wait_for_the_thread_and_expire_in_order)
 
 static void *try_from_outside(void *unused)
 {
-	expect(!io_loop_entered());
+	expect(!io_lock_entered());
 	expect(!io_loop_trylock(&loop));
-	expect(!io_loop_entered());
+	expect(!io_lock_entered());
 	return NULL;
 }
 
@@ -209,16 +209,16 @@ TEST(thread_has_entered_until_it_releases_its_last_lock)
 
 	open_loop();
 	ok(io_loop_init(&second, &os_plain_engine));
-	expect(!io_loop_entered());
+	expect(!io_lock_entered());
 	expect(io_loop_trylock(&loop));
-	expect(io_loop_entered());
+	expect(io_lock_entered());
 	expect(!pthread_create(&thread, NULL, try_from_outside, NULL) &&
 	       !pthread_join(thread, NULL));
 	io_loop_lock(&second);
 	io_loop_unlock(&second);
-	expect(io_loop_entered());
+	expect(io_lock_entered());
 	io_loop_unlock(&loop);
-	expect(!io_loop_entered());
+	expect(!io_lock_entered());
 	io_loop_destroy(&second);
 }
 
@@ -239,7 +239,7 @@ TEST(each_descendant_hears_of_its_fork)
 	io_loop_unlock(&loop);
 	child = fork();
 	if (child == 0) {
-		expect(!io_loop_entered());
+		expect(!io_lock_entered());
 		expect_history("F");
 		child = fork();
 		io_loop_lock(&loop);
@@ -253,6 +253,6 @@ TEST(each_descendant_hears_of_its_fork)
 		_exit(0);
 	}
 	expect_exit(child);
-	expect(!io_loop_entered() && !loop.inherited);
+	expect(!io_lock_entered() && !loop.inherited);
 	expect_history("");
 }

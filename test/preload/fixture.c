@@ -238,7 +238,8 @@ int main(void)
 			   cm_tests(),	       process_tests(),	  teardown_tests(),
 			   descriptor_tests(), endurance_tests(), as_linux_tests(),
 			   leniency_tests(),   own_peer_tests(),  port_tests(),
-			   newer_tests() };
+			   newer_tests(),      memory_tests(),	  signal_tests(),
+			   thread_tests() };
 	Suite *suite = suite_create("preload");
 	SRunner *runner = srunner_create(suite);
 	int failed;

@@ -76,6 +76,7 @@ TCase *as_linux_tests(void);
 TCase *cm_tests(void);
 TCase *by_number_tests(void);
 TCase *descriptor_tests(void);
+TCase *memory_tests(void);
 TCase *newer_tests(void);
 TCase *endurance_tests(void);
 TCase *leniency_tests(void);
@@ -83,7 +84,9 @@ TCase *object_tests(void);
 TCase *own_peer_tests(void);
 TCase *port_tests(void);
 TCase *process_tests(void);
+TCase *signal_tests(void);
 TCase *teardown_tests(void);
+TCase *thread_tests(void);
 TCase *work_tests(void);
 
 #endif

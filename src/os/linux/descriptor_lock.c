@@ -5,14 +5,14 @@
  * thread of its parent's had it, and needs no fork handler.
  */
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/call.h"
 #include "os/descriptors.h"
 #include "os/linux/descriptor.h"
-#include "os/thread.h"
+#include "os/platform.h"
 
 /* Holds are short and seldom meet, so a waiter naps, and a release need not wake it. */
 #define NAP_NS 20000
@@ -22,19 +22,11 @@ static _Atomic pid_t keeper;
 static _Atomic pid_t holder;
 static OS_THREAD_LOCAL bool is_held;
 
-/* The holder gets these back as it releases the lock. */
-static sigset_t saved_mask;
-static int saved_cancel_state;
-
 static void take(pid_t self)
 {
 	pid_t seen = 0;
-	sigset_t all, mask;
-	int cancel_state;
 
-	os_thread_forbid_cancel(&cancel_state);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &mask);
+	os_call_begin(true);
 	while (!atomic_compare_exchange_strong(&holder, &seen, self)) {
 		if (seen != self)
 			continue;
@@ -43,19 +35,13 @@ static void take(pid_t self)
 		seen = 0;
 	}
 	is_held = true;
-	saved_mask = mask;
-	saved_cancel_state = cancel_state;
 }
 
 void os_descriptors_unlock(void)
 {
-	int cancel_state = saved_cancel_state;
-	sigset_t mask = saved_mask;
-
 	is_held = false;
 	holder = 0;
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
-	os_thread_restore_cancel(cancel_state);
+	os_call_end();
 }
 
 /* A child of vfork() shares our memory but not our descriptors, and so must leave both alone. */

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -38,7 +39,8 @@ struct os_mutex {
 /* clang-format on */
 
 struct os_condition {
-	pthread_cond_t native;
+	_Atomic uint32_t broadcasts; /* This is a futex. */
+	bool has_sleepers;
 };
 
 struct os_thread {

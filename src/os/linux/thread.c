@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "os/thread.h"
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "os/linux/clock.h"
+#include "os/linux/last_thread.h"
+#include "util/macros.h"
 
 #define SHORTEST_SLICE_NS 100000
 
@@ -54,31 +58,41 @@ void os_mutex_unlock(struct os_mutex *mutex)
 
 void os_condition_init(struct os_condition *condition)
 {
-	pthread_condattr_t attr;
-
-	pthread_condattr_init(&attr);
-	pthread_condattr_setclock(&attr, CLOCK_MONOTONIC);
-	pthread_cond_init(&condition->native, &attr);
-	pthread_condattr_destroy(&attr);
+	*condition = (struct os_condition){ 0 };
 }
 
+/* A futex holds nothing. */
 void os_condition_destroy(struct os_condition *condition)
 {
-	pthread_cond_destroy(&condition->native);
 }
 
 void os_condition_broadcast(struct os_condition *condition)
 {
-	pthread_cond_broadcast(&condition->native);
+	if (!condition->has_sleepers)
+		return;
+	condition->has_sleepers = false;
+	condition->broadcasts++;
+	syscall(SYS_futex, &condition->broadcasts, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-bool os_condition_wait(struct os_condition *condition, struct os_mutex *mutex, uint64_t deadline)
+uint32_t os_condition_prepare(struct os_condition *condition)
 {
-	struct timespec until = to_timespec(deadline);
+	condition->has_sleepers = true;
+	return condition->broadcasts;
+}
 
-	if (deadline == OS_NEVER)
-		return !pthread_cond_wait(&condition->native, &mutex->native);
-	return !pthread_cond_timedwait(&condition->native, &mutex->native, &until);
+bool os_condition_wait(struct os_condition *condition, uint32_t ticket, uint64_t deadline)
+{
+	/*
+	 * The kernel restarts no wait that has a time limit, so even OS_NEVER gets one. Otherwise
+	 * ThreadSanitizer, which runs a handler only after the wait, would never run it.
+	 */
+	struct timespec time = to_timespec(min(deadline, OS_MS * 1000 * INT32_MAX));
+	long until[] = { (long)time.tv_sec, time.tv_nsec };
+
+	return !syscall(SYS_futex, &condition->broadcasts, FUTEX_WAIT_BITSET_PRIVATE, ticket, until,
+			NULL, FUTEX_BITSET_MATCH_ANY) ||
+	       errno != ETIMEDOUT;
 }
 
 /*
@@ -101,7 +115,7 @@ static void *run_thread(void *argument)
 {
 	const struct os_thread *thread = argument;
 
-	pthread_setname_np(pthread_self(), "softrnic");
+	pthread_setname_np(pthread_self(), LIBRARY_THREAD_NAME);
 	ask_for_short_slice();
 	thread->run(thread->argument);
 	return NULL;
@@ -121,12 +135,15 @@ int os_thread_start(struct os_thread *thread, void (*run)(void *argument), void 
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	err = pthread_create(&thread->native, NULL, run_thread, thread);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (!err)
+		last_thread_note_start();
 	return -err;
 }
 
 void os_thread_join(struct os_thread *thread)
 {
 	pthread_join(thread->native, NULL);
+	last_thread_note_join();
 }
 
 bool os_thread_is_current(const struct os_thread *thread)
@@ -137,14 +154,4 @@ bool os_thread_is_current(const struct os_thread *thread)
 void os_thread_yield(void)
 {
 	sched_yield();
-}
-
-void os_thread_forbid_cancel(int *saved)
-{
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, saved);
-}
-
-void os_thread_restore_cancel(int saved)
-{
-	pthread_setcancelstate(saved, NULL);
 }

@@ -30,9 +30,10 @@ static struct batch *batch_of(struct ibv_qp_ex *qp)
 
 static void start(struct ibv_qp_ex *qp)
 {
-	pthread_mutex_lock(&qp->qp_base.mutex);
+	int err = span_mutex_lock(&qp->qp_base.mutex);
+
 	batch_of(qp)->count = 0;
-	batch_of(qp)->error = 0;
+	batch_of(qp)->error = err;
 }
 
 static void finish(struct ibv_qp_ex *qp)
@@ -261,6 +262,7 @@ int batch_create(struct qp *qp, uint64_t send_ops)
 		return -ENOMEM;
 	}
 	qp->batch = batch;
+	span_mutex_init(&qp->ibv.mutex);
 	install(&qp->ex);
 	return 0;
 }

@@ -19,6 +19,7 @@ struct ibv_buf {
 
 void *newer_ibv_alloc_buf(struct ibv_pd *pd, size_t size, struct ibv_buf **buf)
 {
+	BEGIN_CALL(NULL);
 	struct ibv_buf *made = malloc(sizeof(*made));
 	int err = made ? -posix_memalign(&made->addr, sysconf(_SC_PAGESIZE), size) : -ENOMEM;
 
@@ -34,6 +35,7 @@ void *newer_ibv_alloc_buf(struct ibv_pd *pd, size_t size, struct ibv_buf **buf)
 
 void newer_ibv_free_buf(struct ibv_buf *buf)
 {
+	BEGIN_CALL();
 	free(buf->addr);
 	free(buf);
 }

@@ -41,6 +41,7 @@ struct ibv_device *the_device(void)
 
 struct ibv_device **ibv_get_device_list(int *num_devices)
 {
+	BEGIN_CALL(NULL);
 	struct ibv_device **list = calloc(2, sizeof(struct ibv_device *));
 
 	rsockets_divert(__builtin_return_address(0));
@@ -53,6 +54,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 
 void ibv_free_device_list(struct ibv_device **list)
 {
+	BEGIN_CALL();
 	free(list);
 }
 
@@ -99,6 +101,7 @@ static void init_verbs(struct verbs_context *verbs, int async_fd)
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
+	BEGIN_CALL(NULL);
 	int err = device == the_device() ? nic_open() : -ENODEV;
 	struct context *context;
 
@@ -137,6 +140,7 @@ static void destroy_objects(struct context *context)
 /* As the kernel does, this ends what is left, so no peer can reach the program's memory. */
 int ibv_close_device(struct ibv_context *context)
 {
+	BEGIN_CALL(-1);
 	struct context *own = to_context(context);
 
 	if (own->shared)

@@ -30,6 +30,7 @@ static int destroy_comp_channel(struct object *object)
 
 struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 {
+	BEGIN_CALL(NULL);
 	struct comp_channel *channel = calloc(1, sizeof(*channel));
 	int err = channel ? nic_open() : -ENOMEM;
 
@@ -47,6 +48,7 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 
 int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
+	BEGIN_CALL(EDEADLK);
 	return object_destroy(&to_comp_channel(channel)->object);
 }
 
@@ -80,6 +82,7 @@ static int destroy_cq(struct object *object)
 struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 			     struct ibv_comp_channel *channel, int comp_vector)
 {
+	BEGIN_CALL(NULL);
 	struct rnic_cq_attr attr = { .depth = cqe,
 				     .channel = channel ? to_comp_channel(channel)->rnic : NULL };
 	int err = cqe < 1 || comp_vector < 0 || comp_vector >= context->num_comp_vectors
@@ -105,7 +108,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
 	cq->ibv.channel = channel;
 	cq->ibv.cq_context = cq_context;
 	cq->ibv.cqe = cqe;
-	pthread_mutex_init(&cq->ibv.mutex, NULL);
+	span_mutex_init(&cq->ibv.mutex);
 	count_channel_user(channel, 1);
 	if (!object_add(&cq->object, OBJECT_CQ, context, &cq->ibv.handle, destroy_cq))
 		return NULL;
@@ -114,11 +117,13 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
 
 int ibv_destroy_cq(struct ibv_cq *cq)
 {
+	BEGIN_CALL(EDEADLK);
 	return destroy_by_handle(to_cq(cq));
 }
 
 int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 {
+	BEGIN_CALL(EDEADLK);
 	int err = cqe < 1 ? -EINVAL : check_handle(to_cq(cq));
 
 	if (!err)

@@ -29,7 +29,9 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 
 	if (attr && attr->comp_mask)
 		return EINVAL;
-	pthread_mutex_lock(&cq->mutex);
+	err = span_mutex_lock(&cq->mutex);
+	if (err)
+		return err;
 	err = next_poll(cq);
 	if (err)
 		end_poll(cq);
@@ -63,6 +65,7 @@ static bool supported(const struct ibv_cq_init_attr_ex *attr)
 
 static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
+	BEGIN_CALL(NULL);
 	struct ibv_cq_ex *ex;
 	struct ibv_cq *cq;
 

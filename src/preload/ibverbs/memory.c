@@ -42,6 +42,7 @@ static int destroy_pd(struct object *object)
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
+	BEGIN_CALL(NULL);
 	struct pd *pd = calloc(1, sizeof(*pd));
 	int err = pd ? nic_open() : -ENOMEM;
 
@@ -59,6 +60,7 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
+	BEGIN_CALL(EDEADLK);
 	int err = destroy_by_handle(to_pd(pd));
 
 	return err == EBUSY && program_has_quirk(QUIRK_BUSY_PD_IS_FREED) ? 0 : err;
@@ -101,6 +103,7 @@ static int register_mr(struct mr *mr)
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				unsigned int access)
 {
+	BEGIN_CALL(NULL);
 	struct mr *mr = malloc(sizeof(*mr));
 	int err;
 
@@ -134,6 +137,7 @@ struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int acce
 int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 		 int access)
 {
+	BEGIN_CALL(IBV_REREG_MR_ERR_INPUT);
 	struct mr *own = to_mr(mr);
 	struct mr changed = { own->ibv, own->rnic, .iova = own->iova, .access = own->access };
 	int err = -EINVAL;
@@ -163,6 +167,7 @@ int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, si
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
+	BEGIN_CALL(EDEADLK);
 	return destroy_by_handle(to_mr(mr));
 }
 
@@ -180,6 +185,7 @@ static int destroy_mw(struct object *object)
 
 static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
+	BEGIN_CALL(NULL);
 	struct mw *mw = calloc(1, sizeof(*mw));
 	int err = mw ? check_handle(to_pd(pd)) : -ENOMEM;
 
@@ -201,6 +207,7 @@ static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 
 static int dealloc_mw(struct ibv_mw *mw)
 {
+	BEGIN_CALL(EDEADLK);
 	return destroy_by_handle(to_mw(mw));
 }
 

@@ -34,6 +34,7 @@ static int destroy_qp(struct object *object)
 
 int ibv_destroy_qp(struct ibv_qp *qp)
 {
+	BEGIN_CALL(EDEADLK);
 	return destroy_by_handle(to_qp(qp));
 }
 
@@ -161,6 +162,7 @@ struct ibv_qp_init_attr_ex qp_extend_init_attr(struct ibv_pd *pd,
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
+	BEGIN_CALL(NULL);
 	struct ibv_qp_init_attr_ex init = qp_extend_init_attr(pd, qp_init_attr);
 	struct ibv_qp *qp = create_verbs_qp(&init, false);
 
@@ -170,6 +172,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *init)
 {
+	BEGIN_CALL(NULL);
 	return create_verbs_qp(init, false);
 }
 

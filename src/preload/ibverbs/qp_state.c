@@ -212,6 +212,7 @@ static int move(struct qp *qp, enum ibv_qp_state to, int mask)
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
+	BEGIN_CALL(EDEADLK);
 	struct qp *own = to_qp(qp);
 	int err = check_handle(own);
 	struct ibv_qp_attr before;
@@ -241,6 +242,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
 		 struct ibv_qp_init_attr *init_attr)
 {
+	BEGIN_CALL(EDEADLK);
 	struct qp *own = to_qp(qp);
 
 	if (check_handle(own))

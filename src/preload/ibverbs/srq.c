@@ -24,6 +24,7 @@ static int destroy_srq(struct object *object)
 /* The limit is ignored here, as ibv_create_srq(3) says; ibv_modify_srq() arms it. */
 struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
 {
+	BEGIN_CALL(NULL);
 	struct ibv_srq_attr *asked = &srq_init_attr->attr;
 	struct rnic_srq_attr attr = { .max_wr = max(asked->max_wr, 1U),
 				      .max_sge = max(asked->max_sge, 1U) };
@@ -55,6 +56,7 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_
 
 static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *ex)
 {
+	BEGIN_CALL(NULL);
 	struct ibv_srq_init_attr init = { ex->srq_context, ex->attr };
 	struct ibv_srq *srq;
 
@@ -69,6 +71,7 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 
 int ibv_destroy_srq(struct ibv_srq *srq)
 {
+	BEGIN_CALL(EDEADLK);
 	return destroy_by_handle(to_srq(srq));
 }
 
@@ -86,6 +89,7 @@ int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr)
 
 int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, int srq_attr_mask)
 {
+	BEGIN_CALL(EDEADLK);
 	bool resize = srq_attr_mask & IBV_SRQ_MAX_WR, arm = srq_attr_mask & IBV_SRQ_LIMIT;
 	struct rnic_srq *rnic = to_srq(srq)->rnic;
 	int err = check_handle(to_srq(srq));

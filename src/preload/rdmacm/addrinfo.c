@@ -60,6 +60,8 @@ static void choose_service(struct rdma_addrinfo *info, const struct rdma_addrinf
 int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
 		     struct rdma_addrinfo **res)
 {
+	/* A lookup may take long, and a signal with no handler must end the process meanwhile. */
+	BEGIN_CALL_WITH(0, -1);
 	static const struct rdma_addrinfo no_hints;
 	struct rdma_addrinfo *info;
 	int result;
@@ -94,6 +96,7 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 
 void rdma_freeaddrinfo(struct rdma_addrinfo *res)
 {
+	BEGIN_CALL();
 	while (res) {
 		struct rdma_addrinfo *next = res->ai_next;
 
@@ -125,6 +128,7 @@ static int errno_of_lookup(int result)
 int newer_rdma_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *service,
 				const struct rdma_addrinfo *hints)
 {
+	BEGIN_CALL_WITH(0, -1);
 	struct rdma_addrinfo *info;
 	struct cm_id *cm;
 	int err;
@@ -147,6 +151,7 @@ int newer_rdma_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const c
 
 int newer_rdma_query_addrinfo(struct rdma_cm_id *id, struct rdma_addrinfo **info)
 {
+	BEGIN_CALL(-1);
 	struct rdma_addrinfo *found;
 
 	if (!id || !info)

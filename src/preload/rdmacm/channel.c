@@ -59,6 +59,7 @@ void cm_show_channel(struct cm_id *id, struct cm_channel *channel)
 
 struct rdma_event_channel *rdma_create_event_channel(void)
 {
+	BEGIN_CALL(NULL);
 	struct cm_channel *channel;
 	int err = nic_open();
 
@@ -69,6 +70,7 @@ struct rdma_event_channel *rdma_create_event_channel(void)
 
 void rdma_destroy_event_channel(struct rdma_event_channel *channel)
 {
+	BEGIN_CALL();
 	nic_lock();
 	cm_release_channel(to_cm_channel(channel));
 	nic_unlock();
@@ -76,6 +78,7 @@ void rdma_destroy_event_channel(struct rdma_event_channel *channel)
 
 int rdma_migrate_id(struct rdma_cm_id *id, struct rdma_event_channel *channel)
 {
+	BEGIN_CALL(-1);
 	struct cm_channel *from = to_cm_channel(id->channel), *to;
 	struct cm_id *cm = to_cm_id(id);
 	int err = cm->system.sync && !channel ? -EINVAL : nic_open();

@@ -81,16 +81,19 @@ static int shake_hands(struct cm_id *id, const struct rdma_conn_param *param, bo
 
 int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
+	BEGIN_CALL(-1);
 	return shake_hands(to_cm_id(id), conn_param, true);
 }
 
 int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
+	BEGIN_CALL(-1);
 	return shake_hands(to_cm_id(id), conn_param, false);
 }
 
 int rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
+	BEGIN_CALL(-1);
 	struct rnic_conn_param param = { .private_data = private_data,
 					 .private_data_len = private_data ? private_data_len : 0 };
 	struct cm_id *cm = to_cm_id(id);
@@ -112,6 +115,7 @@ int rdma_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t pri
 
 int rdma_disconnect(struct rdma_cm_id *id)
 {
+	BEGIN_CALL(-1);
 	struct cm_id *cm = to_cm_id(id);
 	enum cm_step step;
 	bool has_event;
@@ -132,6 +136,7 @@ int rdma_disconnect(struct rdma_cm_id *id)
 /* MPA has no third step for the program to take, so Linux refuses this on iWARP. */
 int rdma_establish(struct rdma_cm_id *id)
 {
+	BEGIN_CALL(-1);
 	bool is_due = to_cm_id(id)->external_qp &&
 		      cm_accepted_by_number() == RDMA_CM_EVENT_CONNECT_RESPONSE;
 
@@ -146,6 +151,7 @@ int rdma_notify(struct rdma_cm_id *id, enum ibv_event_type event)
 
 int rdma_init_qp_attr(struct rdma_cm_id *id, struct ibv_qp_attr *qp_attr, int *qp_attr_mask)
 {
+	BEGIN_CALL(-1);
 	enum ibv_qp_state state = qp_attr->qp_state;
 
 	if (!id->verbs || (state != IBV_QPS_INIT && state != IBV_QPS_RTR && state != IBV_QPS_RTS))

@@ -59,6 +59,7 @@ static int supply_cqs(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr)
 
 int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
 {
+	BEGIN_CALL(-1);
 	struct ibv_qp_init_attr_ex attr = *qp_init_attr;
 	bool had_cqs = id->send_cq || id->recv_cq;
 	int err;
@@ -87,6 +88,7 @@ int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init
 
 int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
+	BEGIN_CALL(-1);
 	struct ibv_qp_init_attr_ex attr = qp_extend_init_attr(pd, qp_init_attr);
 
 	if (rdma_create_qp_ex(id, &attr))
@@ -100,6 +102,7 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_
 
 void rdma_destroy_qp(struct rdma_cm_id *id)
 {
+	BEGIN_CALL();
 	if (id->qp)
 		ibv_destroy_qp(id->qp);
 	id->qp = NULL;
@@ -108,6 +111,7 @@ void rdma_destroy_qp(struct rdma_cm_id *id)
 
 int rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 {
+	BEGIN_CALL(-1);
 	if (id->srq || !id->verbs)
 		return minus_one_or_zero(-EINVAL);
 	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !attr->pd)
@@ -122,6 +126,7 @@ int rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 
 int rdma_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
+	BEGIN_CALL(-1);
 	struct ibv_srq_init_attr_ex ex = {
 		.srq_context = attr->srq_context,
 		.attr = attr->attr,
@@ -136,6 +141,7 @@ int rdma_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_ini
 
 void rdma_destroy_srq(struct rdma_cm_id *id)
 {
+	BEGIN_CALL();
 	if (id->srq)
 		ibv_destroy_srq(id->srq);
 	id->srq = NULL;
@@ -143,6 +149,7 @@ void rdma_destroy_srq(struct rdma_cm_id *id)
 
 void rdma_destroy_ep(struct rdma_cm_id *id)
 {
+	BEGIN_CALL();
 	if (id->qp)
 		rdma_destroy_qp(id);
 	rdma_destroy_srq(id);
@@ -179,6 +186,7 @@ static int prepare_active(struct rdma_cm_id *id, const struct rdma_addrinfo *res
 int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *res, struct ibv_pd *pd,
 		   struct ibv_qp_init_attr *qp_init_attr)
 {
+	BEGIN_CALL(-1);
 	struct rdma_cm_id *made;
 
 	if (rdma_create_id(NULL, &made, NULL, res->ai_port_space))
@@ -194,6 +202,7 @@ int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *res, struct ibv
 
 int rdma_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **id)
 {
+	BEGIN_CALL(-1);
 	struct cm_id *listener = to_cm_id(listen), *requested;
 	struct ibv_qp_init_attr attr = listener->request_qp;
 	int err = cm_take_request(listener, &requested);

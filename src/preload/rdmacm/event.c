@@ -8,7 +8,6 @@
 #include "preload/newer.h"
 #include "preload/quirks.h"
 #include "preload/rdmacm/cm.h"
-#include "preload/wait.h"
 
 /* Under QUIRK_HANGUP_COMES_LATE, the program has this long to take the last of its data. */
 #define HANGUP_DELAY_US 50000
@@ -35,6 +34,7 @@ int cm_post_event(struct cm_id *id, enum rdma_cm_event_type type, int status)
 int newer_rdma_write_cm_event(struct rdma_cm_id *id, enum rdma_cm_event_type event, int status,
 			      uint64_t arg)
 {
+	BEGIN_CALL(-1);
 	if (!id || event != NEWER_RDMA_CM_EVENT_USER)
 		return minus_one_or_zero(-EINVAL);
 	return minus_one_or_zero(explained(rnic_post_id_event(to_cm_id(id)->rnic, status, arg)));
@@ -223,13 +223,16 @@ static int take_event(struct rdma_event_channel *rdma, struct rdma_cm_event **ev
 		nic_unlock();
 		if (err != -EAGAIN)
 			break;
-		err = await_readable(fd);
+		err = rnic_await_readable(fd);
 	}
 	return err;
 }
 
 int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
+	/* read(2) is a cancellation point even if it need not wait. */
+	pthread_testcancel();
+	BEGIN_CALL(-1);
 	int err = channel && event ? take_event(channel, event) : -EINVAL;
 
 	if (!err && (*event)->event == RDMA_CM_EVENT_DISCONNECTED &&
@@ -240,6 +243,7 @@ int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event *
 
 int rdma_ack_cm_event(struct rdma_cm_event *event)
 {
+	BEGIN_CALL(-1);
 	if (!event)
 		return minus_one_or_zero(-EINVAL);
 	release_event(to_cm_event(event));

@@ -53,6 +53,7 @@ static void hand_out_context(bool on_loan)
 
 struct ibv_context **rdma_get_devices(int *num_devices)
 {
+	BEGIN_CALL(NULL);
 	int err = open_shared();
 	struct ibv_context **list =
 		err ? null_because(err) : calloc(2, sizeof(struct ibv_context *));
@@ -70,6 +71,7 @@ struct ibv_context **rdma_get_devices(int *num_devices)
 
 void rdma_free_devices(struct ibv_context **list)
 {
+	BEGIN_CALL();
 	free(list);
 }
 
@@ -103,6 +105,7 @@ static int attach(struct cm_id *id, struct rdma_event_channel *wanted)
 int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
 		   enum rdma_port_space ps)
 {
+	BEGIN_CALL(-1);
 	int err = ps == RDMA_PS_TCP ? open_shared() : -EOPNOTSUPP;
 	struct cm_id *made;
 
@@ -123,6 +126,7 @@ int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, v
 
 int rdma_destroy_id(struct rdma_cm_id *id)
 {
+	BEGIN_CALL(-1);
 	struct cm_id *cm = to_cm_id(id);
 	struct qp *qp;
 
@@ -201,6 +205,7 @@ static int bind_id(struct cm_id *id, const struct sockaddr *addr)
 
 int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 {
+	BEGIN_CALL(-1);
 	int err;
 
 	nic_lock();
@@ -224,6 +229,7 @@ static int listen_on(struct cm_id *id, uint32_t backlog)
 
 int rdma_listen(struct rdma_cm_id *id, int backlog)
 {
+	BEGIN_CALL(-1);
 	int err;
 
 	nic_lock();
@@ -254,6 +260,7 @@ static int resolve_addr(struct cm_id *id, const struct sockaddr *src, const stru
 int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct sockaddr *dst_addr,
 		      int timeout_ms)
 {
+	BEGIN_CALL(-1);
 	int err;
 
 	nic_lock();
@@ -265,6 +272,7 @@ int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct s
 /* Routing is TCP's business. */
 int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 {
+	BEGIN_CALL(-1);
 	struct cm_id *cm = to_cm_id(id);
 	int err = -EINVAL;
 
@@ -327,6 +335,7 @@ static int set_id_option(struct cm_id *id, int name, const void *value, size_t s
 
 int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
 {
+	BEGIN_CALL(-1);
 	int err;
 
 	if (level != RDMA_OPTION_ID)
