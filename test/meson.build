@@ -25,7 +25,7 @@ engine_suites = [
   'wire/late_receive', 'wire/lifetime', 'wire/random', 'wire/stopped_peer', 'wire/terminate',
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
-  'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/portability',
+  'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/linux_calls', 'verbs/portability',
   'io/allocation', 'io/host', 'io/progress', 'io/system',
   'model/mix',
 ]

@@ -167,8 +167,7 @@ void listener_close(struct rnic_id *id);
 /* Moves the events of its requests to the channel that its id now has. */
 void listener_move_requests(struct listener *listener);
 
-/* The MPA Request of a listener's @id is whole, so the program is to hear of it. It may be freed.
- */
+/* The MPA Request of a listener's @id is whole, so it is offered, or else rejected and freed. */
 void listener_offer(struct rnic_id *id);
 /* Makes a listener's @id the program's, and returns the id that listens. */
 struct rnic_id *listener_hand_out(struct rnic_id *id);

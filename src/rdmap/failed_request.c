@@ -74,8 +74,22 @@ void rdmap_find_failed_request(struct rdmap_stream *stream, const struct rnic_te
 
 void rdmap_take_own_terminate(struct rdmap_stream *stream)
 {
-	if (!stream->ending.failed_status)
-		rdmap_find_failed_request(stream, &stream->ending.terminate);
+	struct rdmap_ending *ending = &stream->ending;
+	struct rnic_terminate terminate = ending->terminate;
+	bool receive_failed = ending->recv_status == RNIC_WC_LOC_PROT_ERR;
+
+	if (ending->failed_status)
+		return;
+	/* The Terminate for a bad receive returns no header, but this end knows the message. */
+	if (receive_failed) {
+		terminate.bits = RNIC_TERMINATE_D;
+		terminate.segment = (struct rnic_terminated_segment){
+			.qn = RDMAP_QN_SEND, .msn = stream->rx.queues[RDMAP_QN_SEND].msn
+		};
+	}
+	rdmap_find_failed_request(stream, &terminate);
+	if (receive_failed && ending->failed_status)
+		ending->failed_status = RNIC_WC_REM_OP_ERR;
 }
 
 bool rdmap_peer_failed_alone(const struct rdmap_stream *stream)

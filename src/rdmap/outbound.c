@@ -117,6 +117,9 @@ static bool succeeded_locally(struct rdmap_stream *stream, const char *problem)
 {
 	if (!problem)
 		return true;
+	/* The Response shows that the peer has carried out all that came before its request. */
+	stream->sq.answered = oldest_position(stream);
+	rdmap_complete_ops(stream);
 	rdmap_set_failed_request(stream, oldest_position(stream), RNIC_WC_LOC_PROT_ERR);
 	rdmap_abort(stream, RDMAP_ERR_LOCAL, problem);
 	return false;
@@ -128,10 +131,7 @@ static bool place_in_sink(struct rdmap_stream *stream, struct rdmap_op *op, uint
 	struct ddp_buffer sink = rdmap_op_buffer(stream, op);
 	enum ddp_denial denial = ddp_buffer_place(&sink, offset, data);
 
-	if (denial == DDP_DENIED_FAULT)
-		return succeeded_locally(stream, ddp_denial_text(denial));
-	return succeeded_locally(stream,
-				 denial ? "the sink of a Read or atomic was revoked" : NULL);
+	return succeeded_locally(stream, denial ? ddp_denial_text(denial) : NULL);
 }
 
 static bool invalidate_sink(struct rdmap_stream *stream, const struct rdmap_op *op)

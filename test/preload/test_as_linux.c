@@ -145,6 +145,19 @@ START_TEST(errors_rank_as_on_infiniband)
 	ck_assert_uint_eq(b.word, atomics[_i].target);
 }
 
+START_TEST(a_bad_sink_does_not_fail_what_came_before)
+{
+	struct ibv_send_wr write = request(IBV_WR_RDMA_WRITE, 8),
+			   read = request(IBV_WR_RDMA_READ, 8);
+
+	join_ends();
+	read.sg_list = &(struct ibv_sge){ a.sge.addr, 8, a.sge.lkey + 1 };
+	write.next = &read;
+	post(&a, write);
+	expect_wc(&a, IBV_WC_SUCCESS);
+	expect_wc(&a, IBV_WC_LOC_PROT_ERR);
+}
+
 START_TEST(a_request_that_fails_at_home_spares_the_peer)
 {
 	join_ends();
@@ -198,6 +211,7 @@ TCase *as_linux_tests(void)
 	tcase_add_loop_test(tests, a_window_shows_the_rkey_that_a_bare_key_makes, 0, 4);
 	tcase_add_test(tests, too_much_inline_data_is_invalid);
 	tcase_add_loop_test(tests, errors_rank_as_on_infiniband, 0, 5);
+	tcase_add_test(tests, a_bad_sink_does_not_fail_what_came_before);
 	tcase_add_test(tests, a_request_that_fails_at_home_spares_the_peer);
 	tcase_add_test(tests, a_reset_takes_a_failed_receive_with_it);
 	tcase_add_loop_test(tests, a_peer_was_flushed_before_it_connected, 0, 2);

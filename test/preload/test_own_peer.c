@@ -110,14 +110,19 @@ START_TEST(only_the_guilty_request_has_the_error)
 
 START_TEST(a_bad_receive_fails_both_queues)
 {
+	struct ibv_send_wr first = request(IBV_WR_RDMA_WRITE, 8), second = request(IBV_WR_SEND, 8);
+
+	first.send_flags = 0;
+	first.next = &second;
+	second.wr_id = 2;
 	if (_i)
 		b.sge.lkey++;
 	else
 		b.sge.length = 4;
 	post_recv(&b, 0);
-	post(&a, request(IBV_WR_SEND, 8));
+	post(&a, first);
 	expect_wc(&a, _i ? IBV_WC_LOC_PROT_ERR : IBV_WC_LOC_LEN_ERR);
-	expect_wc(&a, _i ? IBV_WC_REM_OP_ERR : IBV_WC_REM_INV_REQ_ERR);
+	ck_assert_uint_eq(expect_wc(&a, _i ? IBV_WC_REM_OP_ERR : IBV_WC_REM_INV_REQ_ERR).wr_id, 2);
 }
 
 START_TEST(it_can_be_reset_and_given_any_peer)

@@ -60,8 +60,7 @@ static inline int object_check(const struct object *object, const struct ibv_con
 
 /*
  * Lists a new object, and gives it its *@handle if it has one. If the device has its limit of that
- * kind, this destroys the object, sets errno and returns false. It takes the lock, as the next
- * does.
+ * kind, this destroys the object, sets errno and returns false. These two take the lock.
  */
 bool object_add(struct object *object, enum object_kind kind, struct ibv_context *context,
 		uint32_t *handle, int (*destroy)(struct object *object));
