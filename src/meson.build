@@ -63,7 +63,7 @@ library_sources = files(
   'cm/address.c',
   'cm/by_id.c',
   'cm/by_number.c',
-  'cm/by_number_failed_peer.c',
+  'cm/by_number_redial.c',
   'cm/by_number_handshake.c',
   'cm/by_number_listener.c',
   'cm/closing.c',

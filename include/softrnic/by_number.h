@@ -5,9 +5,9 @@
  * both dial. No id is needed. Both ends must be softrnic, and the connection is ordinary iWARP.
  *
  * Such a QP behaves as on InfiniBand. A Send or Write completes once the peer has placed it. A peer
- * that goes away causes no event and flushes nothing. Only the next request of the send queue
- * fails, with RNIC_WC_RETRY_EXC_ERR, and that puts the QP in RNIC_QPS_ERROR. rnic_modify_qp() to
- * RNIC_QPS_IDLE makes the QP forget its peer.
+ * that goes away causes no event and flushes nothing. When the time for retries is over, the oldest
+ * request of the send queue fails with RNIC_WC_RETRY_EXC_ERR. That puts the QP in RNIC_QPS_ERROR,
+ * and flushes the rest. rnic_modify_qp() to RNIC_QPS_IDLE makes the QP forget its peer.
  */
 #ifndef SOFTRNIC_BY_NUMBER_H
 #define SOFTRNIC_BY_NUMBER_H

@@ -9,7 +9,7 @@ enum rnic_qp_state {
 	RNIC_QPS_IDLE,	  /* not yet connected; posted requests wait */
 	RNIC_QPS_RTS,	  /* connected */
 	RNIC_QPS_CLOSING, /* either end has begun an orderly disconnect */
-	RNIC_QPS_ERROR,	  /* the connection has ended, in any way; requests are flushed */
+	RNIC_QPS_ERROR,	  /* the connection has ended (but see by_number.h); requests are flushed */
 };
 
 enum rnic_qp_flags {
@@ -108,7 +108,7 @@ RNIC_API int rnic_ack_qp_events(struct rnic_qp *qp, uint32_t count);
 struct rnic_srq_attr {
 	uint32_t max_wr;  /* 0 means 256 */
 	uint32_t max_sge; /* 0 means 1 */
-	/* Fewer receives left than this give one RNIC_EVENT_SRQ_LIMIT, and make it 0. */
+	/* When fewer receives than this are left, RNIC_EVENT_SRQ_LIMIT comes and it becomes 0. */
 	uint32_t limit;
 	void *context; /* comes back in the queue's events */
 	/* Filled in by a query, and ignored otherwise. */

@@ -94,6 +94,7 @@ struct rnic_recv_wr {
  * Posts a list of requests. On failure those before *@bad_wr stay posted; @bad_wr may be NULL.
  * A request posted before the QP is connected waits, and one posted after the connection has
  * ended completes as flushed. But a receive first takes any Send that was still waiting for one.
+ * A QP that is connected by number differs, as by_number.h says.
  * -ENOMEM: the queue is full. A signalled request holds its place until its completion is polled.
  * -EMSGSIZE: the message is longer than 2^32 - 1 bytes, or than the inline limit.
  * -EOPNOTSUPP: the device's settings have turned the opcode off.

@@ -22,10 +22,10 @@ void by_id_stream_ended(struct rnic_qp *qp)
 	connection_advance(qp->connection);
 }
 
-void by_id_catch_up(struct rnic_qp *qp)
+void by_id_finish_io(struct rnic_qp *qp)
 {
 	if (qp->connection)
-		connection_catch_up(qp->connection);
+		connection_read_before_close(qp->connection);
 	io_loop_flush(&qp->device->loop);
 }
 
@@ -39,6 +39,6 @@ const struct qp_type qp_connected_by_id = {
 	.sends_posted = by_id_sends_posted,
 	.receive_posted = by_id_receive_posted,
 	.stream_ended = by_id_stream_ended,
-	.catch_up = by_id_catch_up,
+	.finish_io = by_id_finish_io,
 	.disconnect = by_id_disconnect,
 };

@@ -33,14 +33,14 @@ static void retries_over(struct io_timer *timer)
 }
 
 /*
- * Programs finish on several QPs with sends to spare, and rely on the retries taking longer than
- * the completions that they still need.
+ * A request must not fail at once. A program with several QPs may still be posting on one when its
+ * peer has finished, and counts on the completions of the others coming before that error.
  */
 void by_number_lose_peer(struct rnic_qp *qp, uint32_t retry_ms)
 {
-	ASSERT(qp->has_peer && !qp->connection);
+	ASSERT(qp->has_named_peer && !qp->connection);
 	qp->by_number->peer_is_lost = true;
-	qp_lose_peer(qp);
+	qp_peer_unreachable(qp);
 	if (retry_ms)
 		device_start_timer(qp->device, &qp->by_number->retry_timer, retry_ms);
 	else
@@ -62,7 +62,7 @@ static int create(struct rnic_qp *qp)
 		return fail_memory();
 	qp->by_number->qp = qp;
 	io_timer_init(&qp->by_number->retry_timer, retries_over);
-	failed_peer_init(qp);
+	redial_init(qp);
 	return by_number_join_listener(qp);
 }
 
@@ -70,13 +70,13 @@ static void disconnect(struct rnic_qp *qp)
 {
 	by_number_drop_id(qp);
 	by_id_disconnect(qp);
-	failed_peer_forget(qp);
+	redial_forget(qp);
 	io_timer_stop(&qp->device->loop, &qp->by_number->retry_timer);
 }
 
 static void reset(struct rnic_qp *qp)
 {
-	qp->has_peer = qp->by_number->may_dial = qp->by_number->peer_is_lost = false;
+	qp->has_named_peer = qp->by_number->may_dial = qp->by_number->peer_is_lost = false;
 }
 
 static void destroy(struct rnic_qp *qp)
@@ -94,10 +94,10 @@ static void destroy(struct rnic_qp *qp)
 const struct qp_type qp_connected_by_number = {
 	.create = create,
 	.sends_posted = sends_posted,
-	.sends_wait = failed_peer_await,
+	.sends_wait = redial_if_sends_wait,
 	.receive_posted = by_id_receive_posted,
 	.stream_ended = by_id_stream_ended,
-	.catch_up = by_id_catch_up,
+	.finish_io = by_id_finish_io,
 	.disconnect = disconnect,
 	.flushed = by_number_review_early,
 	.reset = reset,
@@ -156,7 +156,7 @@ static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp
 
 	if (err)
 		return err;
-	if (qp->has_peer || qp->id || qp->attr.state != RNIC_QPS_IDLE)
+	if (qp->has_named_peer || qp->id || qp->attr.state != RNIC_QPS_IDLE)
 		return fail(-EBUSY, "the QP is not idle");
 	if (!port_of_qp_num(qp_num) || qp_num > QP_NUM_MASK)
 		return fail(-EINVAL, "no QP can be reached by the number %u", qp_num);
@@ -166,7 +166,7 @@ static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp
 	os_address_set_port(&by_number->peer, port_of_qp_num(qp_num));
 	by_number->peer_qp_num = qp_num;
 	rdmap_act_as_infiniband(&qp->stream, by_number_compare_with_peer(qp) == 0);
-	qp->has_peer = true;
+	qp->has_named_peer = true;
 	by_number_review_early(qp);
 	return 0;
 }
@@ -186,7 +186,7 @@ static int dial(struct rnic_qp *qp)
 {
 	int err;
 
-	if (!qp->has_peer)
+	if (!qp->has_named_peer)
 		return fail(-EDESTADDRREQ, "the QP has no peer: name one first");
 	err = qp->attr.state == RNIC_QPS_IDLE ? by_number_dial(qp) : 0;
 	qp->by_number->may_dial = !err;

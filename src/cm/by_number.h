@@ -8,7 +8,7 @@
  *   by_number.c            the type of QP, its calls, and what a lost peer does to it
  *   by_number_handshake.c  dialling the peer, and admitting it
  *   by_number_listener.c   the listeners behind the numbers
- *   by_number_failed_peer.c  a peer that was flushed before it was connected
+ *   by_number_redial.c     dialling again after a Reject
  *   own_peer.c             a QP that names itself
  *
  * Each function here needs the device locked.
@@ -21,7 +21,10 @@
 #include "cm/id.h"
 
 #define NUMBERS_PER_LISTENER 256
-/* A QP keeps so many requests that have to wait, either for its next peer or for its own dial. */
+/*
+ * An MPA Request is early if it comes before the QP has named its sender, or while the QP awaits
+ * the answer to its own. A QP keeps this many of them.
+ */
 #define EARLY_REQUESTS 4
 
 struct qp_listener {
@@ -29,14 +32,16 @@ struct qp_listener {
 	/* The events of all the ids that serve its QPs come here. */
 	struct rnic_channel channel;
 	struct io_task reader;
-	unsigned int issued; /* no number is issued twice, so a stale peer cannot reach a new QP */
+	/* These are the low bits of the next number. Counting up keeps stale peers from new QPs. */
+	unsigned int issued;
 	unsigned int users;
 };
 
-struct failed_peer {
-	bool has_refused;
+struct redial {
+	bool is_wanted;
+	bool peer_was_in_error;
 	bool is_last_try;
-	struct io_timer timer; /* when this expires, the QP dials for the last time */
+	struct io_timer timer; /* when this expires, the QP dials again */
 };
 
 struct by_number {
@@ -51,10 +56,10 @@ struct by_number {
 	struct rnic_id *id; /* whose context is the QP; it stays after its connection has ended */
 	bool is_dialling;   /* that id awaits the answer to its own Request */
 
-	struct failed_peer failed_peer;
+	struct redial redial;
 	bool peer_is_lost;
-	struct io_timer
-		retry_timer; /* while this runs, a request to a lost peer does not fail yet */
+	/* While this runs, a request to a lost peer does not fail yet. */
+	struct io_timer retry_timer;
 
 	struct rnic_id *early[EARLY_REQUESTS]; /* newest first; these outlast a reset */
 };
@@ -79,19 +84,21 @@ int by_number_dial(struct rnic_qp *qp);
 int by_number_compare_with_peer(const struct rnic_qp *qp);
 /* Destroys the QP's id, if it has one. */
 void by_number_drop_id(struct rnic_qp *qp);
-/* Looks again at the requests that had to wait. */
+/* Looks again at the early MPA Requests. */
 void by_number_review_early(struct rnic_qp *qp);
 /* Acts on an event from the channel of @listener. */
 void by_number_handle_event(struct qp_listener *listener, const struct rnic_event *event);
 
-/* by_number_failed_peer.c */
+/* by_number_redial.c */
 
-void failed_peer_init(struct rnic_qp *qp);
-void failed_peer_forget(struct rnic_qp *qp);
-/* The peer has rejected the QP's Request, because it is in the error state. */
-void failed_peer_refused(struct rnic_qp *qp);
-/* If the peer has done that and a request waits, this starts the time that the peer has left. */
-void failed_peer_await(struct rnic_qp *qp);
+void redial_init(struct rnic_qp *qp);
+void redial_forget(struct rnic_qp *qp);
+/* The peer has rejected the QP's Request, and is expected to send its own. */
+void redial_unless_dialled(struct rnic_qp *qp);
+/* The peer has rejected it for being in the error state. The second such Reject is final. */
+void redial_after_error(struct rnic_qp *qp);
+/* Starts the timer, if there has been such a Reject and the send queue is not empty. */
+void redial_if_sends_wait(struct rnic_qp *qp);
 
 /* own_peer.c */
 

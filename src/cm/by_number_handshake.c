@@ -7,12 +7,12 @@
 #include "util/error.h"
 
 /* This is the Request's private data. A later version may append to it, or change the magic. */
-enum hello_layout {
-	HELLO_MAGIC = 0,
-	HELLO_TO_QP = 4,
-	HELLO_FROM_QP = 8,
-	HELLO_RNR_RETRY = 12,
-	HELLO_SIZE = 16,
+enum sqp_layout {
+	SQP_MAGIC = 0,
+	SQP_TO_QP = 4,
+	SQP_FROM_QP = 8,
+	SQP_RNR_RETRY = 12,
+	SQP_SIZE = 16,
 };
 
 static const uint8_t magic[4] = { 's', 'Q', 'P', 1 };
@@ -23,12 +23,12 @@ static const uint8_t crossed[4] = { 's', 'Q', 'X', 1 };
 static const uint8_t flushed[4] = { 's', 'Q', 'E', 1 };
 
 /* Returns the private data of the id's Request, or NULL if that is not meant for a QP number. */
-static const uint8_t *hello_of(const struct rnic_id *id)
+static const uint8_t *sqp_of(const struct rnic_id *id)
 {
 	const struct mpa_startup *request = &id->handshake.peer_frame;
 
-	if (request->private_data_length < HELLO_SIZE ||
-	    memcmp(request->private_data + HELLO_MAGIC, magic, sizeof(magic)) != 0)
+	if (request->private_data_length < SQP_SIZE ||
+	    memcmp(request->private_data + SQP_MAGIC, magic, sizeof(magic)) != 0)
 		return NULL;
 	return request->private_data;
 }
@@ -96,15 +96,15 @@ static int bind_own_host(struct rnic_id *id)
 static int connect_id(struct rnic_qp *qp, struct rnic_id *id)
 {
 	const struct by_number *by_number = qp->by_number;
-	uint8_t hello[HELLO_SIZE] = { [HELLO_RNR_RETRY] = (uint8_t)by_number->retries.rnr_retry };
+	uint8_t sqp[SQP_SIZE] = { [SQP_RNR_RETRY] = (uint8_t)by_number->retries.rnr_retry };
 	struct rnic_conn_param param = deepest(qp);
 	int err;
 
-	memcpy(hello + HELLO_MAGIC, magic, sizeof(magic));
-	store_be32(hello + HELLO_TO_QP, by_number->peer_qp_num);
-	store_be32(hello + HELLO_FROM_QP, qp->attr.qp_num);
-	param.private_data = hello;
-	param.private_data_len = sizeof(hello);
+	memcpy(sqp + SQP_MAGIC, magic, sizeof(magic));
+	store_be32(sqp + SQP_TO_QP, by_number->peer_qp_num);
+	store_be32(sqp + SQP_FROM_QP, qp->attr.qp_num);
+	param.private_data = sqp;
+	param.private_data_len = sizeof(sqp);
 	by_number_configure(id);
 	set_recv_wait(qp, id, by_number->retries.rnr_retry);
 	if (qp->stream.looped)
@@ -142,7 +142,7 @@ static void dial_or_lose(struct rnic_qp *qp)
 		by_number_lose_peer(qp, 0);
 }
 
-/* A request that fails while it waits needs no attention, because accepting it will fail. */
+/* If the sender gives up meanwhile, the id stays here, and admit() finds out when it accepts. */
 static void keep_for_later(struct by_number *by_number, struct rnic_id *id)
 {
 	if (by_number->early[EARLY_REQUESTS - 1])
@@ -171,7 +171,7 @@ int by_number_compare_with_peer(const struct rnic_qp *qp)
 
 static bool is_the_peer(const struct by_number *by_number, const struct rnic_id *id)
 {
-	return load_be32(hello_of(id) + HELLO_FROM_QP) == by_number->peer_qp_num &&
+	return load_be32(sqp_of(id) + SQP_FROM_QP) == by_number->peer_qp_num &&
 	       compare_hosts(&id->addresses.peer, &by_number->peer) == 0;
 }
 
@@ -179,7 +179,7 @@ static void admit(struct rnic_qp *qp, struct rnic_id *id)
 {
 	struct rnic_conn_param param = deepest(qp);
 
-	set_recv_wait(qp, id, hello_of(id)[HELLO_RNR_RETRY]);
+	set_recv_wait(qp, id, sqp_of(id)[SQP_RNR_RETRY]);
 	id->context = qp;
 	if (responder_accept(id, qp, &param) == 0) {
 		qp->by_number->id = id;
@@ -202,16 +202,16 @@ static void reject_as(struct rnic_id *id, const uint8_t reason[static 4])
 /* A QP whose peer has gone may be given any peer next, so it turns no Request away. */
 static bool is_unwanted(const struct rnic_qp *qp, const struct rnic_id *id)
 {
-	if (!qp->has_peer)
+	if (!qp->has_named_peer)
 		return qp->id != NULL;
 	return qp->attr.state != RNIC_QPS_ERROR && !qp->by_number->peer_is_lost &&
 	       !is_the_peer(qp->by_number, id);
 }
 
-/* If it has heard from its peer, then a new Request is from that peer's next life, and can wait. */
+/* A QP that has heard from its peer keeps the Request instead: that peer has been reset since. */
 static bool failed_before_meeting(const struct rnic_qp *qp, const struct rnic_id *id)
 {
-	return qp->has_peer && qp->attr.state == RNIC_QPS_ERROR &&
+	return qp->has_named_peer && qp->attr.state == RNIC_QPS_ERROR &&
 	       !qp->stream.counters.received.fpdus && is_the_peer(qp->by_number, id);
 }
 
@@ -219,9 +219,8 @@ static bool failed_before_meeting(const struct rnic_qp *qp, const struct rnic_id
 static void answer(struct rnic_qp *qp, struct rnic_id *id)
 {
 	struct by_number *by_number = qp->by_number;
-	/* If it is not idle, the peer has been reset, and the Request is for this QP's next life.
-	 */
-	bool is_ready = qp->has_peer && qp->attr.state == RNIC_QPS_IDLE;
+	/* A peer that was reset first may dial a QP that is not idle. The Request then waits. */
+	bool is_ready = qp->has_named_peer && qp->attr.state == RNIC_QPS_IDLE;
 
 	if (is_unwanted(qp, id)) {
 		id_destroy(id);
@@ -232,9 +231,9 @@ static void answer(struct rnic_qp *qp, struct rnic_id *id)
 		return;
 	}
 	/*
-	 * When both ends dial at once, the Request of the lower one stands. The higher one waits to
-	 * be told so, because a Request that it abandoned might yet reach a later life of the lower
-	 * QP.
+	 * When both ends dial at once, the end that compares lower rejects the other's Request. The
+	 * higher end waits for that Reject before it accepts. If it just dropped its own Request,
+	 * that might still arrive after the lower QP had been reset, and be taken for a new one.
 	 */
 	if (!is_ready || (by_number->is_dialling && by_number_compare_with_peer(qp) > 0))
 		keep_for_later(by_number, id);
@@ -256,8 +255,8 @@ void by_number_review_early(struct rnic_qp *qp)
 
 static void take_request(struct qp_listener *listener, struct rnic_id *id)
 {
-	const uint8_t *hello = hello_of(id);
-	struct rnic_qp *qp = hello ? qp_find(id->device, load_be32(hello + HELLO_TO_QP)) : NULL;
+	const uint8_t *sqp = sqp_of(id);
+	struct rnic_qp *qp = sqp ? qp_find(id->device, load_be32(sqp + SQP_TO_QP)) : NULL;
 
 	if (qp && qp->by_number && qp->by_number->listener == listener)
 		answer(qp, id);
@@ -268,14 +267,12 @@ static void take_request(struct qp_listener *listener, struct rnic_id *id)
 static void after_failed_attempt(struct rnic_qp *qp, const struct rnic_event *event, bool dialled)
 {
 	if (was_rejected_as(event, flushed)) {
-		failed_peer_refused(qp);
+		redial_after_error(qp);
 	} else if (was_rejected_as(event, crossed)) {
-		by_number_drop_id(qp);
-		by_number_review_early(qp);
+		redial_unless_dialled(qp);
 	} else if (dialled && event->status == -ETIMEDOUT && qp->attr.state == RNIC_QPS_IDLE &&
 		   ring_empty(&qp->stream.sq.ring)) {
-		/* A peer may take as long as it likes to name us, so long as nothing waits to be
-		 * sent. */
+		/* While nothing waits to be sent, a peer may take any time to name us. */
 		by_number_drop_id(qp);
 		dial_or_lose(qp);
 	} else {
@@ -290,7 +287,7 @@ void by_number_handle_event(struct qp_listener *listener, const struct rnic_even
 
 	if (event->type == RNIC_EVENT_CONNECT_REQUEST)
 		take_request(listener, event->id);
-	/* A request has no QP for its context until it is admitted. */
+	/* A responder's id has no QP for its context until it is admitted. */
 	if (!qp)
 		return;
 	dialled = qp->by_number->is_dialling;

@@ -67,7 +67,7 @@ static bool expects_crossing_terminate(const struct connection *connection)
 {
 	const struct rnic_qp *qp = connection->qp;
 
-	return qp->has_peer && !connection->is_loop && rdmap_lacked_receive(&qp->stream) &&
+	return qp->has_named_peer && !connection->is_loop && rdmap_lacked_receive(&qp->stream) &&
 	       !ring_empty(&qp->stream.sq.ring) && !io_pipe_input_ended(connection->pipe);
 }
 

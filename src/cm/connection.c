@@ -277,7 +277,7 @@ void connection_start(struct connection *connection, const struct connection_own
 	await_first_fpdu(connection);
 }
 
-void connection_catch_up(struct connection *connection)
+void connection_read_before_close(struct connection *connection)
 {
 	/* The Read that asks us to acknowledge the peer's last message may be just behind it. */
 	if (connection->state == CONNECTION_OPEN && connection->acked &&

@@ -35,7 +35,7 @@ struct late_recv {
 	bool is_waiting;
 	struct io_timer look_ahead; /* when this expires, the stream reads on behind the Send */
 	struct io_timer limit;	    /* when this expires, the Send draws a Terminate */
-	struct io_timer close;	    /* when this expires, the end of the input waits no longer */
+	struct io_timer close;	    /* when this expires, the peer's close is acted on */
 };
 
 struct connection {
@@ -84,8 +84,8 @@ bool connection_advance(struct connection *connection);
 void connection_advance_and_send(struct connection *connection);
 /* Tries again the Send that awaits a receive, and the input behind it. */
 void connection_retry_input(struct connection *connection);
-/* The connection is about to be closed abruptly, so it reads what may be waiting for an answer. */
-void connection_catch_up(struct connection *connection);
+/* Reads the input now, so that the peer's last message is acknowledged before an abrupt close. */
+void connection_read_before_close(struct connection *connection);
 
 /* closing.c */
 

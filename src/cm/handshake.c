@@ -19,7 +19,7 @@ int handshake_check_qp(const struct rnic_id *id, const struct rnic_qp *qp)
 	if (qp->device != id->device)
 		return fail(-EINVAL, "the QP belongs to another device");
 	/* Only the library's own ids, whose channel has a reader, connect a QP by its number. */
-	if (qp->has_peer && !id->channel->reader)
+	if (qp->has_named_peer && !id->channel->reader)
 		return fail(-EBUSY, "the QP has named its peer by number");
 	if (qp->id || qp->attr.state != RNIC_QPS_IDLE)
 		return fail(-EBUSY, "the QP is not idle");

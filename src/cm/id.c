@@ -167,7 +167,7 @@ int rnic_destroy_id(struct rnic_id *id)
 	device_lock(device);
 	id->events.is_silent = true;
 	if (id->phase == ID_CONNECTED)
-		connection_catch_up(&id->connection);
+		connection_read_before_close(&id->connection);
 	io_loop_flush(&device->loop);
 	id_destroy(id);
 	return device_unlock(device, 0);

@@ -138,7 +138,7 @@ bool late_recv_delays_end(struct connection *connection)
 {
 	/* A QP that is connected by number is not told of the end, so there is nothing to delay. */
 	if (!connection->qp->stream.rx.awaits_recv || connection->state != CONNECTION_OPEN ||
-	    connection->qp->has_peer || connection->input_error == -ETIMEDOUT)
+	    connection->qp->has_named_peer || connection->input_error == -ETIMEDOUT)
 		return false;
 	if (!io_timer_armed(&connection->late_recv.close))
 		delay_end(connection);

@@ -25,10 +25,10 @@ struct listener {
 	uint32_t portable_requests; /* Linux would hold no more than this, unless it is 0 */
 };
 
-static void hold_if_full(struct listener *listener)
+static void pause_if_full(struct listener *listener)
 {
-	io_listener_hold(&listener->socket,
-			 listener->requests.count >= listener->id->settings.max_pending);
+	io_listener_pause(&listener->socket,
+			  listener->requests.count >= listener->id->settings.max_pending);
 }
 
 static void join(struct rnic_id *id, struct backlog *backlog)
@@ -36,7 +36,7 @@ static void join(struct rnic_id *id, struct backlog *backlog)
 	id->backlog = backlog;
 	list_append(&backlog->ids, &id->backlog_link);
 	backlog->count++;
-	hold_if_full(backlog->listener);
+	pause_if_full(backlog->listener);
 }
 
 void listener_forget(struct rnic_id *id)
@@ -45,7 +45,7 @@ void listener_forget(struct rnic_id *id)
 		return;
 	list_remove(&id->backlog_link);
 	id->backlog->count--;
-	hold_if_full(id->backlog->listener);
+	pause_if_full(id->backlog->listener);
 	id->backlog = NULL;
 }
 

@@ -16,8 +16,8 @@ unsigned int io_run_watches(struct io_loop *loop);
 
 /* Reviews a busy poll. It is the callback of the loop's review_timer. */
 void io_review_busy_poll(struct io_timer *timer);
-/* Marks every pipe that holds posts back as writable. */
-void io_release_held_posts(struct io_loop *loop);
+/* Marks every pipe that defers posts as writable. */
+void io_send_deferred_posts(struct io_loop *loop);
 /* Stops or resumes watching the input of the policy's last pipe, which polls then read unasked. */
 void io_set_reading_directly(struct io_loop *loop, bool directly);
 

@@ -14,12 +14,12 @@ static void retry_later(struct io_listener *listener)
 	io_timer_start(listener->loop, &listener->retry, RETRY_DELAY);
 }
 
-void io_listener_hold(struct io_listener *listener, bool held)
+void io_listener_pause(struct io_listener *listener, bool paused)
 {
 	io_loop_assert_locked(listener->loop);
-	listener->held = held;
+	listener->paused = paused;
 	if (!io_timer_armed(&listener->retry) &&
-	    io_watch_want(listener->loop, &listener->watch, held ? 0 : OS_READABLE))
+	    io_watch_want(listener->loop, &listener->watch, paused ? 0 : OS_READABLE))
 		retry_later(listener);
 }
 
@@ -27,7 +27,7 @@ static void retry(struct io_timer *timer)
 {
 	struct io_listener *listener = container_of(timer, struct io_listener, retry);
 
-	io_listener_hold(listener, listener->held);
+	io_listener_pause(listener, listener->paused);
 }
 
 /* A peer may be ready to wait for ever, so it is better turned away than left in the queue. */
@@ -66,7 +66,7 @@ int io_listener_open(struct io_listener *listener, struct io_loop *loop, os_hand
 	listener->loop = loop;
 	listener->ops = ops;
 	io_timer_init(&listener->retry, retry);
-	io_listener_hold(listener, false);
+	io_listener_pause(listener, false);
 	return 0;
 }
 

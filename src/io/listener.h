@@ -22,7 +22,7 @@ struct io_listener {
 	struct io_loop *loop;
 	const struct io_listener_ops *ops;
 	struct io_timer retry; /* While this is armed, the listener waits out a failure. */
-	bool held;
+	bool paused;
 };
 
 /* Listens on the bound @socket, which it takes over unless it fails. */
@@ -31,7 +31,7 @@ int io_listener_open(struct io_listener *listener, struct io_loop *loop, os_hand
 /* Closes the socket, which resets the connections that it has not accepted. */
 void io_listener_close(struct io_listener *listener);
 
-/* While the listener is @held, new connections wait in the kernel's queue. */
-void io_listener_hold(struct io_listener *listener, bool held);
+/* While the listener is @paused, new connections wait in the kernel's queue. */
+void io_listener_pause(struct io_listener *listener, bool paused);
 
 #endif

@@ -6,9 +6,9 @@
 
 #include "io/internal.h"
 
-static void hold_expired(struct io_timer *timer)
+static void defer_expired(struct io_timer *timer)
 {
-	io_release_held_posts(container_of(timer, struct io_loop, hold_timer));
+	io_send_deferred_posts(container_of(timer, struct io_loop, defer_timer));
 }
 
 static void serve(void *argument)
@@ -77,11 +77,11 @@ int io_loop_init(struct io_loop *loop, struct os_engine *engine)
 	list_init(&loop->writable);
 	list_init(&loop->dead);
 	list_init(&loop->tasks);
-	list_init(&loop->holding);
+	list_init(&loop->deferring);
 	list_init(&loop->closing);
 	list_init(&loop->link);
 	io_timer_init(&loop->review_timer, io_review_busy_poll);
-	io_timer_init(&loop->hold_timer, hold_expired);
+	io_timer_init(&loop->defer_timer, defer_expired);
 
 	err = io_fork_register(loop);
 	if (err)
@@ -99,7 +99,7 @@ void io_loop_destroy(struct io_loop *loop)
 	loop->stopping = true;
 	/* Any timer that is due wakes the thread, and this one has nothing left to do. */
 	if (loop->running)
-		io_timer_start(loop, &loop->hold_timer, 0);
+		io_timer_start(loop, &loop->defer_timer, 0);
 	io_loop_unlock(loop);
 	if (loop->running)
 		os_thread_join(&loop->thread);
@@ -158,7 +158,7 @@ void io_loop_unlock(struct io_loop *loop)
 
 void io_loop_flush(struct io_loop *loop)
 {
-	io_release_held_posts(loop);
+	io_send_deferred_posts(loop);
 	io_run_work(loop);
 }
 

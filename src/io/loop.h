@@ -39,9 +39,9 @@ struct io_loop {
 	struct list tasks;
 	unsigned int callback_depth; /* While this is not 0, the work has to wait. */
 
-	/* These pipes hold posts back for the rest of a burst, until @hold_timer at the latest. */
-	struct list holding;
-	struct io_timer hold_timer;
+	/* These pipes defer posts for the rest of a burst, until @defer_timer at the latest. */
+	struct list deferring;
+	struct io_timer defer_timer;
 
 	/* The owners of these pipes have closed them, but the connections have yet to end. */
 	struct list closing;
@@ -98,8 +98,8 @@ void io_loop_unlock(struct io_loop *loop);
 #define io_loop_assert_locked(loop) ASSERT(io_lock_held(&(loop)->lock))
 
 /*
- * Sends the posts that were held for a burst, and does the work of marked pipes and scheduled tasks
- * now. Inside a callback, that work still waits until the callback has returned.
+ * Sends the posts that were deferred for a burst, and does the work of marked pipes and scheduled
+ * tasks now. Inside a callback, that work still waits until the callback has returned.
  */
 void io_loop_flush(struct io_loop *loop);
 

@@ -51,7 +51,7 @@ struct io_pipe {
 
 	struct io_buffer in, out;
 	struct list read_link;	  /* This is its place on the loop's readable list. */
-	struct list write_link;	  /* This is its place on the writable, holding or dead list. */
+	struct list write_link;	  /* This is its place on the writable, deferring or dead list. */
 	struct list closing_link; /* This is its place on the closing list. */
 	struct io_burst burst;
 	size_t turn_bytes; /* It has sent so much since it last gave way to other pipes. */

@@ -33,15 +33,15 @@
 
 /* This is shorter than any round trip, so a reply to a reply is never part of a burst. */
 #define BURST_GAP (3 * MICROSECOND)
-#define HOLD_TIME (250 * MICROSECOND)
+#define DEFER_TIME (250 * MICROSECOND)
 /* A few posts, such as data and a flag, must not wait: the program may next spin on its memory. */
 #define SHORT_BURST 4
 /*
  * After a burst this long, the next is likely to be long too, so only its first post goes at once.
  */
 #define LONG_BURST 16
-#define MAX_HELD_POSTS 256
-#define MAX_HELD_BYTES 65536
+#define MAX_DEFERRED_POSTS 256
+#define MAX_DEFERRED_BYTES 65536
 
 /* This is long enough for a peer that does not wait likewise, and so has a thread to wake. */
 #define PING_PONG_TIME (60 * MICROSECOND)
@@ -172,17 +172,17 @@ bool io_policy_count_post(struct io_policy *policy, struct io_burst *burst, size
 	policy->posts++;
 	burst->latest = now;
 	burst->posts += burst->posts < UINT32_MAX;
-	burst->held_posts++;
-	burst->held_bytes += length;
+	burst->deferred_posts++;
+	burst->deferred_bytes += length;
 
 	at_once = burst->previous_posts >= LONG_BURST ? 1 : SHORT_BURST;
-	return burst->posts > at_once && burst->held_posts < MAX_HELD_POSTS &&
-	       burst->held_bytes < MAX_HELD_BYTES;
+	return burst->posts > at_once && burst->deferred_posts < MAX_DEFERRED_POSTS &&
+	       burst->deferred_bytes < MAX_DEFERRED_BYTES;
 }
 
-uint64_t io_policy_hold_time(void)
+uint64_t io_policy_defer_time(void)
 {
-	return HOLD_TIME;
+	return DEFER_TIME;
 }
 
 void io_policy_end_burst(struct io_burst *burst)
@@ -194,8 +194,8 @@ void io_policy_end_burst(struct io_burst *burst)
 
 void io_policy_begin_send(struct io_burst *burst)
 {
-	burst->held_posts = 0;
-	burst->held_bytes = 0;
+	burst->deferred_posts = 0;
+	burst->deferred_bytes = 0;
 }
 
 void io_policy_end_send(struct io_burst *burst, uint64_t now)

@@ -41,8 +41,8 @@ struct io_burst {
 	uint64_t latest; /* The last post or send was at this time. */
 	uint32_t posts;
 	uint32_t previous_posts; /* The burst before this one had so many posts. */
-	uint32_t held_posts;	 /* So many posts, of @held_bytes in all, wait for a send. */
-	size_t held_bytes;
+	uint32_t deferred_posts; /* So many posts, of @deferred_bytes in all, wait for a send. */
+	size_t deferred_bytes;
 };
 
 /*
@@ -115,14 +115,15 @@ uint64_t io_policy_awake_until(const struct io_policy *policy, uint64_t now);
  * closely share one. The first posts of a burst always go at once.
  */
 
-/* Counts a post of @length bytes. Returns whether it should be held for those that will follow. */
+/* Counts a post of @length bytes. Returns whether it should be deferred for those that will follow.
+ */
 bool io_policy_count_post(struct io_policy *policy, struct io_burst *burst, size_t length,
 			  uint64_t now);
-/* Returns the longest time for which a post may be held. */
-uint64_t io_policy_hold_time(void);
+/* Returns the longest time for which a post may be deferred. */
+uint64_t io_policy_defer_time(void);
 /* Ends the burst, because the program has stopped posting. */
 void io_policy_end_burst(struct io_burst *burst);
-/* Records that the pipe is about to send the posts that were held. */
+/* Records that the pipe is about to send the posts that were deferred. */
 void io_policy_begin_send(struct io_burst *burst);
 /* Records that a send has ended, so that the time which it took does not end the burst. */
 void io_policy_end_send(struct io_burst *burst, uint64_t now);

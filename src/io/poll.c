@@ -57,7 +57,7 @@ void io_loop_poll(struct io_loop *loop, bool spinning)
 			count_spin(loop);
 		io_policy_count_poll(&loop->policy);
 		/* A poll reads as well as sends, or a burst before each poll would starve input. */
-		io_release_held_posts(loop);
+		io_send_deferred_posts(loop);
 		look_for_input(loop);
 	}
 	io_run_work(loop);

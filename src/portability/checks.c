@@ -142,7 +142,7 @@ static int check_room(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_
 /* A QP that names its peer by number is idle while it dials, which its program cannot know. */
 static int check_connected(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 {
-	if (qp->attr.state != RNIC_QPS_IDLE || qp->has_peer ||
+	if (qp->attr.state != RNIC_QPS_IDLE || qp->has_named_peer ||
 	    !(qp->attr.flags & RNIC_QP_SENDS_NEED_RTS))
 		return 0;
 	portability_report(qp, UNPORTABLE_NOT_CONNECTED, wr->opcode, wr->wr_id);

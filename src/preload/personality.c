@@ -49,7 +49,7 @@ static const struct personality iwarp = {
 	.pkey = 0xffff,
 
 	.first_qp_state = IBV_QPS_INIT,
-	.accepted_by_number = RDMA_CM_EVENT_ESTABLISHED,
+	.external_qp_accepted = RDMA_CM_EVENT_ESTABLISHED,
 	.failure_event = iwarp_failure_event,
 	.defaults = iwarp_defaults,
 };

@@ -36,8 +36,8 @@ struct personality {
 
 	/* On Linux, a query finds a QP in this state when it is new, or has been reset. */
 	enum ibv_qp_state first_qp_state;
-	/* On Linux, an initiator that passed its QP by number gets this event when accepted. */
-	enum rdma_cm_event_type accepted_by_number;
+	/* On Linux, an initiator whose id does not own its QP gets this event when accepted. */
+	enum rdma_cm_event_type external_qp_accepted;
 	/* Returns the event for an attempt to connect that has failed with @status. */
 	enum rdma_cm_event_type (*failure_event)(int status);
 

@@ -29,7 +29,7 @@ static bool fits(const struct rdmap_held *held, const struct rdmap_hold_budget *
 	if (held->size + size <= RDMAP_LEAST_HELD)
 		return true;
 	return budget->used + size <= budget->limit &&
-	       (awaits_response || held->size + size <= RDMAP_MOST_HELD_UNASKED);
+	       (awaits_response || held->size + size <= RDMAP_MOST_HELD_WITH_NO_RESPONSE_DUE);
 }
 
 /* Segments mostly come in one size, so a block has room for a whole number of the latest. */

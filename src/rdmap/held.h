@@ -12,11 +12,10 @@
 
 #include "mpa/deframer.h"
 
-/* A stream may always hold this much, so that no other stream can take all of the budget from it.
- */
+/* A stream may always hold this much, even if other streams have used up the budget. */
 #define RDMAP_LEAST_HELD ((size_t)4 << 10)
 /* A stream that awaits no Response holds this much at most. Then TCP holds the sender back. */
-#define RDMAP_MOST_HELD_UNASKED ((size_t)1 << 20)
+#define RDMAP_MOST_HELD_WITH_NO_RESPONSE_DUE ((size_t)1 << 20)
 
 /* The streams of one device share this. Both figures are in bytes. */
 struct rdmap_hold_budget {

@@ -155,7 +155,7 @@ static void answered(struct rdmap_stream *stream)
 }
 
 /*
- * RFC 5040 5.2.2 lets the Data Sink hold a Response to its request. This adds the segment to
+ * RFC 5040 5.2.2 lets the Data Sink check a Response against its Request. This adds the segment to
  * @placed, and returns NULL or what is wrong with it.
  */
 static const char *cover_sink(const struct rdmap_read_request *request,

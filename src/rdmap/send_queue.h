@@ -32,7 +32,8 @@ struct rdmap_op {
 
 /* The kind says when an operation is complete (RFC 5040 5.5 rules 14 and 19). */
 enum rdmap_op_kind {
-	RDMAP_OP_ONE_WAY, /* TCP has taken it: Sends, Writes and Immediate Data */
+	RDMAP_OP_ONE_WAY, /* TCP has taken it, or it is acknowledged: Sends, Writes, Immediate Data
+			   */
 	RDMAP_OP_REQUEST, /* its Response has come: Reads and atomics */
 	RDMAP_OP_LOCAL,	  /* its turn has come: bind and invalidate */
 };

@@ -14,7 +14,7 @@
 /* A work queue has one of these, for its completions that have not been polled. */
 struct cq_source {
 	struct list entries; /* oldest first */
-	/* A completion takes up a place in its send queue until it is polled. So many do. */
+	/* This counts the completions that keep a place in the send queue until they are polled. */
 	uint32_t places_taken;
 	uint64_t polled;
 	/* These are positions in a send queue. Each is just after the latest such request. */
@@ -41,8 +41,7 @@ struct cq_entries {
 	uint32_t ready_count;
 	uint32_t depth;
 
-	/* Entries that were freed are used first, so a deep queue that stays short touches little.
-	 */
+	/* Freed entries are used first, so a deep queue that stays short touches few pages. */
 	struct cq_entry *pool;
 	uint32_t pool_used;
 	struct list spare;

@@ -76,7 +76,7 @@ static int check_data(const struct rnic_qp *qp, const struct rnic_send_wr *wr, u
 	if (*length && !info->takes_data)
 		return fail(-EINVAL, "that opcode takes no data");
 	/* InfiniBand finds this only when it carries the request out. */
-	if (is_atomic && *length != sizeof(uint64_t) && !qp->has_peer)
+	if (is_atomic && *length != sizeof(uint64_t) && !qp->has_named_peer)
 		return fail(-EINVAL, "an atomic's result takes 8 bytes, not %u", *length);
 	if (wr->opcode == RNIC_WR_RDMA_READ_WITH_INV && !wr->num_sge)
 		return fail(-EINVAL, "a Read with invalidate needs an SGE");
@@ -125,7 +125,8 @@ static void fill_op(struct rdmap_op *op, const struct rnic_send_wr *wr, uint32_t
 static bool has_room(const struct rnic_qp *qp, uint32_t ahead)
 {
 	const struct ring *ops = &qp->stream.sq.ring;
-	/* Completions keep their places as in hardware, so a CQ as deep as this cannot overflow. */
+	/* As in hardware, unpolled completions count, so a CQ of the queue's depth cannot overflow.
+	 */
 	uint32_t taken = qp->attr.state == RNIC_QPS_ERROR ? 0 : qp->sends.places_taken + ahead;
 
 	return ring_count(ops) + taken < ops->depth;

@@ -22,8 +22,9 @@ struct qp_type {
 	void (*receive_posted)(struct rnic_qp *qp);
 	/* The stream has been ended from outside its connection, which must send the Terminate. */
 	void (*stream_ended)(struct rnic_qp *qp);
-	/* The connection is about to be closed, so the I/O that only waits its turn is due now. */
-	void (*catch_up)(struct rnic_qp *qp);
+	/* Sends deferred posts and due acknowledgements now, as the connection is about to close.
+	 */
+	void (*finish_io)(struct rnic_qp *qp);
 	/* Closes the connection, or gives up the attempt to make one, if the QP has either. */
 	void (*disconnect)(struct rnic_qp *qp);
 	/* If these are set, they follow disconnect() as the program flushes, resets or destroys. */
@@ -57,7 +58,7 @@ struct rnic_qp {
 	struct rnic_id *id;	     /* from connect or accept until the connection ends */
 	struct by_number *by_number; /* NULL unless it has RNIC_QP_BY_NUMBER */
 	/* It has named its peer by number, so that peer's going away does not end the QP. */
-	bool has_peer;
+	bool has_named_peer;
 	uint64_t attempt_serial; /* the fault plan's number for a connect that may be repeated */
 };
 
@@ -69,8 +70,7 @@ static inline uint32_t qp_num_of_stream(uint64_t stream)
 	return (uint32_t)stream & QP_NUM_MASK;
 }
 
-/* Returns whether the QP's connection has ended, and Sends that came before still await receives.
- */
+/* Returns whether Sends that came before the connection ended still await receives. */
 static inline bool qp_holds_sends_in_error(const struct rnic_qp *qp)
 {
 	return qp->attr.state == RNIC_QPS_ERROR && qp->stream.rx.awaits_recv;
@@ -83,9 +83,8 @@ void qp_connection_started(struct rnic_qp *qp, struct connection *connection);
 void qp_connection_closing(struct rnic_qp *qp);
 /* The connection has ended with @status. It may have been closed @by_this_end. */
 void qp_connection_ended(struct rnic_qp *qp, int status, bool by_this_end);
-/* The QP's peer, which it named by number, cannot be reached. From now on its requests only wait.
- */
-void qp_lose_peer(struct rnic_qp *qp);
+/* The peer that the QP named cannot be reached, so its requests stay in the send queue. */
+void qp_peer_unreachable(struct rnic_qp *qp);
 
 /* Flushes the QP. A @status other than 0 is reported as RNIC_EVENT_QP_FATAL. */
 void qp_enter_error(struct rnic_qp *qp, int status);

@@ -44,11 +44,11 @@ void qp_connection_started(struct rnic_qp *qp, struct connection *connection)
 void qp_connection_closing(struct rnic_qp *qp)
 {
 	rdmap_close(&qp->stream);
-	if (!qp->has_peer)
+	if (!qp->has_named_peer)
 		qp->attr.state = RNIC_QPS_CLOSING;
 }
 
-void qp_lose_peer(struct rnic_qp *qp)
+void qp_peer_unreachable(struct rnic_qp *qp)
 {
 	if (qp->attr.state == RNIC_QPS_IDLE)
 		qp->attr.state = RNIC_QPS_RTS;
@@ -56,14 +56,14 @@ void qp_lose_peer(struct rnic_qp *qp)
 
 /*
  * On InfiniBand a QP does not notice that its peer has gone, and a Send that finds no receive harms
- * only its sender, as does a request that fails at home. The QP fails only if one of its own has.
+ * only its sender, as does a local error. So the QP fails only if one of its own requests has.
  */
 static bool outlives_connection(const struct rnic_qp *qp)
 {
 	const struct rdmap_stream *stream = &qp->stream;
 
-	if (!qp->has_peer || stream->state != RDMAP_ENDED)
-		return qp->has_peer;
+	if (!qp->has_named_peer || stream->state != RDMAP_ENDED)
+		return qp->has_named_peer;
 	return !stream->ending.failed_status &&
 	       (rdmap_lacked_receive(stream) || rdmap_peer_failed_alone(stream));
 }
@@ -80,8 +80,7 @@ void qp_connection_ended(struct rnic_qp *qp, int status, bool by_this_end)
 		qp_enter_error(qp, status);
 		return;
 	}
-	/* The sender has been told that its Sends are complete, so they stay until they are taken.
-	 */
+	/* The sender's Sends have completed, so they stay until receives take them. */
 	qp->attr.state = RNIC_QPS_ERROR;
 	rdmap_flush_ops(&qp->stream);
 	report_failure(qp, status);
@@ -104,7 +103,7 @@ void qp_reset(struct rnic_qp *qp)
 {
 	enum cq_purge purge = qp->attr.flags & RNIC_QP_PURGE ? CQ_PURGE_FLUSHED : CQ_PURGE_NONE;
 
-	qp->type->catch_up(qp);
+	qp->type->finish_io(qp);
 	/* With no requests and in the error state, the QP has nothing to flush or to report. */
 	rdmap_reset(&qp->stream);
 	qp->own_receives.ring.head = qp->own_receives.ring.tail;
@@ -146,7 +145,7 @@ int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state)
 	if (state == RNIC_QPS_IDLE) {
 		qp_reset(qp);
 	} else {
-		qp->type->catch_up(qp);
+		qp->type->finish_io(qp);
 		qp->type->disconnect(qp);
 		qp_enter_error(qp, 0);
 		if (qp->type->flushed)

@@ -131,7 +131,7 @@ TEST(waits_are_bounded)
 	expect_eq(io_policy_spin_deadline(START, OS_NEVER), START + 60 * OS_US);
 	expect_eq(io_policy_spin_deadline(START, START + 5), START + 5);
 	expect_eq(io_policy_review_interval(), OS_MS);
-	expect_eq(io_policy_hold_time(), 250 * OS_US);
+	expect_eq(io_policy_defer_time(), 250 * OS_US);
 }
 
 TEST(only_a_pipe_that_is_alone_gets_the_large_budget)
@@ -216,7 +216,7 @@ static const struct {
 	int posts_per_send;
 } batches[] = { { 8, 256 }, { 1024, 64 }, { 1023, 65 }, { 65536, 1 } };
 
-TEST_EACH(enough_held_posts_go, batches)
+TEST_EACH(enough_deferred_posts_go, batches)
 {
 	struct io_burst burst = { 0 };
 	uint64_t now = START;

@@ -68,6 +68,27 @@ TEST_ROWS(crossing_terminate_decides_the_status, 2)
 	expect_wc(end->send_cq, 1, row ? RNIC_WC_REM_NO_RECV_ERR : RNIC_WC_RETRY_EXC_ERR);
 }
 
+/* The peer says that its own Request is on its way, but that never comes. */
+TEST(qp_dials_again_if_a_crossing_request_is_lost)
+{
+	struct end *end = open_end(.qp.flags = FLAGS);
+	uint16_t port;
+	struct raw *listener = raw_listen(&port), *raw;
+
+	ok(rnic_set_qp_peer(end->qp, NULL, port * 256U + 5));
+	ok(rnic_dial_qp_peer(end->qp));
+	post(end, RNIC_WR_SEND, .id = 1);
+	for (int attempt = 0; attempt < 2; attempt++) {
+		raw = raw_accept(listener);
+		raw_read(raw, REQUEST "50 02 0014 c080 c080 'sQP' 01 %08x %08x 00 000000",
+			 port * 256U + 5, rnic_qp_num(end->qp));
+		if (attempt == 0)
+			raw_write(raw, REPLY "70 02 0008 8010 8010 'sQX' 01");
+		raw_close(raw);
+	}
+	expect_wc(end->send_cq, 1, RNIC_WC_RETRY_EXC_ERR);
+}
+
 TEST(wrong_calls_say_why)
 {
 	struct end *end = open_end(.qp.flags = FLAGS), *plain = open_end(.beside = end);

@@ -72,7 +72,7 @@ void cm_show_channel(struct cm_id *id, struct cm_channel *channel);
 /* event.c */
 
 /* Returns the event that an initiator gets when it is accepted, if it passed its QP by number. */
-enum rdma_cm_event_type cm_accepted_by_number(void);
+enum rdma_cm_event_type cm_external_qp_event(void);
 /* Queues an event that the library does not have, such as ADDR_RESOLVED. */
 int cm_post_event(struct cm_id *id, enum rdma_cm_event_type type, int status);
 /* Ends a call that leads to an event: a synchronous id waits for it. Returns 0 or -1. */

@@ -138,7 +138,7 @@ int rdma_establish(struct rdma_cm_id *id)
 {
 	BEGIN_CALL(-1);
 	bool is_due = to_cm_id(id)->external_qp &&
-		      cm_accepted_by_number() == RDMA_CM_EVENT_CONNECT_RESPONSE;
+		      cm_external_qp_event() == RDMA_CM_EVENT_CONNECT_RESPONSE;
 
 	return minus_one_or_zero(is_due ? 0 : -EINVAL);
 }
