@@ -336,7 +336,7 @@ static void fork_in_handler(int number)
 TEST(a_handler_may_fork_at_any_moment)
 {
 	connect_two(NULL);
-	signal(SIGALRM, fork_in_handler);
+	ok(sigaction(SIGALRM, &(struct sigaction){ .sa_handler = fork_in_handler }, NULL));
 	for (int i = 0; i < 100; i++) {
 		ok(setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 100 + i },
 			     NULL));

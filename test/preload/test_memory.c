@@ -61,18 +61,18 @@ static void expect_named(const struct ibv_mr *mr)
 }
 
 static const struct {
-	enum ibv_wr_opcode opcode;
 	struct end *owner;
+	enum ibv_wr_opcode opcode;
 	enum ibv_wc_status status;
 } accesses[] = {
-	{ IBV_WR_RDMA_WRITE, &b, IBV_WC_REM_ACCESS_ERR },
-	{ IBV_WR_RDMA_READ, &b, IBV_WC_REM_ACCESS_ERR },
-	{ IBV_WR_ATOMIC_FETCH_AND_ADD, &b, IBV_WC_REM_ACCESS_ERR },
-	{ IBV_WR_SEND, &b, IBV_WC_REM_OP_ERR },
-	{ IBV_WR_SEND, &a, IBV_WC_LOC_PROT_ERR },
-	{ IBV_WR_RDMA_WRITE, &a, IBV_WC_LOC_PROT_ERR },
-	{ IBV_WR_RDMA_READ, &a, IBV_WC_LOC_PROT_ERR },
-	{ IBV_WR_ATOMIC_FETCH_AND_ADD, &a, IBV_WC_LOC_PROT_ERR },
+	{ &b, IBV_WR_RDMA_WRITE, IBV_WC_REM_ACCESS_ERR },
+	{ &b, IBV_WR_RDMA_READ, IBV_WC_REM_ACCESS_ERR },
+	{ &b, IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_WC_REM_ACCESS_ERR },
+	{ &b, IBV_WR_SEND, IBV_WC_REM_OP_ERR },
+	{ &a, IBV_WR_SEND, IBV_WC_LOC_PROT_ERR },
+	{ &a, IBV_WR_RDMA_WRITE, IBV_WC_LOC_PROT_ERR },
+	{ &a, IBV_WR_RDMA_READ, IBV_WC_LOC_PROT_ERR },
+	{ &a, IBV_WR_ATOMIC_FETCH_AND_ADD, IBV_WC_LOC_PROT_ERR },
 };
 
 static void access_lost_region(int row, enum loss loss)

@@ -255,7 +255,7 @@ static void work_until_the_alarm(int us)
 
 	start_traffic();
 	wr = request(IBV_WR_RDMA_WRITE, BUFFER_SIZE);
-	signal(SIGALRM, clean_up_and_exit);
+	handle(SIGALRM, clean_up_and_exit, 0);
 	alarm_after(us);
 	for (;;) {
 		churn_objects();
