@@ -13,6 +13,7 @@ conform_tester = static_library('conform', conform_cases, files(
   'tester/fpdu.c',
   'tester/known.c',
   'tester/link.c',
+  'tester/mapper.c',
   'tester/message.c',
   'tester/octets.c',
   'tester/report.c',

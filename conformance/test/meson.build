@@ -15,6 +15,8 @@ test('conform requirements', python, args: files('test_requirements.py'),
   env: conform_env, suite: 'conform')
 test('conform siw', files('siw.sh'), args: [softrnic_cli, softrnic_agent],
   suite: 'interop', timeout: 1200, is_parallel: false)
+test('conform siw with iwpmd', files('iwpmd.sh'), args: [softrnic_cli, softrnic_agent],
+  suite: 'interop', timeout: 1200, is_parallel: false)
 
 # The others need softrnic as the device.
 if not (config.get('HAVE_RUN', false) and config.get('HAVE_SERVE'))
@@ -28,6 +30,7 @@ conform_tests = {
   'defects': ['interop', 'test_defects.py', 'Defects'],
   'command': ['conform', 'test_command.py',
     ['Choosing', 'BadInput', 'Reports', 'LostDevice', 'Garbage', 'OtherTargets']],
+  'mapper': ['conform', 'test_mapper.py', ['OverIPv4', 'OverIPv6']],
   'tools': ['interop', 'test_command.py', 'WithTools'],
 }
 foreach name, what : conform_tests

@@ -6,45 +6,64 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "mapper.h"
+
 enum {
-	READ_SIZE = 65536
+	READ_SIZE = 65536,
+	MAPPER_BRIEF_MS = 250,
+	MAPPER_LONG_MS = 3000
 };
 
 static struct link *links;
 static union endpoint device_host;
 
-uint64_t clock_us(void)
-{
-	struct timespec now;
+/* What this run has learnt of the port mapper on the device's host. */
+static struct {
+	bool moves_ports;
+	bool silent;   /* it did not answer the latest Request */
+	bool given_up; /* nor did it when it was given longer */
+} mapper;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
-void pause_ms(unsigned int ms)
-{
-	poll(NULL, 0, (int)ms);
-}
-
+/* Linux holds the agent's rdma_connect() back until its Request is answered, so all waits answer.
+ */
 static bool ready_by(int fd, short events, uint64_t deadline)
 {
-	struct pollfd wanted = { .fd = fd, .events = events };
-	int found;
+	for (;;) {
+		struct pollfd wanted[] = { { fd, events, 0 }, { mapper_answer(), POLLIN, 0 } };
+		uint64_t now = clock_us(), ms = now < deadline ? (deadline - now + 999) / 1000 : 0;
 
-	do {
-		uint64_t now = clock_us();
-
-		found = poll(&wanted, 1, now < deadline ? (int)((deadline - now + 999) / 1000) : 0);
-	} while (found < 0 && errno == EINTR);
-	return found > 0;
+		if (mapper_started() && ms > MAPPER_RETRY_MS)
+			ms = MAPPER_RETRY_MS;
+		if (poll(wanted, LENGTH_OF(wanted), (int)ms) < 0) {
+			if (errno != EINTR)
+				return false;
+		} else if (wanted[0].revents || clock_us() >= deadline) {
+			return wanted[0].revents;
+		}
+	}
 }
 
 static uint64_t in_ms(unsigned int ms)
 {
 	return clock_us() + 1000 * (uint64_t)ms;
+}
+
+void pause_ms(unsigned int ms)
+{
+	ready_by(-1, 0, in_ms(ms));
+}
+
+/* The port mapper's messages must name the kind of address that is on the wire. */
+static void unwrap_ipv4(union endpoint *e)
+{
+	struct sockaddr_in plain = { .sin_family = AF_INET };
+
+	if (is_ipv4(e) || !IN6_IS_ADDR_V4MAPPED(&e->v6.sin6_addr))
+		return;
+	memcpy(&plain.sin_addr, e->v6.sin6_addr.s6_addr + 12, sizeof(plain.sin_addr));
+	e->v4 = plain;
 }
 
 const char *links_aim(const char *host)
@@ -59,6 +78,7 @@ const char *links_aim(const char *host)
 		chosen = chosen->ai_next;
 	memcpy(&device_host, chosen->ai_addr, chosen->ai_addrlen);
 	freeaddrinfo(found);
+	unwrap_ipv4(&device_host);
 	return NULL;
 }
 
@@ -69,15 +89,10 @@ struct link *links_of_trial(void)
 
 void links_close(void)
 {
+	mapper_stop();
 	for (; links; links = links->next)
 		if (links->fd >= 0)
 			close(links->fd);
-}
-
-static in_port_t *port_of(union endpoint *endpoint)
-{
-	return endpoint->any.sa_family == AF_INET ? &endpoint->v4.sin_port
-						  : &endpoint->v6.sin6_port;
 }
 
 static void set_option(const struct link *link, int level, int name, int value)
@@ -114,17 +129,15 @@ static struct link *with_local_name(struct link *link)
 	return link;
 }
 
-struct link *link_dial(unsigned int port, struct link_options options)
+static struct link *connect_link(struct link *link, unsigned int port, struct link_options options)
 {
-	struct link *link = new_link();
 	socklen_t len = sizeof(int);
 	int err = ETIMEDOUT;
 
 	set_option(link, IPPROTO_TCP, TCP_MAXSEG, options.mss);
 	set_option(link, SOL_SOCKET, SO_RCVBUF, options.receive_buffer);
 	link->dialled = true;
-	link->remote = device_host;
-	*port_of(&link->remote) = htons((uint16_t)port);
+	link->remote = with_port(device_host, port);
 	if (connect(link->fd, &link->remote.any, sizeof(link->remote)) && errno != EINPROGRESS)
 		return NULL;
 	if (ready_by(link->fd, POLLOUT, in_ms(patience())))
@@ -133,15 +146,86 @@ struct link *link_dial(unsigned int port, struct link_options options)
 	return err ? NULL : with_local_name(link);
 }
 
+struct link *link_dial(unsigned int port, struct link_options options)
+{
+	return connect_link(new_link(), port, options);
+}
+
+/* A Request names the dialler's address and port, so they are fixed before the connection is made.
+ */
+static bool bind_towards(struct link *link, const union endpoint *remote)
+{
+	int probe = socket(remote->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	socklen_t len = sizeof(link->local);
+	bool routed = probe >= 0 && !connect(probe, &remote->any, sizeof(*remote)) &&
+		      !getsockname(probe, &link->local.any, &len);
+
+	if (probe >= 0)
+		close(probe);
+	link->local = with_port(link->local, 0);
+	return routed && !bind(link->fd, &link->local.any, sizeof(link->local));
+}
+
+static struct link *ask_and_dial(unsigned int nominal, struct link_options options, unsigned int ms)
+{
+	const union endpoint listener = with_port(device_host, nominal);
+	struct link *link = new_link();
+	unsigned int port;
+
+	if (!bind_towards(link, &listener))
+		return connect_link(link, nominal, options);
+	port = mapper_ask(&with_local_name(link)->local, &listener, ms);
+	mapper.silent = !port;
+	if (port && port != nominal) {
+		mapper.moves_ports = true;
+		transcribe("came the port mapper's Accept: port %u is at TCP port %u", nominal,
+			   port);
+	}
+	return connect_link(link, port ? port : nominal, options);
+}
+
+/*
+ * A host that drops UDP is waited for briefly, and once. The wait is long only where the case would
+ * otherwise fail: the mapper is known to move ports, or the nominal port has refused.
+ */
+struct link *link_dial_mapped(unsigned int nominal_port, struct link_options options)
+{
+	struct link *link;
+
+	if (trial_settings.no_port_mapper || mapper.given_up)
+		return link_dial(nominal_port, options);
+	if (!mapper.moves_ports) {
+		link = mapper.silent ? link_dial(nominal_port, options)
+				     : ask_and_dial(nominal_port, options, MAPPER_BRIEF_MS);
+		if (link || errno != ECONNREFUSED || !mapper.silent)
+			return link;
+	}
+	link = ask_and_dial(nominal_port, options,
+			    patience() < MAPPER_LONG_MS ? patience() : MAPPER_LONG_MS);
+	mapper.given_up = mapper.silent && !mapper.moves_ports;
+	return link;
+}
+
+const char *link_dial_error(void)
+{
+	if (errno != ECONNREFUSED || !mapper.silent)
+		return strerror(errno);
+	return text("%s, and no port mapper answered on UDP port %d", strerror(errno), MAPPER_PORT);
+}
+
 struct link *link_listen(const struct link *control, unsigned int *port)
 {
 	struct link *link = new_link();
 
-	link->local = control->local;
-	*port_of(&link->local) = 0;
+	link->local = with_port(control->local, 0);
 	if (bind(link->fd, &link->local.any, sizeof(link->local)) || listen(link->fd, 4))
 		stop("tester.socket", "a listening socket", strerror(errno));
-	*port = ntohs(*port_of(&with_local_name(link)->local));
+	*port = port_of(&with_local_name(link)->local);
+	/* A device at our own address that asks a port mapper has one there, which answers it. */
+	link->mapped = !trial_settings.no_port_mapper &&
+		       !has_address(&control->local, address_of(&control->remote));
+	if (link->mapped)
+		mapper_start(&link->local);
 	return link;
 }
 
@@ -151,8 +235,11 @@ struct link *link_accept(const struct link *listener, unsigned int ms)
 	socklen_t len = sizeof(remote);
 	struct link *link;
 
+	if (listener->mapped)
+		mapper_start(&listener->local);
 	if (!ready_by(listener->fd, POLLIN, in_ms(ms)))
 		return NULL;
+	mapper_stop();
 	link = adopt(accept4(listener->fd, &remote.any, &len, SOCK_NONBLOCK | SOCK_CLOEXEC));
 	link->remote = remote;
 	return with_local_name(link);

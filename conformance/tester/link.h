@@ -5,15 +5,8 @@
 #ifndef CONFORM_LINK_H
 #define CONFORM_LINK_H
 
-#include <netinet/in.h>
-
+#include "endpoint.h"
 #include "trial.h"
-
-union endpoint {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
 
 enum link_event {
 	LINK_DATA,
@@ -35,6 +28,7 @@ struct link {
 	int fd;
 	union endpoint local, remote;
 	bool dialled, control, has_sent;
+	bool mapped;	     /* a listener for which the tester answers the port mapper */
 	enum link_event end; /* LINK_DATA until the peer closes */
 	struct link_record *records, **records_end;
 	uint8_t *in; /* what has come and is not yet taken */
@@ -45,7 +39,6 @@ struct link_options {
 	int mss, receive_buffer; /* 0 leaves them to the system */
 };
 
-uint64_t clock_us(void);
 void pause_ms(unsigned int ms);
 
 /* Resolves the device's host, once. Returns NULL, or why not. */
@@ -55,6 +48,10 @@ void links_close(void);
 
 /* Connects to the device's host. Returns NULL, with errno set, if it cannot. */
 struct link *link_dial(unsigned int port, struct link_options options);
+/* Does the same for the RNIC's listener, which the host's port mapper may have moved. */
+struct link *link_dial_mapped(unsigned int nominal_port, struct link_options options);
+/* Returns, in words, why one of those two has just failed. */
+const char *link_dial_error(void);
 /* Listens on the address from which `control` reaches the device. */
 struct link *link_listen(const struct link *control, unsigned int *port);
 struct link *link_accept(const struct link *listener, unsigned int ms);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "startup.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "octets.h"
@@ -234,10 +233,11 @@ struct conn *dial(struct application app)
 {
 	struct conn *c = new_conn(app);
 
-	c->link = link_dial(trial_settings.no_agent ? trial_settings.port : agent()->port, app.tcp);
+	c->link = link_dial_mapped(trial_settings.no_agent ? trial_settings.port : agent()->port,
+				   app.tcp);
 	if (!c->link)
 		stop("device.unreachable", "a TCP connection to the RNIC's listener",
-		     strerror(errno));
+		     link_dial_error());
 	return c;
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 struct block {
 	struct block *next;
@@ -21,6 +22,14 @@ static struct {
 	unsigned int lines_since_finding;
 	jmp_buf exit;
 } trial;
+
+uint64_t clock_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
 
 void trial_run(void (*body)(void), struct outcome *outcome)
 {

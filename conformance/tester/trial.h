@@ -69,7 +69,7 @@ struct outcome {
 struct trial_settings {
 	const char *host;
 	unsigned int port;
-	bool no_agent;
+	bool no_agent, no_port_mapper;
 	bool device_initiates;	 /* for the cases that do not care which end initiates */
 	unsigned int timeout_ms; /* the wait for something that must come */
 	unsigned int quiet_ms;	 /* the wait for something that must not come */
@@ -77,6 +77,8 @@ struct trial_settings {
 };
 
 extern struct trial_settings trial_settings;
+
+uint64_t clock_us(void);
 
 void trial_run(void (*body)(void), struct outcome *outcome);
 /* Releases what the trial holds. Until then its traffic can be saved. */

@@ -51,6 +51,8 @@ int cli_conform(int argc, char **argv)
 		  .text = &role },
 		{ "no-agent", 0, NULL, "take the port for a plain MPA listener, without asking it",
 		  .on = &settings->no_agent },
+		{ "no-port-mapper", 0, NULL, "neither ask nor answer on UDP port 3935",
+		  .on = &settings->no_port_mapper },
 		{ "timeout", 0, "MS", "how long to wait for what must come (default 5000)",
 		  .number = &timeout, 1, HOUR_MS },
 		{ "quiet-time", 0, "MS", "how long to watch for what must not come (default 150)",
