@@ -89,11 +89,13 @@ static enum capture_result read_all(struct job *job, struct capture *capture,
 		result = capture_next(capture, &segment);
 		if (result == CAPTURE_SEGMENT)
 			tcp_table_add(table, &segment);
+		else if (result == CAPTURE_DATAGRAM)
+			mapper_decode(table->mapper, &job->report, &segment);
 		/* A pipe may be a live capture, whose next packet may not come for a long time. */
 		if (!capture->size)
 			fflush(stdout);
 		progress_update(&job->progress, capture);
-	} while ((result == CAPTURE_SEGMENT || result == CAPTURE_OTHER) && !job->stopped);
+	} while (result <= CAPTURE_OTHER && !job->stopped);
 	progress_clear(&job->progress);
 	tcp_table_finish(table);
 	return result;
@@ -118,7 +120,7 @@ static int decode(struct job *job)
 	if (job->stopped)
 		return CLI_FAILED;
 	job->report.notes = job->notes;
-	if (job->report.connections)
+	if (job->report.connections || job->report.datagrams)
 		(job->json ? json_write_summary : text_write_summary)(stdout, &job->report);
 	fflush(stdout); /* the notes come last, where they are seen */
 	for (char *rest = job->notes, *line; *(line = strsep(&rest, "\n")) && rest;)
@@ -144,6 +146,8 @@ int cli_decode(int argc, char **argv)
 		{ "html", 0, "PAGE", "write a page to step through", .text = &job.page_path },
 		{ "connection", 0, "N", "show only the Nth iWARP connection",
 		  .number = &job.report.only_connection, .least = 1, .most = UINT32_MAX },
+		{ "port", 0, "N", "show only what has this TCP port, real or nominal",
+		  .number = &job.report.only_port, .least = 1, .most = UINT16_MAX },
 		{ 0 },
 	};
 	const struct cli_syntax syntax = {

@@ -154,5 +154,7 @@ enum capture_result capture_next(struct capture *capture, struct tcp_segment *se
 	}
 	capture->fragments += kind == PACKET_FRAGMENT;
 	capture->tcp_packets += kind == PACKET_TCP;
+	if (kind == PACKET_UDP)
+		return CAPTURE_DATAGRAM;
 	return kind == PACKET_TCP ? CAPTURE_SEGMENT : CAPTURE_OTHER;
 }

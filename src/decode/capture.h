@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads the TCP segments of a pcap or pcapng file, through libpcap. */
+/* Reads the TCP segments and UDP datagrams of a pcap or pcapng file, through libpcap. */
 #ifndef DECODE_CAPTURE_H
 #define DECODE_CAPTURE_H
 
@@ -18,7 +18,8 @@ struct capture {
 
 enum capture_result {
 	CAPTURE_SEGMENT,
-	CAPTURE_OTHER, /* a packet that is not TCP */
+	CAPTURE_DATAGRAM,
+	CAPTURE_OTHER, /* a packet that is neither TCP nor UDP */
 	CAPTURE_END,
 	CAPTURE_CUT,	 /* the file ends inside a packet, or the user interrupted; see error */
 	CAPTURE_DAMAGED, /* the rest cannot be read; see error */

@@ -8,6 +8,7 @@ void start_record(struct connection *connection, enum role from, struct record *
 {
 	record_init(record, type, name);
 	record->connection = connection->number;
+	record->hidden = connection->hidden;
 	record->from = from;
 	record->stamp = connection->halves[from].stamp;
 	if (type == RECORD_REQUEST || type == RECORD_REPLY || type == RECORD_FPDU)
@@ -15,23 +16,29 @@ void start_record(struct connection *connection, enum role from, struct record *
 }
 
 struct connection *connection_create(struct report *report, struct history *history,
-				     struct stamp stamp, const struct endpoint *initiator,
-				     const struct endpoint *responder)
+				     struct stamp stamp, const struct endpoint ends[2],
+				     const struct endpoint nominal[2])
 {
 	struct connection *connection = must_have(calloc(1, sizeof(*connection)));
-	char names[2][ENDPOINT_TEXT_MAX];
+	static const char *const nominal_keys[] = { "nominal_initiator", "nominal_responder" };
+	char names[2][ENDPOINT_TEXT_MAX], nominal_names[2][ENDPOINT_TEXT_MAX];
 	struct record record;
 
 	connection->number = ++report->last_connection;
+	connection->hidden = !report_shows(report, connection->number, ends, nominal);
 	connection->report = report;
 	connection->history = history;
 	connection->halves[INITIATOR].stamp = connection->halves[RESPONDER].stamp = stamp;
 	start_record(connection, INITIATOR, &record, RECORD_CONNECTION, "Connection");
-	endpoint_format(initiator, names[INITIATOR]);
-	endpoint_format(responder, names[RESPONDER]);
 	for (enum role role = INITIATOR; role <= RESPONDER; role++) {
+		endpoint_format(&ends[role], names[role]);
 		record_say(&record, "%s (%c) %s", role_name(role), "IR"[role], names[role]);
 		record_text(&record, role_name(role), names[role]);
+		if (same_endpoint(&ends[role], &nominal[role]))
+			continue;
+		endpoint_format(&nominal[role], nominal_names[role]);
+		record_say(&record, "mapped from %s", nominal_names[role]);
+		record_text(&record, nominal_keys[role], nominal_names[role]);
 	}
 	report_add(report, &record);
 	return connection;
@@ -219,7 +226,7 @@ void connection_destroy(struct connection *connection)
 	for (enum role role = INITIATOR; role <= RESPONDER; role++)
 		if (!connection->halves[role].cut_by_fin)
 			bridge(connection, role, SIZE_MAX);
-	report->incomplete += connection->incomplete && report_shows(report, connection->number);
+	report->incomplete += connection->incomplete && !connection->hidden;
 	for (enum role role = INITIATOR; role <= RESPONDER; role++) {
 		report_unfinished(connection, role);
 		messages_free(&connection->halves[role]);

@@ -7,9 +7,10 @@
 #include "decode/reassembly.h"
 #include "decode/report.h"
 
+/* Both arrays are indexed by enum role. @nominal has the ends before the port mapper moved them. */
 struct connection *connection_create(struct report *report, struct history *history,
-				     struct stamp stamp, const struct endpoint *initiator,
-				     const struct endpoint *responder);
+				     struct stamp stamp, const struct endpoint ends[2],
+				     const struct endpoint nominal[2]);
 
 /* Decodes what one end sent. The initiator's bytes must start with its MPA Request. */
 void connection_input(struct connection *connection, enum role from,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "decode/fields.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -73,6 +74,11 @@ static void format_value(const struct walk *walk, struct field *field, const uin
 		break;
 	case AS_CRC:
 		text_add(&text, "0x%08" PRIx32, load_le32(bytes));
+		break;
+	case AS_ADDRESS:
+		inet_ntop(load_field(&glossary[FIELD_MAP_IP_VERSION], walk->plain) == 4 ? AF_INET
+											: AF_INET6,
+			  bytes, field->value, sizeof(field->value));
 		break;
 	case AS_TERMINATE:
 		add_terminate(&text, field->id, walk->record->terminate);
@@ -149,6 +155,12 @@ static void take_startup(struct walk *walk)
 	if (whole && walk->plain[16] & glossary[FIELD_S].mask && walk->plain[17] >= 2)
 		take(walk, FIELD_A, FIELD_ORD);
 	take_rest(walk, whole ? FIELD_PRIVATE_DATA : FIELD_REST);
+}
+
+static void take_datagram(struct walk *walk)
+{
+	take(walk, FIELD_MAP_VERSION, FIELD_MAP_REAL_DIALLER);
+	take_rest(walk, FIELD_MAP_REST);
 }
 
 static bool take_ddp_header(struct walk *walk)
@@ -237,6 +249,8 @@ void fields_list(const struct record *record, struct fields *fields)
 	fields->count = 0;
 	if (record->type == RECORD_FPDU)
 		take_fpdu(&walk);
+	else if (record->type == RECORD_PORT_MAPPER)
+		take_datagram(&walk);
 	else
 		take_startup(&walk);
 }

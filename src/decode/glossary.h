@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Every field of MPA, DDP and RDMAP: how to read it, and what it means. */
+/* Every field of MPA, DDP, RDMAP and the port mapper: how to read it, and what it means. */
 #ifndef DECODE_GLOSSARY_H
 #define DECODE_GLOSSARY_H
 
@@ -62,6 +62,18 @@ enum field_id {
 	FIELD_HEADER_BITS,
 	FIELD_SEGMENT_LENGTH,
 	FIELD_REST,
+	FIELD_MAP_VERSION,
+	FIELD_MAP_TYPE,
+	FIELD_MAP_IP_VERSION,
+	FIELD_MAP_TIME,
+	FIELD_MAP_REAL_PORT,
+	FIELD_MAP_LISTENER_PORT,
+	FIELD_MAP_DIALLER_PORT,
+	FIELD_MAP_HANDLE,
+	FIELD_MAP_DIALLER,
+	FIELD_MAP_LISTENER,
+	FIELD_MAP_REAL_DIALLER,
+	FIELD_MAP_REST,
 	FIELD_TYPES,
 };
 
@@ -72,6 +84,7 @@ enum field_format {
 	AS_BYTES,
 	AS_OPCODE,
 	AS_CRC,
+	AS_ADDRESS,   /* of the IP version that the datagram names */
 	AS_TERMINATE, /* as the Terminate's parser read it, since the layout varies */
 };
 

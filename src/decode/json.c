@@ -17,6 +17,7 @@ static const char *const type_names[] = {
 	[RECORD_RESYNC] = "resync",
 	[RECORD_CLOSE] = "close",
 	[RECORD_UNFINISHED] = "unfinished",
+	[RECORD_PORT_MAPPER] = "port_mapper",
 };
 
 void json_string(FILE *out, const char *text)
@@ -168,6 +169,7 @@ void json_write_summary(FILE *out, const struct report *report)
 	write_number(out, "violations", report->findings[SEVERITY_VIOLATION]);
 	write_number(out, "warnings", report->findings[SEVERITY_WARNING]);
 	write_number(out, "incomplete", report->incomplete);
+	write_number(out, "datagrams", report->datagrams);
 	write_text(out, "notes", report->notes ? report->notes : "");
 	fputs("}\n", out);
 }

@@ -15,8 +15,8 @@ decode_sources = files(
   # From a file to two streams of bytes
   'capture.c', 'interrupt.c', 'packet.c', 'reassembly.c', 'tcp.c',
   # From bytes to records
-  'connection.c', 'fpdu.c', 'layout.c', 'message.c', 'request.c', 'scanner.c', 'segment.c',
-  'startup.c', 'termination.c',
+  'connection.c', 'fpdu.c', 'layout.c', 'mapper.c', 'message.c', 'request.c', 'scanner.c',
+  'segment.c', 'startup.c', 'termination.c',
   # From records to the user
   'fields.c', 'glossary.c', 'html.c', 'json.c', 'progress.c', 'record.c', 'report.c', 'text.c',
   'verdict.c',

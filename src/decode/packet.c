@@ -87,18 +87,25 @@ static void set_addresses(struct tcp_segment *segment, int family, const uint8_t
 	memcpy(segment->destination.address, pair + size, size);
 }
 
+static enum packet_kind kind_of(uint8_t protocol)
+{
+	if (protocol == IPPROTO_TCP)
+		return PACKET_TCP;
+	return protocol == IPPROTO_UDP ? PACKET_UDP : PACKET_OTHER;
+}
+
 static enum packet_kind skip_ipv4(struct rest *rest, struct tcp_segment *segment)
 {
 	const uint8_t *ip = rest->bytes;
 	size_t header = (ip[0] & 0x0f) * 4;
 
-	if (rest->captured < 20 || header < 20 || ip[9] != IPPROTO_TCP)
+	if (rest->captured < 20 || header < 20 || kind_of(ip[9]) == PACKET_OTHER)
 		return PACKET_OTHER;
 	if (load_be16(ip + 6) & 0x1fff)
-		return PACKET_FRAGMENT;
+		return ip[9] == IPPROTO_TCP ? PACKET_FRAGMENT : PACKET_OTHER;
 	set_addresses(segment, AF_INET, ip + 12, 4);
 	trim(rest, load_be16(ip + 2));
-	return skip(rest, header) ? PACKET_TCP : PACKET_OTHER;
+	return skip(rest, header) ? kind_of(ip[9]) : PACKET_OTHER;
 }
 
 /* Returns the size of the IPv6 extension header at @bytes, or 0 if @type is not one. */
@@ -128,7 +135,7 @@ static enum packet_kind skip_ipv6(struct rest *rest, struct tcp_segment *segment
 	set_addresses(segment, AF_INET6, ip + 8, 16);
 	skip(rest, 40);
 	trim(rest, load_be16(ip + 4));
-	for (type = ip[6]; type != IPPROTO_TCP;) {
+	for (type = ip[6]; kind_of(type) == PACKET_OTHER;) {
 		const uint8_t *header = rest->bytes;
 		size_t size = rest->captured < 8 ? 0 : extension_size(type, header);
 
@@ -138,7 +145,7 @@ static enum packet_kind skip_ipv6(struct rest *rest, struct tcp_segment *segment
 			return header[0] == IPPROTO_TCP ? PACKET_FRAGMENT : PACKET_OTHER;
 		type = header[0];
 	}
-	return PACKET_TCP;
+	return kind_of(type);
 }
 
 static enum packet_kind read_tcp(struct rest *rest, struct tcp_segment *segment)
@@ -159,6 +166,20 @@ static enum packet_kind read_tcp(struct rest *rest, struct tcp_segment *segment)
 	return PACKET_TCP;
 }
 
+static enum packet_kind read_udp(struct rest *rest, struct tcp_segment *datagram)
+{
+	const uint8_t *udp = rest->bytes;
+
+	if (rest->captured < 8 || load_be16(udp + 4) < 8 || !skip(rest, 8))
+		return PACKET_OTHER;
+	datagram->source.port = load_be16(udp);
+	datagram->destination.port = load_be16(udp + 2);
+	datagram->length = load_be16(udp + 4) - 8;
+	datagram->captured = min(rest->captured, datagram->length);
+	datagram->payload = rest->bytes;
+	return PACKET_UDP;
+}
+
 enum packet_kind packet_parse(int link, const uint8_t *bytes, size_t captured, size_t length,
 			      struct tcp_segment *segment)
 {
@@ -171,6 +192,8 @@ enum packet_kind packet_parse(int link, const uint8_t *bytes, size_t captured, s
 		kind = skip_ipv4(&rest, segment);
 	else if (rest.bytes[0] >> 4 == 6)
 		kind = skip_ipv6(&rest, segment);
+	if (kind == PACKET_UDP)
+		return read_udp(&rest, segment);
 	return kind == PACKET_TCP ? read_tcp(&rest, segment) : kind;
 }
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finds the TCP segment in a captured packet. */
+/* Finds the TCP segment or the UDP datagram in a captured packet. */
 #ifndef DECODE_PACKET_H
 #define DECODE_PACKET_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define ENDPOINT_TEXT_MAX 56
 
@@ -28,6 +29,7 @@ struct stamp {
 	int64_t time;	 /* nanoseconds since the first packet */
 };
 
+/* This also holds a UDP datagram, for which @seq, @ack and @flags are not set. */
 struct tcp_segment {
 	struct stamp stamp;
 	struct endpoint source, destination;
@@ -40,6 +42,7 @@ struct tcp_segment {
 
 enum packet_kind {
 	PACKET_TCP,
+	PACKET_UDP,
 	PACKET_FRAGMENT, /* an IP fragment of a TCP segment, other than the first */
 	PACKET_OTHER,
 };
@@ -50,6 +53,12 @@ bool packet_link_known(int link);
 /* Fills in all of @segment but its stamp. */
 enum packet_kind packet_parse(int link, const uint8_t *bytes, size_t captured, size_t length,
 			      struct tcp_segment *segment);
+
+static inline bool same_endpoint(const struct endpoint *a, const struct endpoint *b)
+{
+	return a->port == b->port && a->family == b->family &&
+	       memcmp(a->address, b->address, sizeof(a->address)) == 0;
+}
 
 void endpoint_format(const struct endpoint *endpoint, char text[ENDPOINT_TEXT_MAX]);
 

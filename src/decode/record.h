@@ -25,6 +25,7 @@ enum record_type {
 	RECORD_RESYNC,
 	RECORD_CLOSE,
 	RECORD_UNFINISHED,
+	RECORD_PORT_MAPPER,
 };
 
 enum severity {
@@ -53,7 +54,7 @@ struct property {
 	const void *pointer;
 };
 
-/* A startup frame or an FPDU. Bytes that were not captured are zeros. */
+/* A startup frame, an FPDU or a datagram. Bytes that were not captured are zeros. */
 struct frame_bytes {
 	const uint8_t *wire, *plain; /* the bytes with the markers, and without them */
 	size_t wire_length, plain_length;
@@ -64,12 +65,13 @@ struct frame_bytes {
 
 struct record {
 	enum record_type type;
-	uint64_t connection;
+	uint64_t connection; /* 0 for a datagram of the port mapper */
+	bool hidden;	     /* the user asked only for others */
 	enum role from;
 	struct stamp stamp;
 	uint64_t frame; /* from 1; 0 if this is not a frame */
 	const char *name;
-	const struct frame_bytes *bytes;	/* NULL if this is not a frame */
+	const struct frame_bytes *bytes;	/* NULL unless this is a frame or a datagram */
 	const struct rnic_terminate *terminate; /* NULL unless the frame holds one */
 	size_t summary_length, finding_count, property_count;
 	char summary[400];

@@ -28,11 +28,23 @@ static void count_property(struct report *report, const struct property *propert
 		report->missing_bytes += property->number;
 }
 
+bool report_shows(const struct report *report, uint64_t connection, const struct endpoint real[2],
+		  const struct endpoint nominal[2])
+{
+	bool has_port = !report->only_port;
+
+	for (enum role role = INITIATOR; role <= RESPONDER; role++)
+		has_port |= real[role].port == report->only_port ||
+			    nominal[role].port == report->only_port;
+	return has_port && (!report->only_connection || report->only_connection == connection);
+}
+
 void report_add(struct report *report, const struct record *record)
 {
-	if (!report_shows(report, record->connection))
+	if (record->hidden)
 		return;
 	report->connections += record->type == RECORD_CONNECTION;
+	report->datagrams += record->type == RECORD_PORT_MAPPER;
 	report->fpdus += record->type == RECORD_FPDU;
 	for (size_t i = 0; i < record->property_count; i++)
 		count_property(report, &record->properties[i]);

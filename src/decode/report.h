@@ -9,12 +9,12 @@
 
 struct report {
 	void (*write)(struct report *report, const struct record *record);
-	uint64_t only_connection; /* 0 for all */
+	uint64_t only_connection, only_port; /* 0 for all */
 	uint64_t last_connection, last_frame;
 	const char *notes; /* what the user is told about the capture, one a line; or NULL */
 
 	/* These count only the records that were written. */
-	uint64_t connections, fpdus, messages, good_crcs, bad_crcs, missing_bytes;
+	uint64_t connections, datagrams, fpdus, messages, good_crcs, bad_crcs, missing_bytes;
 	uint64_t incomplete;  /* connections of which the capture lacks some frame */
 	uint64_t findings[2]; /* by enum severity */
 	size_t rule_count;
@@ -24,12 +24,12 @@ struct report {
 	} rules[REPORT_RULES_MAX];
 };
 
-static inline bool report_shows(const struct report *report, uint64_t connection)
-{
-	return !report->only_connection || report->only_connection == connection;
-}
+/* Returns whether the user wants to see this connection, whose ends have a real and a nominal port.
+ */
+bool report_shows(const struct report *report, uint64_t connection, const struct endpoint real[2],
+		  const struct endpoint nominal[2]);
 
-/* Counts and writes @record, unless the user asked for another connection only. */
+/* Counts and writes @record, unless it is hidden. */
 void report_add(struct report *report, const struct record *record);
 
 #endif

@@ -70,6 +70,7 @@ struct connection {
 	uint64_t number;
 	struct report *report;
 	struct history *history;
+	bool hidden; /* the user asked only for others */
 	bool reset;
 	/* The capture lacks some frame, so rules that relate frames are not checked. */
 	bool incomplete;

@@ -33,6 +33,7 @@ void tcp_table_init(struct tcp_table *table, struct report *report)
 {
 	*table = (struct tcp_table){ .report = report };
 	table->history = must_have(calloc(1, sizeof(*table->history)));
+	table->mapper = must_have(calloc(1, sizeof(*table->mapper)));
 	table->buckets = must_have(calloc(1, sizeof(*table->buckets) << BUCKET_BITS));
 	for (size_t i = 0; i < 1 << BUCKET_BITS; i++)
 		list_init(&table->buckets[i]);
@@ -76,15 +77,18 @@ static void watch_for_mpa(struct flow *flow, const struct stream_event *event)
 {
 	size_t used = match_key(&flow->key_matched[event->side], event);
 	struct stream_event part = *event;
+	struct endpoint ends[2], nominal[2];
 
 	if (!used && !has_wrong_key(flow, event)) {
 		flow->like_iwarp = flow->like_iwarp || looks_like_iwarp(event->data, event->length);
 		return;
 	}
 	flow->initiator = event->side;
-	flow->connection =
-		connection_create(flow->table->report, flow->table->history, event->stamp,
-				  &flow->ends[event->side], &flow->ends[!event->side]);
+	ends[INITIATOR] = flow->ends[event->side];
+	ends[RESPONDER] = flow->ends[!event->side];
+	mapper_find_nominal(flow->table->mapper, ends, nominal);
+	flow->connection = connection_create(flow->table->report, flow->table->history,
+					     event->stamp, ends, nominal);
 	part.data = request_key;
 	part.length = used ? sizeof(request_key) : 0;
 	pass_on(flow, &part);
@@ -133,12 +137,6 @@ static uint32_t hash_endpoint(const struct endpoint *endpoint)
 	for (size_t i = 0; i < sizeof(endpoint->address); i++)
 		hash = (hash * 0x9e3779b1 + endpoint->address[i]) ^ hash >> 15;
 	return hash * 0x9e3779b1;
-}
-
-static bool same_endpoint(const struct endpoint *a, const struct endpoint *b)
-{
-	return a->port == b->port && a->family == b->family &&
-	       memcmp(a->address, b->address, sizeof(a->address)) == 0;
 }
 
 static struct flow *find_flow(struct list *bucket, const struct tcp_segment *segment, int *side)
@@ -245,4 +243,5 @@ void tcp_table_finish(struct tcp_table *table)
 		end_flow(table, take_oldest(&table->busy));
 	free(table->buckets);
 	free(table->history);
+	free(table->mapper);
 }

@@ -4,6 +4,7 @@
 #define DECODE_TCP_H
 
 #include "decode/history.h"
+#include "decode/mapper.h"
 #include "decode/report.h"
 #include "util/list.h"
 
@@ -16,6 +17,7 @@ struct undecoded {
 struct tcp_table {
 	struct report *report;
 	struct history *history;
+	struct mapper *mapper;
 	struct list *buckets;
 	/*
 	 * Both lists have the least recently used first. When memory runs short, @idle connections

@@ -36,7 +36,7 @@ static void write_fields(FILE *out, const struct record *record)
 void text_write_record(FILE *out, const struct record *record, bool with_fields)
 {
 	const char *name = record->name + (strncmp(record->name, "RDMA ", 5) == 0 ? 5 : 0);
-	char time[TIME_TEXT_MAX], frame[24] = "";
+	char time[TIME_TEXT_MAX], frame[24] = "", connection[24] = "--";
 
 	if (record->type == RECORD_CONNECTION) {
 		fprintf(out, "Connection c%" PRIu64 ": %s\n", record->connection, record->summary);
@@ -44,8 +44,10 @@ void text_write_record(FILE *out, const struct record *record, bool with_fields)
 	}
 	if (record->frame)
 		snprintf(frame, sizeof(frame), "#%" PRIu64, record->frame);
-	fprintf(out, "%6s %10s c%" PRIu64 " %s  %-13s  %s\n", frame,
-		format_time(time, record->stamp.time, false), record->connection,
+	if (record->connection)
+		snprintf(connection, sizeof(connection), "c%" PRIu64, record->connection);
+	fprintf(out, "%6s %10s %s %s  %-13s  %s\n", frame,
+		format_time(time, record->stamp.time, false), connection,
 		record->from == INITIATOR ? "I->R" : "I<-R", name, record->summary);
 	if (record->explanation[0])
 		fprintf(out, INDENT "%s\n", record->explanation);
@@ -60,6 +62,8 @@ void text_write_summary(FILE *out, const struct report *report)
 {
 	fprintf(out, "%llu %s, %llu %s, %llu %s", COUNTED(report->connections, "connection"),
 		COUNTED(report->fpdus, "FPDU"), COUNTED(report->messages, "message"));
+	if (report->datagrams)
+		fprintf(out, ", %llu port mapper %s", COUNTED(report->datagrams, "datagram"));
 	if (report->good_crcs)
 		fprintf(out, ", %llu good %s", COUNTED(report->good_crcs, "CRC"));
 	if (report->bad_crcs)

@@ -23,6 +23,9 @@ static void write_no_iwarp(const struct capture *capture, const struct tcp_table
 	text_add(notes, "no iWARP found: ");
 	if (!capture->packets)
 		text_add(notes, "the capture holds no packets");
+	else if (!capture->tcp_packets && table->report->datagrams)
+		text_add(notes, "it has the port mapper's datagrams, but no TCP; a capture filter"
+				" must let a moved port through");
 	else if (!capture->tcp_packets)
 		text_add(notes,
 			 "there is no TCP in its %llu %s (RoCE runs on UDP, and is not iWARP)",
@@ -75,4 +78,7 @@ void verdict_write(const struct capture *capture, const struct tcp_table *table,
 	if (report->last_connection && report->only_connection > report->last_connection)
 		text_add(notes, "there is no connection %" PRIu64 "; the last is %" PRIu64 "\n",
 			 report->only_connection, report->last_connection);
+	else if (report->last_connection && report->only_port && !report->connections)
+		text_add(notes, "no connection%s has port %" PRIu64 "\n",
+			 report->only_connection ? " of that number" : "", report->only_port);
 }

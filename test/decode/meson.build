@@ -10,8 +10,8 @@ decode_env = {
 }
 
 foreach suite, names : {
-  'decode': ['input', 'rules', 'streams'],
-  'interop': ['page', 'samples', 'tshark'],
+  'decode': ['input', 'mapper', 'rules', 'streams'],
+  'interop': ['iwpmd', 'page', 'samples', 'tshark'],
 }
   foreach name : names
     test('decode ' + name, decode_python, args: [files('test_' + name + '.py'), '-v'],

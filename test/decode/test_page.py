@@ -107,6 +107,21 @@ class Page(Case):
         self.page.press(*'j' * 30)
         self.assertIn('(gap)', self.page.texts('.arrow b'))
 
+    def test_the_port_mapper_has_a_ladder_and_a_connection_its_nominal_port(self):
+        said = [wire.mapping(wire.MAP_REQUEST, 20049), wire.mapping(wire.MAP_ACCEPT, 7174),
+                wire.Datagram(I, b'')]
+        self.show(said + Talk().start().segments)
+        self.assert_at(1)
+        self.assertEqual(self.page.texts('#responder'),
+                         ['192.0.2.2:7174, mapped from 192.0.2.2:20049'])
+        self.page.press('c', 'j')
+        self.assertEqual(self.page.texts('.arrow b'), ['Map Request', 'Map Accept', '(UDP 3935)'])
+        self.assertEqual(self.page.texts('#responder'), ['192.0.2.2:3935'])
+        self.assertEqual(len(self.page.texts('.byte.Mapper')), 48)
+        self.assertIn('1 (Accept)', self.page.texts('.value'))
+        self.page.press('n')
+        self.assertIn('48 or 64 bytes', self.page.texts('.callout.warning')[0])
+
     def test_ten_thousand_fpdus_make_few_elements(self):
         writes = (wire.tagged(wire.WRITE, 7, 2000 * i, bytes(2000)) for i in range(10000))
         self.show(Talk(mss=60000).start((0, 0)).say(I, *writes).segments)

@@ -37,6 +37,7 @@ def answered(culprit, at, new):
 
 
 BREACHES = {
+    'mapper-malformed': [wire.Datagram(I, b'short'), *Talk().start().segments],
     'startup-malformed': Talk().raw(I, startup(I)).raw(R, b'HTTP/1.1 400 Bad Request'),
     'startup-reserved': Talk().start((C | 1, C)),
     'reply-format': enhanced(0, None),

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Builds iWARP captures from the RFCs' figures. It shares no code with the decoder."""
 import dataclasses
+import socket
 import struct
 
 I, R = 0, 1  # the initiator and the responder
@@ -9,6 +10,7 @@ IMMEDIATE, ATOMIC, ATOMIC_RESPONSE = 8, 10, 11
 M, C, REJECT, S = 0x80, 0x40, 0x20, 0x10
 A, RTR_SEND, RTR_WRITE, RTR_READ = 1 << 31, 1 << 30, 1 << 15, 1 << 14
 FIN, SYN, RST, ACK = 1, 2, 4, 16
+MAP_REQUEST, MAP_ACCEPT, MAP_ACK, MAP_REJECT = range(4)
 
 
 def _crc_entry(crc):
@@ -86,21 +88,46 @@ class Segment:
     flags: int
     data: bytes
     port: int
+    protocol = 6
 
-    def tcp(self):
+    def transport(self):
         ports = (7174, self.port) if self.side else (self.port, 7174)
         return struct.pack('>HHIIBBHI', *ports, self.seq % 2**32, self.ack % 2**32, 0x50,
                            self.flags, 65535, 0) + self.data
 
     def ipv4(self):
         hosts = bytes([192, 0, 2, 1 + self.side, 192, 0, 2, 2 - self.side])
-        return struct.pack('>HHIBBH', 0x4500, 40 + len(self.data), 0, 64, 6, 0) + hosts + self.tcp()
+        body = self.transport()
+        return struct.pack('>HHIBBxx', 0x4500, 20 + len(body), 0, 64, self.protocol) + hosts + body
 
     def ipv6(self, options=b''):
         prefix = bytes.fromhex('20010db8') + bytes(11)
         hosts = prefix + bytes([1 + self.side]) + prefix + bytes([2 - self.side])
-        return struct.pack('>IHBB', 6 << 28, len(options) + 20 + len(self.data),
-                           0 if options else 6, 64) + hosts + options + self.tcp()
+        return struct.pack('>IHBB', 6 << 28, len(options + self.transport()),
+                           0 if options else self.protocol, 64) + hosts + options + self.transport()
+
+
+class Datagram(Segment):
+    protocol = 17
+
+    def __init__(self, side, data, mapper_port=3935):
+        super().__init__(side, 0, 0, 0, data, 50000)
+        self.mapper_port = mapper_port
+
+    def transport(self):
+        ports = (self.mapper_port, self.port) if self.side else (self.port, self.mapper_port)
+        return struct.pack('>HHHH', *ports, 8 + len(self.data), 0) + self.data
+
+
+def mapping(kind, port, handle=7, six=False, dialler_ports=(40000, 40000)):
+    """A message of the port mapper. The dialler has a nominal port and a real one."""
+    dialler, listener = (
+        socket.inet_pton(socket.AF_INET6, f'2001:db8::{host}') if six else
+        bytes([192, 0, 2, host]) + b'stack litter' for host in (1, 2))
+    request = kind == MAP_REQUEST
+    return Datagram(kind % 2, struct.pack(
+        '>BxHHHQ', kind << 4 | (6 if six else 4), dialler_ports[1] * request, port,
+        dialler_ports[0], handle) + dialler + listener + dialler * request)
 
 
 class Talk:

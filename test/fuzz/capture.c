@@ -136,11 +136,14 @@ static void read_file(struct job *job, const struct input *input)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if (capture_open(&job->capture, path)) {
 		while ((result = capture_next(&job->capture, &segment)) <= CAPTURE_OTHER) {
-			if (result != CAPTURE_SEGMENT)
+			if (result == CAPTURE_OTHER)
 				continue;
 			require(segment.captured <= segment.length);
 			segment.payload = exact_copy(segment.payload, segment.captured);
-			tcp_table_add(&job->table, &segment);
+			if (result == CAPTURE_DATAGRAM)
+				mapper_decode(job->table.mapper, &job->report, &segment);
+			else
+				tcp_table_add(&job->table, &segment);
 			free((void *)segment.payload);
 		}
 		capture_close(&job->capture);

@@ -88,6 +88,13 @@ def capture():
             wire.pcap(segments, 101, lambda segment: segment.ipv6(bytes([6]) + bytes(7))),
             wire.pcap(wire.tour(wire.C | wire.M).segments))):
         yield bytes([output]) + file
+    for output, six in itertools.product((0, 4, 5, 2), (False, True)):
+        said = [wire.mapping(kind, port, handle, six) for handle in range(5) for kind, port in (
+            (wire.MAP_REQUEST, 20049), (wire.MAP_REQUEST, 20049),
+            (wire.MAP_ACCEPT if handle else wire.MAP_REJECT, 7174), (wire.MAP_ACK, 7174))]
+        said += [wire.Datagram(I, said[0].data[:size]) for size in (0, 20, 48)]
+        wrap = wire.Segment.ipv6 if six else wire.Segment.ipv4
+        yield bytes([output]) + wire.pcap(said + segments, 101, wrap)
 
 
 def settings():

@@ -20,7 +20,7 @@ const REQUEST_QUEUE = 1;
 // The class that gives a record its colour.
 function kindOf(record) {
   if (record.type === 'resync' || record.type === 'unfinished') return 'remark';
-  if (record.type !== 'fpdu') return record.frame ? 'startup' : 'event';
+  if (record.type !== 'fpdu') return record.fields ? 'startup' : 'event';
   const kinds = { 0: 'write', 1: 'read', 2: 'read', 7: 'terminate', 10: 'atomic', 11: 'atomic' };
   return kinds[record.opcode] ?? 'send';
 }

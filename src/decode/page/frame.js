@@ -22,7 +22,7 @@ class FrameView {
     this.cells = [];
     this.current = -1;
     this.pane.replaceChildren(this.heading(record));
-    if (record.frame) this.pane.append(element('div', 'anatomy', this.dump(record), this.table()));
+    if (record.fields) this.pane.append(element('div', 'anatomy', this.dump(record), this.table()));
     this.pane.scrollTop = 0;
   }
 

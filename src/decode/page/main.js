@@ -2,6 +2,8 @@
 // Reads the records, keeps the selection, and takes the keys.
 
 const PLAY_STEP_MS = 450;
+// The port mapper's datagrams have this connection number, and share one ladder.
+const MAPPER = 0;
 
 const data = JSON.parse(byId('data').textContent);
 const frames = new Map();
@@ -27,23 +29,34 @@ function refuse(cause) {
 }
 
 function load() {
+  const mapper = { records: [] };
+
   for (const record of data.records) {
     if (record.type === 'connection') {
       connections.set(record.connection, { ...record, records: [] });
       continue;
     }
-    record.index = connections.get(record.connection).records.push(record) - 1;
+    record.index = (connections.get(record.connection) ?? mapper).records.push(record) - 1;
     record.links = [];
     if (record.frame) frames.set(record.frame, record);
     link(record, 'Request', frames.get(record.request), 'Response');
     link(record, 'Cause', frames.get(record.cause), 'Terminate');
     if (record.last) link(record, 'First segment', frames.get(record.message), 'Last segment');
   }
+  connections.set(MAPPER, mapper);
   for (const { cause } of data.records) if (frames.has(cause)) refuse(frames.get(cause));
   for (const [id, { records }] of connections) if (!records.length) connections.delete(id);
 }
 
 const siblings = () => connections.get(selected.connection).records;
+
+function endName(record, role) {
+  const connection = connections.get(record.connection);
+  const nominal = connection[`nominal_${role}`];
+
+  if (record.connection === MAPPER) return record.from === role ? record.source : record.destination;
+  return nominal ? `${connection[role]}, mapped from ${nominal}` : connection[role];
+}
 
 function select(record) {
   if (!record) return;
@@ -51,8 +64,7 @@ function select(record) {
 
   selected = record;
   byId('connection').value = record.connection;
-  byId('initiator').textContent = connection.initiator;
-  byId('responder').textContent = connection.responder;
+  for (const role of ['initiator', 'responder']) byId(role).textContent = endName(record, role);
   ladder.show(connection.records, record);
   frameView.show(record);
   showBuffers(connection, record);
@@ -139,7 +151,8 @@ function wireControls() {
 
   for (const [id, { initiator, responder, records }] of connections) {
     const size = counted(records.filter(record => record.frame).length, 'frame');
-    menu.add(new Option(`Connection ${id}: ${initiator} → ${responder}, ${size}`, id));
+    menu.add(new Option(id === MAPPER ? `Port mapper: ${counted(records.length, 'datagram')}`
+      : `Connection ${id}: ${initiator} → ${responder}, ${size}`, id));
   }
   menu.hidden = connections.size < 2;
   menu.addEventListener('change', () => select(connections.get(Number(menu.value)).records[0]));
