@@ -15,11 +15,13 @@
 
 /*
  * A number keeps this record for good. So a sleeper need not tidy up when it is cancelled or its
- * handler jumps away, and the channel may be destroyed under it. Its count then wakes one too many.
+ * handler jumps away, and the channel may be destroyed under it. The count is then too high, which
+ * only leaves the semaphore with tokens that the next sleeper throws away.
  */
 struct readers {
 	int fd;
-	atomic_uint count;
+	atomic_int count;
+	atomic_uint wake_ups;
 	sem_t woken;
 	struct readers *next;
 };
@@ -53,31 +55,36 @@ static struct readers *add(int fd)
 	return found;
 }
 
-static void withdraw(struct readers *readers)
+/*
+ * A token counts only if there has been a wake-up since @seen. An older one may have been meant for
+ * another sleeper, but its event has been taken, so that sleeper has nothing to wake for.
+ */
+static int await_wake_up(struct readers *readers, unsigned int seen)
 {
-	unsigned int count = readers->count;
-
-	while (count && !atomic_compare_exchange_weak(&readers->count, &count, count - 1))
-		continue;
+	do {
+		if (sem_wait(&readers->woken))
+			return -errno;
+	} while (readers->wake_ups == seen);
+	return 0;
 }
 
 static int sleep_unless_readable(void *argument)
 {
 	struct readers *readers = argument;
 	struct pollfd wanted = { .fd = readers->fd, .events = POLLIN };
+	unsigned int seen;
 	int err;
 
-	/* The count comes first, so that an event is either seen here or followed by a wake-up. */
+	/* These two come first, so that an event is either seen here or followed by a wake-up. */
 	readers->count++;
+	seen = readers->wake_ups;
 	while (poll(&wanted, 1, 0) < 0 && errno == EINTR)
 		continue;
 	if (wanted.revents)
 		err = wanted.revents & POLLNVAL ? -EBADF : 0;
-	else if (sem_wait(&readers->woken))
-		err = -errno;
 	else
-		return 0;
-	withdraw(readers);
+		err = await_wake_up(readers, seen);
+	readers->count--;
 	return err;
 }
 
@@ -99,7 +106,12 @@ int os_readers_wait(os_handle handle)
 void os_readers_wake(os_handle handle)
 {
 	struct readers *readers = handle < 0 ? NULL : find(*bucket_of(handle), handle);
+	int tokens;
 
-	for (unsigned int count = readers ? atomic_exchange(&readers->count, 0) : 0; count; count--)
+	if (!readers)
+		return;
+	readers->wake_ups++;
+	sem_getvalue(&readers->woken, &tokens);
+	for (int count = readers->count; tokens < count; tokens++)
 		sem_post(&readers->woken);
 }
