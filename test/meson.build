@@ -26,7 +26,7 @@ engine_suites = [
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
   'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/linux_calls', 'verbs/portability',
-  'io/allocation', 'io/host', 'io/progress', 'io/readers', 'io/system',
+  'io/allocation', 'io/call', 'io/host', 'io/progress', 'io/readers', 'io/system',
   'model/mix',
 ]
 

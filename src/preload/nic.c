@@ -14,30 +14,38 @@ struct nic nic;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool verbose;
 
+/*
+ * A thread that holds the lock can crash on a pointer of the program's, and its handler may then
+ * fork or clean up. A recursive mutex would not do, since a forked child could not unlock it.
+ */
+static _Thread_local unsigned int lock_depth;
+
 void nic_lock(void)
 {
-	pthread_mutex_lock(&lock);
+	if (!lock_depth++)
+		pthread_mutex_lock(&lock);
 }
 
 void nic_unlock(void)
 {
-	pthread_mutex_unlock(&lock);
+	if (!--lock_depth)
+		pthread_mutex_unlock(&lock);
 }
 
 /* This avoids the stderr stream, because the program may hold that one's lock while it calls us. */
 void nic_warn(const char *format, ...)
 {
-	char text[2 * RNIC_SENTENCE_MAX];
+	char text[2 * RNIC_SENTENCE_MAX], line[sizeof(text) + sizeof("softrnic: \n")];
 	va_list args;
-	int err;
+	int length;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	/* dprintf() allocates. This fails only where the thread is within a call already. */
-	err = rnic_begin_call(0);
-	dprintf(STDERR_FILENO, "softrnic: %s\n", text);
-	end_call_if_begun(&err);
+	/* dprintf() would allocate, and the thread may be in no call that holds off handlers. */
+	length = snprintf(line, sizeof(line), "softrnic: %s\n", text);
+	while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
+		continue;
 }
 
 int explained(int result)

@@ -65,7 +65,9 @@ static int next_sigaction(int number, const struct sigaction *action, struct sig
 	return ((sigaction_fn *)next_function(SIGACTION))(number, action, old);
 }
 
-/* The JVM's libjsig keeps two actions for a signal. Behind us, it would get one handler for both.
+/*
+ * The JVM's libjsig keeps the JVM's action for a signal apart from the program's. If it is loaded
+ * after us, it would see our one handler in place of both, so we then wrap nothing.
  */
 static bool stands_aside;
 
@@ -167,7 +169,10 @@ static void run_handler(int number, siginfo_t *info, void *context)
 	if (rnic_filter_signal(number, info, context))
 		return;
 	handler = chosen[number].flags & SA_RESETHAND ? use_up(number) : chosen[number].handler;
+	/* The kernel changes the mask as a handler starts, and again as it returns. */
+	rnic_note_faults_blocked();
 	(handler ? handler : take_default_action)(number, info, context);
+	rnic_note_faults_blocked();
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The device and the process around it: sleep, fork, exec, signals, descriptors and stderr. */
+#include <arpa/inet.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -12,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fixture.h"
+#include "host.h"
 
 /* Those that would survive exec, or all. */
 static int count_descriptors(bool inheritable)
@@ -299,6 +300,77 @@ START_TEST(only_a_terminate_is_reported_and_at_both_ends)
 	ck_assert_int_eq(count_lines(log, "Terminate"), 2);
 }
 
+START_TEST(a_warning_leaves_the_cause_of_a_failure_as_it_is)
+{
+	int log = memfd_create("stderr", 0);
+
+	ok(fcntl(log, F_SETFL, O_APPEND));
+	dup2(log, STDERR_FILENO);
+	ok(setenv("SOFTRNIC_VERBOSE", "1", 1));
+	ok(setenv("SOFTRNIC_FAULT", "fail-mr", 1));
+	a.pd = ibv_alloc_pd(open_context());
+	fails_with(!ibv_reg_mr(a.pd, a.bytes, BUFFER_SIZE, 0), ENOMEM);
+	/* The device logs the fault, and then the call explains its failure. */
+	ck_assert_int_eq(count_lines(log, "injected fault"), 2);
+}
+
+static void fork_and_clean_up(int number)
+{
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(0);
+	_exit(waitpid(child, NULL, 0) != child || ibv_dealloc_pd(a.pd));
+}
+
+/* The call stores its result while it holds the preloaded library's lock, and not the device's. */
+static void crash_while_taking_an_event(int unused)
+{
+	struct sockaddr_in address = { AF_INET, htons(1), { htonl(INADDR_LOOPBACK) }, { 0 } };
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	struct rdma_cm_id *id;
+
+	a.pd = ibv_alloc_pd(open_context());
+	ok(rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
+	ok(rdma_resolve_addr(id, NULL, (struct sockaddr *)&address, 1000));
+	signal(SIGSEGV, fork_and_clean_up);
+	rdma_get_cm_event(channel, mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+START_TEST(the_handler_of_a_crash_on_a_bad_pointer_does_not_hang)
+{
+	ck_assert_int_eq(status_of(crash_while_taking_an_event, 0), 0);
+}
+
+static volatile sig_atomic_t status_in_handler;
+
+static void post_a_write(int number)
+{
+	struct ibv_send_wr *bad, wr = request(IBV_WR_RDMA_WRITE, 64);
+	struct ibv_wc wc;
+
+	ibv_post_send(a.qp, &wr, &bad);
+	while (!ibv_poll_cq(a.cq, 1, &wc))
+		continue;
+	status_in_handler = wc.status;
+}
+
+START_TEST(a_handler_that_blocks_every_signal_survives_a_lost_region)
+{
+	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct sigaction action = { .sa_handler = post_a_write };
+
+	connect_ends();
+	/* Now that the connection is up, this thread itself touches a region. */
+	exchange();
+	a.sge = (struct ibv_sge){ (uintptr_t)page, 64, ibv_reg_mr(a.pd, page, 64, 0)->lkey };
+	ok(mprotect(page, 1, PROT_NONE));
+	sigfillset(&action.sa_mask);
+	ok(sigaction(SIGUSR1, &action, NULL));
+	ok(raise(SIGUSR1));
+	ck_assert_int_eq(status_in_handler, IBV_WC_LOC_PROT_ERR);
+}
+
 TCase *process_tests(void)
 {
 	TCase *tests = tcase_create("process");
@@ -312,5 +384,8 @@ TCase *process_tests(void)
 	tcase_add_test(tests, a_thread_may_go_on_waiting_on_a_destroyed_channel);
 	tcase_add_test(tests, a_signal_handler_may_exit);
 	tcase_add_test(tests, only_a_terminate_is_reported_and_at_both_ends);
+	tcase_add_test(tests, a_warning_leaves_the_cause_of_a_failure_as_it_is);
+	tcase_add_test(tests, the_handler_of_a_crash_on_a_bad_pointer_does_not_hang);
+	tcase_add_test(tests, a_handler_that_blocks_every_signal_survives_a_lost_region);
 	return tests;
 }

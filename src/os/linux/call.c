@@ -137,9 +137,14 @@ static void leave_to(unsigned int depth)
 		pthread_setcanceltype(type, NULL);
 }
 
+/*
+ * A thread that is cancelled in its sleep has left all its calls. In a build with -fexceptions, it
+ * still runs the cleanups that end them.
+ */
 void os_call_end(void)
 {
-	leave_to(call.depth - 1);
+	if (call.depth)
+		leave_to(call.depth - 1);
 }
 
 int os_call_sleep(int (*sleep)(void *argument), void *argument, bool cancellable)
