@@ -5,6 +5,7 @@ support = files(
   'support/data.c',
   'support/end.c',
   'support/framing.c',
+  'support/network.c',
   'support/process.c',
   'support/raw.c',
   'support/reference.c',
@@ -28,6 +29,7 @@ engine_suites = [
   'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/linux_calls', 'verbs/portability',
   'io/allocation', 'io/call', 'io/host', 'io/progress', 'io/readers', 'io/system',
   'model/mix',
+  'portmap/port_space',
 ]
 
 suite_sources = []

@@ -70,7 +70,11 @@ struct rnic_id_attr {
 	uint32_t ird;
 	uint32_t ord;
 	uint32_t mulpdu; /* the latest, as it follows TCP's MSS */
-	uint64_t reserved[8];
+
+	/* The ports that TCP uses. They differ from those of the addresses if an end has moved. */
+	uint32_t local_tcp_port;
+	uint32_t peer_tcp_port;
+	uint64_t reserved[7];
 };
 
 /* @channel may be NULL. @context comes back in the id's events. */
@@ -103,7 +107,9 @@ RNIC_API int rnic_set_id_option(struct rnic_id *id, const char *name, const char
 
 /*
  * Binds to a name or a numeric address; NULL is the wildcard of both IPv4 and IPv6. Port 0 takes
- * a free port. -ENXIO: the name is unknown. Or an error of bind(2).
+ * a free port. Ports are in rdma_cm's own space: if TCP's port of that number is taken, the id
+ * moves to another, where peers find it through the port mapper.
+ * -ENXIO: the name is unknown. -EADDRINUSE: another id has the number. Or an error of bind(2).
  */
 RNIC_API int rnic_bind_addr(struct rnic_id *id, const char *host, uint16_t port);
 RNIC_API int rnic_bind_sockaddr(struct rnic_id *id, const struct sockaddr *addr);

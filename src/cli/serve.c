@@ -130,6 +130,9 @@ static int start_listening(struct server *server)
 		return cli_fail("%s", rnic_last_error());
 	rping_format_address(&attr.local_addr, address);
 	printf("listening on %s\n", address);
+	if (attr.local_tcp_port != rnic_id_port(server->listener))
+		printf("moved to TCP port %u, where only peers with a port mapper find it\n",
+		       attr.local_tcp_port);
 	return CLI_OK;
 }
 
@@ -149,7 +152,7 @@ static void parse(struct server *server, int argc, char **argv)
 	const struct cli_flag flags[] = {
 		{ "bind", 'b', "ADDR", "where to listen; :: is every address (default 127.0.0.1)",
 		  .text = &server->bind },
-		{ "port", 'p', "N", "the TCP port; 0 takes a free one (default 7174)",
+		{ "port", 'p', "N", "the port; 0 takes a free one (default 7174)",
 		  .number = &server->port, .most = UINT16_MAX },
 		{ "once", 0, NULL, "serve one client, and exit with 1 if it ended badly",
 		  .on = &server->once },

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cm/id.h"
+#include "portmap/endpoint.h"
 #include "util/error.h"
 
 /* A port that was bound stays unusable for as long as TIME-WAIT lasts, so few are reserved. */
@@ -48,12 +49,6 @@ static int convert(const struct sockaddr *from, union os_address *address)
 	return 1;
 }
 
-static os_handle bind_socket(const struct rnic_id *id, const union os_address *address)
-{
-	return id->addresses.exclusive ? os_socket_bind_exclusive(address, id->settings.ipv6_only)
-				       : os_socket_bind(address, id->settings.ipv6_only);
-}
-
 void id_share_port(struct rnic_id *id)
 {
 	if (id->addresses.exclusive && id->addresses.socket >= 0)
@@ -64,19 +59,12 @@ void id_share_port(struct rnic_id *id)
 int id_bind(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	const union os_address *address = addresses;
-	os_handle fd = bind_socket(id, address);
-	int err;
+	int err = port_space_bind(id, address);
 
-	while ((fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL) && address + 1 < addresses + count)
-		fd = bind_socket(id, ++address);
-	if (fd < 0)
-		return fail_address(device_check_limit(id->device, fd), "bind to", address);
-	err = os_socket_local(fd, &id->addresses.local);
-	if (err) {
-		os_socket_close(fd);
-		return fail_address(err, "bind to", address);
-	}
-	id->addresses.socket = fd;
+	while ((err == -EAFNOSUPPORT || err == -EADDRNOTAVAIL) && address + 1 < addresses + count)
+		err = port_space_bind(id, ++address);
+	if (err)
+		return fail_address(device_check_limit(id->device, err), "bind to", address);
 	id->addresses.bound = *address;
 	return 0;
 }
@@ -138,7 +126,7 @@ static bool can_reach(const union os_address *bound, const union os_address *pee
 int id_resolve(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	union os_address local, first_local;
-	uint32_t kept = 0;
+	uint32_t kept = 0, are_local = 0;
 	int err = 0;
 
 	for (const union os_address *peer = addresses; peer < addresses + count; peer++) {
@@ -148,11 +136,16 @@ int id_resolve(struct rnic_id *id, const union os_address *addresses, int count)
 			continue;
 		if (!kept)
 			first_local = local;
+		/* Traffic to one of this host's addresses comes from that same address. */
+		if (os_address_is_loopback(&local) || portmap_same_host(&local, peer))
+			are_local |= 1U << kept;
 		id->addresses.candidates[kept++] = *peer;
 	}
 	if (!kept)
 		return fail_address(device_check_limit(id->device, err), "reach", addresses);
 	id->addresses.candidate_count = kept;
+	id->addresses.local_candidates = are_local;
+	id->addresses.peer_moved_to = 0;
 	id->addresses.peer = id->addresses.candidates[0];
 	if (os_address_is_wildcard(&id->addresses.bound)) {
 		os_address_set_port(&first_local, os_address_port(&id->addresses.local));
@@ -196,6 +189,36 @@ static bool may_reserve(struct rnic_device *device)
 		device->reservations =
 			(struct port_reservations){ .renewal = now + RESERVATION_PERIOD };
 	return device->reservations.count++ < RESERVATIONS_PER_PERIOD;
+}
+
+int id_open_socket(struct rnic_id *id, bool wants_port)
+{
+	struct id_addresses *addresses = &id->addresses;
+	enum os_family family = os_address_family(&addresses->peer);
+	union os_address any = os_address_wildcard(family, 0);
+	os_handle socket = OS_NO_HANDLE;
+
+	if (addresses->socket >= 0) {
+		id_share_port(id);
+		return 0;
+	}
+	if (os_address_family(&addresses->bound))
+		return port_space_bind_dialler(id, &addresses->bound);
+	if (wants_port && may_reserve(id->device))
+		socket = os_socket_bind(&any, false);
+	if (socket < 0)
+		socket = os_socket_open(family);
+	if (socket < 0)
+		return socket;
+	addresses->socket = socket;
+	return 0;
+}
+
+void id_close_socket(struct rnic_id *id)
+{
+	os_socket_close(id->addresses.socket);
+	id->addresses.socket = OS_NO_HANDLE;
+	port_space_release(id);
 }
 
 static int reserve_port(struct rnic_id *id)

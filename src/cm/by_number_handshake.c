@@ -53,6 +53,8 @@ void by_number_configure(struct rnic_id *id)
 	id->settings.patient_close = false;
 	/* An end that has closed has no QP left to tell, and TIME-WAIT would use up the ports. */
 	id->settings.quick_close = true;
+	/* A QP's number holds its real TCP port. */
+	id->settings.no_port_mapper = true;
 }
 
 /* A Send waits here for its receive as long as an InfiniBand sender would have gone on retrying. */

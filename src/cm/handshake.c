@@ -107,7 +107,7 @@ int handshake_open_pipe(struct rnic_id *id, os_handle socket, bool active,
 	if (err)
 		return err;
 	id->addresses.socket = -1;
-	os_socket_local(socket, &id->addresses.local);
+	port_space_name_local(id, socket);
 	handshake_tune(id);
 	return 0;
 }
@@ -140,6 +140,7 @@ void handshake_stop(struct rnic_id *id)
 {
 	io_timer_stop(&id->device->loop, &id->handshake.timer);
 	io_timer_stop(&id->device->loop, &id->handshake.retry_timer);
+	port_lookup_stop(id);
 	if (id->handshake.pipe)
 		io_pipe_abort(id->handshake.pipe);
 	id->handshake.pipe = NULL;

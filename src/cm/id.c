@@ -47,7 +47,7 @@ void id_free(struct rnic_id *id)
 	event_source_cancel(&id->events);
 	channel_count_user(id->channel, -1);
 	channel_free(&id->own_channel);
-	os_socket_close(id->addresses.socket);
+	id_close_socket(id);
 	free(id);
 }
 
@@ -277,6 +277,8 @@ int rnic_query_id(struct rnic_id *id, struct rnic_id_attr *attr)
 		.ird = id->connection.mode.ird,
 		.ord = id->connection.mode.ord,
 		.mulpdu = id->connection.mulpdu,
+		.local_tcp_port = id_tcp_port(&id->addresses.local, id->addresses.moved_to),
+		.peer_tcp_port = id_tcp_port(&id->addresses.peer, id->addresses.peer_moved_to),
 	};
 	memcpy(&attr->local_addr, &id->addresses.local, sizeof(id->addresses.local));
 	memcpy(&attr->peer_addr, &id->addresses.peer, sizeof(id->addresses.peer));

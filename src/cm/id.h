@@ -6,6 +6,7 @@
  *   id.c          making, querying and destroying one   address.c    binding and resolving
  *   initiator.c   the Request, and its Reply            responder.c  accept and reject
  *   handshake.c   what those two share                  listener.c   requests not handed out yet
+ *   port_space.c  the id's own port                     port_lookup.c  its peer's
  *   id_ending.c   how an attempt or a connection ends, and the calls that wait for that
  *
  * Each function here needs the device locked.
@@ -17,6 +18,7 @@
 
 #include "cm/connection.h"
 #include "os/socket.h"
+#include "portmap/query.h"
 
 /* docs/architecture.md has a diagram of these. */
 enum id_phase {
@@ -34,11 +36,34 @@ struct id_addresses {
 	os_handle
 		socket; /* a socket that is bound or adopted and not yet in use, or OS_NO_HANDLE */
 	bool adopted;
-	bool exclusive; /* that socket lets no other have its port */
-	union os_address bound, local, peer;
+	bool exclusive;			     /* that socket lets no other have its port */
+	union os_address bound, local, peer; /* these have the nominal ports */
+	uint16_t moved_to, peer_moved_to; /* the real ports, or 0 where they are the nominal ones */
+	struct portmap_entry entry; /* holds the number of a bound id, or names a moved dialler */
 	/* An initiator tries these addresses of the peer's name in turn. */
 	union os_address candidates[OS_MAX_ADDRESSES];
 	uint32_t candidate_count;
+	uint32_t local_candidates; /* a bit for each that is an address of this host's */
+};
+
+/* Returns the real port of the end that has @address, and has @moved_to another unless that is 0.
+ */
+static inline uint16_t id_tcp_port(const union os_address *address, uint16_t moved_to)
+{
+	return moved_to ? moved_to : os_address_port(address);
+}
+
+/* This is how an initiator has come by its peer's real port. */
+struct port_lookup {
+	struct portmap_query *query; /* while it asks */
+	enum portmap_outcome outcome;
+	bool was_skipped; /* the host is remembered to have no mapper */
+};
+
+/* This is what a listener has in the port space. */
+struct listener_port {
+	struct portmap_entry entry;
+	struct portmap_responder *responders[2]; /* an IPv6 wildcard needs one for IPv4 too */
 };
 
 /* This is the exchange of an MPA Request and Reply (RFC 5044 7.1.2). */
@@ -54,6 +79,7 @@ struct handshake {
 	uint32_t candidate;
 	uint32_t retry_waited_ms;
 	struct io_timer retry_timer;
+	struct port_lookup lookup;
 };
 
 struct rnic_id {
@@ -134,6 +160,44 @@ int id_bind(struct rnic_id *id, const union os_address *addresses, int count);
 int id_resolve(struct rnic_id *id, const union os_address *addresses, int count);
 /* The id's socket is about to listen or connect, and what it leaves in TIME-WAIT must not block. */
 void id_share_port(struct rnic_id *id);
+/* Gives an initiator a socket, unless it has one. With @wants_port, it tries to bind one now. */
+int id_open_socket(struct rnic_id *id, bool wants_port);
+/* Closes the socket that the id has not used, and gives its number up. */
+void id_close_socket(struct rnic_id *id);
+
+/* port_space.c */
+
+/* Gives the id a socket and a local address, and holds the number until port_space_release(). */
+int port_space_bind(struct rnic_id *id, const union os_address *address);
+/* Does the same for an id that is about to dial, which holds no number. */
+int port_space_bind_dialler(struct rnic_id *id, const union os_address *address);
+void port_space_release(struct rnic_id *id);
+/* Takes the id's local address from its connected @socket, but keeps the nominal port. */
+void port_space_name_local(struct rnic_id *id, os_handle socket);
+/* The id has dialled. Others may now bind its number, and a listener on this host can learn it. */
+void port_space_announce_dialler(struct rnic_id *id);
+/* Gives a listener's new @id the nominal port of its peer, if that has said that it has moved. */
+void port_space_name_peer(struct rnic_id *id);
+/* Publishes a bound id as a listener. This may give the id another socket. */
+int port_space_listen(struct rnic_id *id, struct listener_port *port);
+/* Undoes that, even if it has failed. */
+void port_space_stop_listening(struct rnic_id *id, struct listener_port *port);
+
+/* port_lookup.c */
+
+/* Finds the peer's real port and returns true, unless its host has to be asked. */
+bool port_lookup_at_once(struct rnic_id *id);
+/*
+ * Asks for it, once the id has a socket. Returns -EINPROGRESS if initiator_dial_found_port() will
+ * be called, and 0 if the nominal port is to be dialled now.
+ */
+int port_lookup_ask(struct rnic_id *id);
+/* Stops asking, and closes the socket that was waiting for the answer. */
+void port_lookup_stop(struct rnic_id *id);
+/* An MPA Reply has come, so a host whose mapper did not answer is remembered. */
+void port_lookup_confirm(struct rnic_id *id);
+/* The attempt has failed. If that may be for lack of asking, it forgets the host and says so. */
+bool port_lookup_doubt(struct rnic_id *id);
 
 /* handshake.c */
 
@@ -156,6 +220,8 @@ void handshake_stop(struct rnic_id *id);
 /* initiator.c and responder.c. These work like the public calls. */
 
 int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param);
+/* Dials the real port that the last lookup has found. */
+void initiator_dial_found_port(struct rnic_id *id);
 int responder_await_request(struct rnic_id *id, os_handle socket);
 int responder_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param);
 int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param);

@@ -24,6 +24,10 @@ static void report_ending(struct rnic_id *id, int status, const char *why, bool 
 	snprintf(id->ending, sizeof(id->ending), "%s", why);
 	id->status = status;
 	id->phase = ID_CLOSED;
+	/* An id that still has its socket has not dialled, and keeps its number for a new attempt.
+	 */
+	if (id->addresses.socket < 0)
+		port_space_release(id);
 	id_log(id, qp, in_error ? RNIC_LOG_WARNING : level);
 
 	if (id->backlog)
@@ -47,6 +51,7 @@ void id_fail(struct rnic_id *id, int status, const char *format, ...)
 	va_end(args);
 	/* RFC 5044 8: a startup that fails closes at once. */
 	handshake_stop(id);
+	port_lookup_doubt(id);
 	report_ending(id, status, why, false);
 }
 

@@ -32,12 +32,15 @@ static bool retries_later(struct rnic_id *id, int err)
 	return true;
 }
 
-/* One address has failed with @err. Returns true if the name has another, to be dialled now. */
+/* One address has failed with @err. Returns true if there is one to be dialled now. */
 static bool next_candidate(struct rnic_id *id, int err)
 {
 	char peer[64];
 
 	handshake_stop(id);
+	/* A host that had no mapper may have one by now, so the same address is asked after all. */
+	if (port_lookup_doubt(id) && err == -ECONNREFUSED)
+		return true;
 	if (++id->handshake.candidate < id->addresses.candidate_count)
 		return true;
 	if (!retries_later(id, err)) {
@@ -77,7 +80,7 @@ static void ended(void *owner, int err)
 		/* RFC 6581 10: a responder that knows only revision 1 closes, so try that. */
 		id->handshake.offer.revision = 1;
 		handshake_stop(id);
-		dial(id);
+		initiator_dial_found_port(id);
 	} else if (closed) {
 		id_fail(id, -ECONNRESET, "the peer closed the connection before a whole MPA Reply");
 	} else if (id->phase == ID_AWAITING_REPLY) {
@@ -122,6 +125,7 @@ static size_t receive_reply(void *owner, uint8_t *data, size_t length)
 		id_fail(id, -EPROTO, "%s", problem);
 		return length;
 	}
+	port_lookup_confirm(id);
 	handshake_keep_peer_frame(id, &reply);
 	if (reply.rejected) {
 		id_fail(id, -ECONNREFUSED, "rejected by the peer");
@@ -151,28 +155,50 @@ static int send_request(struct rnic_id *id, os_handle socket)
 	return 0;
 }
 
-static int dial_candidate(struct rnic_id *id)
+static int connect_socket(struct rnic_id *id)
 {
-	const union os_address *peer = &id->addresses.candidates[id->handshake.candidate];
-	enum os_family bound = os_address_family(&id->addresses.bound);
-	enum os_family family = bound ? bound : os_address_family(peer);
-	os_handle socket = id->addresses.socket;
+	struct id_addresses *addresses = &id->addresses;
+	enum os_family bound = os_address_family(&addresses->bound);
+	union os_address real = addresses->peer;
 	int err;
 
-	id_share_port(id);
-	id->addresses.socket = OS_NO_HANDLE;
-	id->addresses.peer = *peer;
-	if (socket < 0)
-		socket = bound ? os_socket_bind(&id->addresses.bound, false)
-			       : os_socket_open(family);
-	if (socket < 0)
-		return device_check_limit(id->device, socket);
-	err = os_socket_connect(socket, family, peer);
+	os_address_set_port(&real, id_tcp_port(&real, addresses->peer_moved_to));
+	err = os_socket_connect(addresses->socket, bound ? bound : os_address_family(&real), &real);
 	if (!err)
-		err = send_request(id, socket);
-	if (err)
-		os_socket_close(socket);
+		err = send_request(id, addresses->socket);
+	if (!err)
+		port_space_announce_dialler(id);
 	return err;
+}
+
+static int dial_peer(struct rnic_id *id, bool must_ask)
+{
+	/* The peer's mapper is told our port, so that its listener can name us. */
+	int err = id_open_socket(id, must_ask);
+
+	if (!err && must_ask)
+		err = port_lookup_ask(id);
+	if (err == -EINPROGRESS)
+		return 0;
+	if (!err)
+		err = connect_socket(id);
+	if (err)
+		id_close_socket(id);
+	return device_check_limit(id->device, err);
+}
+
+static int dial_candidate(struct rnic_id *id)
+{
+	id->addresses.peer = id->addresses.candidates[id->handshake.candidate];
+	return dial_peer(id, !port_lookup_at_once(id));
+}
+
+void initiator_dial_found_port(struct rnic_id *id)
+{
+	int err = dial_peer(id, false);
+
+	if (err && next_candidate(id, err))
+		dial(id);
 }
 
 static void dial(struct rnic_id *id)

@@ -21,6 +21,7 @@ struct backlog {
 struct listener {
 	struct rnic_id *id;
 	struct io_listener socket;
+	struct listener_port port;
 	struct backlog handshakes, requests;
 	uint32_t portable_requests; /* Linux would hold no more than this, unless it is 0 */
 };
@@ -54,6 +55,8 @@ void listener_offer(struct rnic_id *id)
 	struct listener *listener = id->backlog->listener;
 	uint32_t limit = listener->portable_requests;
 
+	/* A dialler on this host says that it has moved only once TCP has connected. */
+	port_space_name_peer(id);
 	if (limit && listener->requests.count >= limit &&
 	    !portability_allows_backlog(id->device, os_address_port(&id->addresses.local), limit)) {
 		responder_reject(id, NULL);
@@ -106,8 +109,11 @@ static void accepted(struct io_listener *socket, os_handle new_socket)
 	struct rnic_id *id = id_new(device, &listener->id->settings);
 	int err = id ? os_socket_peer(new_socket, &id->addresses.peer) : -ENOMEM;
 
-	if (!err)
+	if (!err) {
+		id->addresses.local = listener->id->addresses.local;
+		id->addresses.moved_to = listener->id->addresses.moved_to;
 		err = responder_await_request(id, new_socket);
+	}
 	if (err) {
 		device_log(device, RNIC_LOG_NOTICE, "a new connection was dropped: %s",
 			   strerror(-err));
@@ -138,13 +144,17 @@ int listener_open(struct rnic_id *id)
 	listener->handshakes.listener = listener->requests.listener = listener;
 	list_init(&listener->handshakes.ids);
 	list_init(&listener->requests.ids);
-	id_share_port(id);
-	err = io_listener_open(&listener->socket, &id->device->loop, addresses->socket, &ops);
+	err = port_space_listen(id, &listener->port);
+	if (!err)
+		err = io_listener_open(&listener->socket, &id->device->loop, addresses->socket,
+				       &ops);
 	if (err) {
+		port_space_stop_listening(id, &listener->port);
 		free(listener);
 		return fail_errno(err, "cannot listen");
 	}
 	addresses->socket = OS_NO_HANDLE;
+	port_space_release(id);
 	id->listener = listener;
 	id->phase = ID_LISTENING;
 	return 0;
@@ -159,6 +169,7 @@ void listener_close(struct rnic_id *id)
 	list_for_each(link, &listener->requests.ids)
 		responder_reject(container_of(link, struct rnic_id, backlog_link), NULL);
 	io_listener_close(&listener->socket);
+	port_space_stop_listening(id, &listener->port);
 	free(listener);
 	id->listener = NULL;
 }

@@ -4,6 +4,7 @@
 #define IO_INTERNAL_H
 
 #include "io/pipe.h"
+#include "os/datagram.h"
 
 /* Does the work of marked pipes and scheduled tasks until none is left, unless a callback runs. */
 void io_run_work(struct io_loop *loop);
@@ -38,6 +39,9 @@ void io_trace_data(struct io_pipe *pipe, enum trace_direction direction, const u
 		   size_t length);
 /* Adds a FIN, or a @reset, to the loop's trace, if there is one. */
 void io_trace_end(struct io_pipe *pipe, enum trace_direction direction, bool reset);
+/* Adds a datagram to the loop's trace, if there is one. */
+void io_trace_datagram(struct io_loop *loop, enum trace_direction direction,
+		       const struct os_datagram *datagram);
 /* Ends the pipe's part in the trace. */
 void io_trace_close(struct io_pipe *pipe);
 

@@ -1,5 +1,6 @@
 library_sources += files(
   'burst.c',
+  'datagram.c',
   'drain.c',
   'fork.c',
   'heap.c',

@@ -43,3 +43,10 @@ void io_trace_close(struct io_pipe *pipe)
 	if (pipe->loop->trace)
 		check(pipe->loop, err);
 }
+
+void io_trace_datagram(struct io_loop *loop, enum trace_direction direction,
+		       const struct os_datagram *datagram)
+{
+	if (loop->trace)
+		check(loop, trace_datagram(loop->trace, direction, datagram));
+}

@@ -11,7 +11,7 @@
 #define IP_VERSION_MASK 0xf
 
 enum offset {
-	TIME = 1,
+	TIME = PORTMAP_TIME_OFFSET,
 	REAL_DIALLER_PORT = 2,
 	LISTENER_PORT = 4,
 	DIALLER_PORT = 6,
@@ -75,4 +75,21 @@ const char *portmap_parse(const uint8_t *data, size_t length, struct portmap_mes
 		message->real_dialler = load_endpoint(ip_version, data + REAL_DIALLER_HOST,
 						      data + REAL_DIALLER_PORT);
 	return NULL;
+}
+
+static bool same_host(const struct portmap_endpoint *a, const struct portmap_endpoint *b)
+{
+	return memcmp(a->host, b->host, PORTMAP_HOST_SIZE) == 0;
+}
+
+bool portmap_answers(const struct portmap_message *answer, const struct portmap_message *request)
+{
+	if (answer->handle != request->handle || answer->ip_version != request->ip_version ||
+	    !same_host(&answer->listener, &request->listener) ||
+	    !same_host(&answer->dialler, &request->dialler) ||
+	    answer->dialler.port != request->dialler.port)
+		return false;
+	if (answer->type == PORTMAP_ACCEPT)
+		return answer->listener.port != 0;
+	return answer->type == PORTMAP_REJECT && answer->listener.port == request->listener.port;
 }

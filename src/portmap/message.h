@@ -11,6 +11,7 @@
 #ifndef PORTMAP_MESSAGE_H
 #define PORTMAP_MESSAGE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +19,7 @@
 #define PORTMAP_HOST_SIZE 16
 #define PORTMAP_MESSAGE_SIZE 48
 #define PORTMAP_REQUEST_SIZE 64
+#define PORTMAP_TIME_OFFSET 1
 
 enum portmap_type {
 	PORTMAP_REQUEST,
@@ -34,7 +36,7 @@ struct portmap_endpoint {
 struct portmap_message {
 	enum portmap_type type;
 	uint8_t ip_version; /* This is 4 or 6. */
-	uint8_t time;	    /* An answer echoes this, and nothing else uses it. */
+	uint8_t time;	    /* An answer echoes this. iwpmd always sends 0. */
 	uint64_t handle;    /* The dialler chooses this, and every later message echoes it. */
 	/* This is the nominal address in a Request or Reject, and the real one in the others. */
 	struct portmap_endpoint listener;
@@ -51,5 +53,8 @@ size_t portmap_encode(const struct portmap_message *message, uint8_t *out);
  * sentence that says what is wrong.
  */
 const char *portmap_parse(const uint8_t *data, size_t length, struct portmap_message *message);
+
+/* Returns whether @answer is an Accept or a Reject of @request, and names no other host. */
+bool portmap_answers(const struct portmap_message *answer, const struct portmap_message *request);
 
 #endif

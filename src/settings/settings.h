@@ -36,6 +36,8 @@ struct connection_settings {
 	bool align;
 	bool acked;
 	bool ipv6_only;
+	bool no_port_mapper;
+	bool leave_tcp_port;
 	/* The "patient" setting turns these on, each unless the limit that it lifts was given. */
 	bool patient_startup, patient_close, patient_window;
 	bool quick_close; /* No flag sets this. See io_pipe_set_quick_close(). */

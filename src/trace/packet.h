@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A socket never shows its IP and TCP headers, so a trace has to make them up. */
+/* A socket never shows its IP, TCP and UDP headers, so a trace has to make them up. */
 #ifndef TRACE_PACKET_H
 #define TRACE_PACKET_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,6 +25,7 @@ struct trace_endpoint {
 
 struct trace_packet {
 	const struct trace_endpoint *source, *destination;
+	bool is_udp; /* The next three fields are TCP's alone. */
 	uint32_t seq, ack;
 	uint8_t flags;
 	const uint8_t *payload;

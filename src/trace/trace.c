@@ -8,6 +8,7 @@
 
 #include "os/address.h"
 #include "os/clock.h"
+#include "os/datagram.h"
 #include "trace/cut.h"
 #include "trace/file.h"
 #include "trace/packet.h"
@@ -229,4 +230,27 @@ int trace_flow_close(struct trace_flow *flow)
 	}
 	free(flow);
 	return err;
+}
+
+int trace_datagram(struct trace *trace, enum trace_direction direction,
+		   const struct os_datagram *datagram)
+{
+	struct trace_endpoint ends[2];
+	const struct trace_packet packet = {
+		.source = &ends[direction],
+		.destination = &ends[!direction],
+		.is_udp = true,
+		.payload = datagram->data,
+		.length = datagram->length,
+	};
+	uint8_t *out;
+	int err;
+
+	read_endpoint(&datagram->local, &ends[TRACE_SENT]);
+	read_endpoint(&datagram->peer, &ends[TRACE_RECEIVED]);
+	err = trace_file_add(&trace->file, trace_packet_size(&packet), &out);
+	if (err)
+		return err;
+	trace_packet_build(&packet, out);
+	return trace_file_flush(&trace->file);
 }

@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct os_datagram;
 struct sockaddr;
 struct trace;
 struct trace_flow;
@@ -47,5 +48,9 @@ int trace_flow_end(struct trace_flow *flow, enum trace_direction direction, bool
 
 /* Records any bytes that the flow still holds, and frees it. @flow may be NULL. */
 int trace_flow_close(struct trace_flow *flow);
+
+/* Records a UDP datagram, which belongs to no flow. */
+int trace_datagram(struct trace *trace, enum trace_direction direction,
+		   const struct os_datagram *datagram);
 
 #endif

@@ -118,6 +118,7 @@ static void forked(struct io_loop *loop)
 	struct rnic_device *device = container_of(loop, struct rnic_device, loop);
 
 	trace_leave_parent(device->trace);
+	portmap_registry_close(&device->portmap.registry);
 	channels_leave_parent(device);
 }
 
@@ -149,6 +150,7 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	device->hold_budget.limit = settings->max_held;
 	memcpy(device->qp_address.name, settings->qp_address, sizeof(settings->qp_address));
 	list_init(&device->channels);
+	portmap_init(&device->portmap, &device->loop);
 	err = open_trace(device, settings->trace);
 	if (!err)
 		err = start(device);
@@ -221,6 +223,7 @@ int rnic_close_device(struct rnic_device *device)
 	device_unlock(device, 0);
 
 	io_loop_destroy(&device->loop);
+	portmap_registry_close(&device->portmap.registry);
 	channel_free(&device->async);
 	io_loop_destroy_condition(&device->loop, &device->acked);
 	trace_close(device->trace);

@@ -8,6 +8,7 @@
 #include "fault/plan.h"
 #include "io/loop.h"
 #include "os/address.h"
+#include "portmap/portmap.h"
 #include "rdmap/held.h"
 #include "settings/settings.h"
 #include "util/hash.h"
@@ -57,6 +58,7 @@ struct rnic_device {
 	void *log_context;
 	struct qp_address qp_address;
 	struct port_reservations reservations;
+	struct portmap portmap;
 };
 
 #define device_assert_locked(device) io_loop_assert_locked(&(device)->loop)

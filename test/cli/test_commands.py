@@ -86,7 +86,12 @@ class Failures(CommandTest):
 
     def test_the_port_is_taken(self):
         self.sock.listen()
+        self.softrnic("serve", "--port", self.port, "--no-port-mapper", status=1,
+                      error=f"{self.port}.*in use")
+        moved = self.serve("--port", self.port)
+        moved.expect(r"^moved to TCP port \d+")
         self.softrnic("serve", "--port", self.port, status=1, error=f"{self.port}.*in use")
+        self.assert_serves(moved)
 
     def test_a_name_that_cannot_exist(self):
         # The resolver refuses an empty label without asking any server.

@@ -97,6 +97,14 @@ def capture():
         yield bytes([output]) + wire.pcap(said + segments, 101, wrap)
 
 
+def portmap():
+    """The first byte is the Request's length, and the answer follows the Request."""
+    for ip_version, kind, size in itertools.product((4, 6), range(4), (48, 64)):
+        body = struct.pack('>BHHHQ', 0, 40001, 7174, 40000, 9) + bytes(range(48))
+        yield bytes([size, ip_version]) + body[:size - 1] + bytes([kind << 4 | ip_version]) + \
+            body[:47]
+
+
 def settings():
     values = b'1', b'forever', b'4294967296', b'send,read\0none', b'epoll'
     values += (b'reset:messages=1-9:nth=2,stall:received=3:ms=5,bad-crc:bytes=9,seed=7',
@@ -107,7 +115,8 @@ def settings():
 
 
 def main(target, folder, *program):
-    seeds = {'startup': startup, 'receive': receive, 'capture': capture, 'settings': settings}
+    seeds = {'startup': startup, 'receive': receive, 'capture': capture, 'portmap': portmap,
+             'settings': settings}
     files = []
     pathlib.Path(folder).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds[target]()):

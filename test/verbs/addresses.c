@@ -4,24 +4,12 @@
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <netdb.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "support/network.h"
 #include "support/work.h"
 #include "util/bytes.h"
-
-static bool has_ipv6(void)
-{
-	struct sockaddr_in6 address = { .sin6_family = AF_INET6,
-					.sin6_addr = IN6ADDR_LOOPBACK_INIT };
-	int fd = socket(AF_INET6, SOCK_STREAM, 0);
-	bool bound = fd >= 0 && bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0;
-
-	if (fd >= 0)
-		close(fd);
-	return bound;
-}
 
 static const struct {
 	const char *listen, *connect;
@@ -86,20 +74,6 @@ TEST(initiator_may_bind_its_own_address)
 	seen = id_attr(peer->id);
 	own.sin_port = htons(port_of(&bound.local_addr));
 	expect_same(&seen.peer_addr, &own, sizeof(own));
-}
-
-/* A network with nothing but loopback, where a wildcard listener is safe. */
-static void isolate(void)
-{
-	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-	int fd;
-
-	if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0)
-		skip_test("this system does not allow a new network namespace");
-	fd = socket(AF_INET, SOCK_DGRAM, 0);
-	if (ioctl(fd, SIOCSIFFLAGS, &request) != 0)
-		skip_test("this system does not allow a network namespace to be set up");
-	close(fd);
 }
 
 static void connect_to(struct end *end, const char *host, uint16_t port)

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An initiator learns its peer's real port before it dials, so that no MPA Request reaches a TCP
+ * server that merely has the number. The registry knows this host's, and other hosts are asked.
+ */
+#include "cm/id.h"
+#include "portmap/query.h"
+
+static bool is_local(const struct rnic_id *id)
+{
+	return id->addresses.local_candidates >> id->handshake.candidate & 1;
+}
+
+static void note_port(struct id_addresses *addresses, uint16_t port)
+{
+	addresses->peer_moved_to = port == os_address_port(&addresses->peer) ? 0 : port;
+}
+
+static uint16_t look_up_locally(struct rnic_id *id)
+{
+	union os_address listener = id->addresses.peer;
+
+	/* TCP takes the wildcard to mean loopback. */
+	if (os_address_is_wildcard(&listener) && !os_address_route(&id->addresses.peer, &listener))
+		os_address_set_port(&listener, os_address_port(&id->addresses.peer));
+	return portmap_look_up(&id->device->portmap.registry, PORTMAP_LISTENING, &listener);
+}
+
+bool port_lookup_at_once(struct rnic_id *id)
+{
+	struct port_lookup *lookup = &id->handshake.lookup;
+
+	lookup->outcome = PORTMAP_ANSWERED;
+	lookup->was_skipped = false;
+	id->addresses.peer_moved_to = 0;
+	if (id->settings.no_port_mapper)
+		return true;
+	if (is_local(id)) {
+		note_port(&id->addresses, look_up_locally(id));
+		return true;
+	}
+	lookup->was_skipped = portmap_is_absent(&id->device->portmap, &id->addresses.peer);
+	return lookup->was_skipped;
+}
+
+static void query_ended(void *owner, enum portmap_outcome outcome, uint16_t port)
+{
+	struct rnic_id *id = owner;
+
+	id->handshake.lookup.query = NULL;
+	id->handshake.lookup.outcome = outcome;
+	note_port(&id->addresses, port);
+	/* The wait counts against "connect-retry", which would otherwise last far too long. */
+	if (outcome == PORTMAP_SILENT)
+		id->handshake.retry_waited_ms += PORTMAP_PATIENCE_MS;
+	initiator_dial_found_port(id);
+}
+
+int port_lookup_ask(struct rnic_id *id)
+{
+	struct id_addresses *addresses = &id->addresses;
+	struct portmap_question question = {
+		.listener = addresses->peer,
+		.dialler = addresses->bound,
+		.ended = query_ended,
+		.owner = id,
+	};
+	union os_address real;
+	int err = os_socket_local(addresses->socket, &real);
+
+	if (err)
+		return err;
+	question.real_dialler_port = os_address_port(&real);
+	os_address_set_port(&question.dialler,
+			    os_address_port(addresses->moved_to ? &addresses->local : &real));
+	err = portmap_ask(&id->device->portmap, &question, &id->handshake.lookup.query);
+	if (!err)
+		return -EINPROGRESS;
+	/* A lack of resources fails the attempt. If UDP is barred, TCP may still get through. */
+	return err == -ENOMEM || err == -EMFILE || err == -ENFILE ? err : 0;
+}
+
+void port_lookup_stop(struct rnic_id *id)
+{
+	if (!id->handshake.lookup.query)
+		return;
+	portmap_cancel(id->handshake.lookup.query);
+	id->handshake.lookup.query = NULL;
+	id_close_socket(id);
+}
+
+/* Until a Reply has come, the silence may be that of a mapper which is just about to start. */
+void port_lookup_confirm(struct rnic_id *id)
+{
+	struct port_lookup *lookup = &id->handshake.lookup;
+
+	if (lookup->outcome != PORTMAP_ANSWERED)
+		portmap_remember(&id->device->portmap, &id->addresses.peer, lookup->outcome);
+	lookup->was_skipped = false;
+}
+
+bool port_lookup_doubt(struct rnic_id *id)
+{
+	if (!id->handshake.lookup.was_skipped)
+		return false;
+	id->handshake.lookup.was_skipped = false;
+	portmap_forget(&id->device->portmap, &id->addresses.peer);
+	return true;
+}
