@@ -69,8 +69,8 @@ RNIC_API int rnic_query_pd(struct rnic_pd *pd, struct rnic_pd_attr *attr);
 
 /*
  * Registers memory. Nothing is pinned, so it must stay mapped for as long as requests or peers
- * use it, and a mapped file must not shrink: the process would get SIGSEGV or SIGBUS. @length may
- * be 0, and @addr is then ignored.
+ * use it, and a mapped file must not shrink: the process would get SIGSEGV or SIGBUS, or under the
+ * "guard-memory" setting lose the connection. @length may be 0, and @addr is then ignored.
  * -EFAULT: it is not mapped, not readable, or not writable though @access asks for that.
  */
 RNIC_API int rnic_reg_mr(struct rnic_pd *pd, void *addr, size_t length, uint32_t access,

@@ -80,7 +80,7 @@ bool io_has_undrained_pipes(struct io_loop *loop)
 	list_for_each(link, &loop->watches) {
 		const struct io_pipe *pipe = io_pipe_of(container_of(link, struct io_watch, link));
 
-		/* We are not reading ourselves, so the peer may well be waiting for us. */
+		/* This end is not reading either, so the two might wait for each other. */
 		if (pipe && pipe->paused)
 			return false;
 		if (pipe && pipe->patient)

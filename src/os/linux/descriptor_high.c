@@ -45,7 +45,9 @@ static void restore_limit(void)
 		setrlimit(RLIMIT_NOFILE, &found);
 }
 
-/* We start at the soft limit if there is as much room above it, and else beyond select(2)'s reach.
+/*
+ * Private descriptors start at the soft limit, if the hard limit leaves as many numbers above it as
+ * there are below. Otherwise they start at the first number that select(2) cannot use.
  */
 static int first_number(void)
 {

@@ -94,7 +94,9 @@ static bool program_lives(long *found)
 		others++;
 	}
 	closedir(folder);
-	/* A listing can miss a thread that starts meanwhile. The folder has a link for each entry.
+	/*
+	 * A listing can miss a thread that starts meanwhile. The folder's count of links is its
+	 * count of entries, so the two differ if that has happened.
 	 */
 	return *found || stat(TASKS, &status) || status.st_nlink != others;
 }

@@ -213,7 +213,9 @@ static void watch_peer(int fd, const struct os_socket_options *options)
 	set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, options->waits_for_reader ? 0 : (int)timeout);
 	if (!options->waits_for_reader)
 		return;
-	/* Without it TCP counts the tries that go unanswered, so we space those to fill the time.
+	/*
+	 * With no such timeout, TCP gives up after a number of tries that go unanswered. We space
+	 * those so that they take about as long.
 	 */
 	set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
 	set_option(fd, IPPROTO_TCP, RTO_MAX_MS, (int)(timeout / RETRANSMISSIONS));
