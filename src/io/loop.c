@@ -106,7 +106,6 @@ void io_loop_destroy(struct io_loop *loop)
 
 	io_close_handles(loop);
 	io_pool_free(&loop->pool);
-	io_loop_destroy_condition(loop, &loop->closing_ended);
 	io_lock_destroy(&loop->lock);
 }
 
@@ -165,14 +164,5 @@ void io_loop_flush(struct io_loop *loop)
 void io_loop_wake(struct io_loop *loop, struct os_condition *condition)
 {
 	io_loop_assert_locked(loop);
-	/* A child's copy may count waiters that only the parent has, and would wait for them. */
-	if (!loop->inherited)
-		os_condition_broadcast(condition);
-}
-
-void io_loop_destroy_condition(struct io_loop *loop, struct os_condition *condition)
-{
-	/* Destroying a child's copy could likewise wait for the parent's threads. */
-	if (!loop->inherited)
-		os_condition_destroy(condition);
+	os_condition_broadcast(condition);
 }

@@ -145,9 +145,7 @@ static inline void io_loop_note_received(struct io_loop *loop, bool one_sided, b
  */
 bool io_loop_wait(struct io_loop *loop, struct os_condition *condition, uint64_t deadline,
 		  bool (*done)(void *subject), void *subject);
-/* Wakes the threads that wait on @condition. It does nothing in an inherited loop. */
+/* Wakes the threads that wait on @condition. */
 void io_loop_wake(struct io_loop *loop, struct os_condition *condition);
-/* Destroys a @condition that was used with this loop. The lock need not be held. */
-void io_loop_destroy_condition(struct io_loop *loop, struct os_condition *condition);
 
 #endif

@@ -24,8 +24,6 @@ void os_mutex_unlock(struct os_mutex *mutex);
  * guards it. A sleeper holds nothing of it, so a signal handler may use it or leave the sleep.
  */
 void os_condition_init(struct os_condition *condition);
-/* Frees a condition variable on which no thread waits. */
-void os_condition_destroy(struct os_condition *condition);
 /* Wakes every thread that waits on @condition. The caller holds the lock. */
 void os_condition_broadcast(struct os_condition *condition);
 /* Returns a ticket for os_condition_wait(). The caller holds the lock. */

@@ -33,12 +33,9 @@ int channel_open(struct rnic_channel *channel, struct rnic_device *device)
 
 void channel_free(struct rnic_channel *channel)
 {
-	struct rnic_device *device = channel->device;
-
 	ASSERT(list_empty(&channel->events));
 	list_remove(&channel->link);
 	os_wakeup_close(&channel->wakeup);
-	io_loop_destroy_condition(&device->loop, &channel->raised);
 }
 
 void channel_announce(struct rnic_channel *channel)

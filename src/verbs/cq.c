@@ -74,7 +74,6 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 	io_timer_stop(&device->loop, &cq->delay);
 	event_source_cancel(&cq->events);
 	count_uses(cq, -1);
-	io_loop_destroy_condition(&device->loop, &cq->added);
 	cq_entries_free(&cq->entries);
 	free(cq);
 	return device_unlock(device, 0);

@@ -225,7 +225,6 @@ int rnic_close_device(struct rnic_device *device)
 	io_loop_destroy(&device->loop);
 	portmap_registry_close(&device->portmap.registry);
 	channel_free(&device->async);
-	io_loop_destroy_condition(&device->loop, &device->acked);
 	trace_close(device->trace);
 	hash_free(&device->stags);
 	hash_free(&device->qps);

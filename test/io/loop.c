@@ -14,7 +14,6 @@ static char history[32];
 
 static void destroy_loop(void *unused)
 {
-	io_loop_destroy_condition(&loop, &changed);
 	io_loop_destroy(&loop);
 }
 

@@ -61,11 +61,6 @@ void os_condition_init(struct os_condition *condition)
 	*condition = (struct os_condition){ 0 };
 }
 
-/* A futex holds nothing. */
-void os_condition_destroy(struct os_condition *condition)
-{
-}
-
 void os_condition_broadcast(struct os_condition *condition)
 {
 	if (!condition->has_sleepers)
