@@ -333,7 +333,7 @@ static void crash_while_taking_an_event(int unused)
 	a.pd = ibv_alloc_pd(open_context());
 	ok(rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
 	ok(rdma_resolve_addr(id, NULL, (struct sockaddr *)&address, 1000));
-	signal(SIGSEGV, fork_and_clean_up);
+	ok(sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = fork_and_clean_up }, NULL));
 	rdma_get_cm_event(channel, mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
