@@ -71,6 +71,7 @@ library_sources = files(
   'cm/by_number_listener.c',
   'cm/closing.c',
   'cm/connection.c',
+  'cm/first_fpdu.c',
   'cm/handshake.c',
   'cm/id.c',
   'cm/id_ending.c',

@@ -216,33 +216,16 @@ static void rtr_timed_out(struct io_timer *timer)
 		       connection->settings->startup_timeout);
 }
 
-/* An initiator's "first-fpdu-delay" is over, or a responder's "send-first". */
-static void allow_first_fpdu(struct io_timer *timer)
-{
-	struct connection *connection = container_of(timer, struct connection, first_fpdu_timer);
-
-	rdmap_pause_transmit(&connection->qp->stream, false);
-	rdmap_send_first(&connection->qp->stream);
-	connection_advance_and_send(connection);
-}
-
 static void await_first_fpdu(struct connection *connection)
 {
-	const struct connection_settings *settings = connection->settings;
-	struct rnic_device *device = connection->qp->device;
-	struct rdmap_stream *stream = &connection->qp->stream;
-
-	if (!stream->ready) {
-		device_start_timer(device, &connection->rtr_timer,
-				   settings_answer_timeout(settings));
-	} else if (!connection->mode.initiator) {
-		establish(connection);
-		device_start_timer(device, &connection->first_fpdu_timer, settings->send_first);
-	} else if (settings->first_fpdu_delay) {
-		rdmap_pause_transmit(stream, true);
-		device_start_timer(device, &connection->first_fpdu_timer,
-				   settings->first_fpdu_delay);
+	if (!connection->qp->stream.ready) {
+		device_start_timer(connection->qp->device, &connection->rtr_timer,
+				   settings_answer_timeout(connection->settings));
+		return;
 	}
+	if (!connection->mode.initiator)
+		establish(connection);
+	first_fpdu_start(connection);
 }
 
 void connection_start(struct connection *connection, const struct connection_owner *owner,
@@ -264,7 +247,7 @@ void connection_start(struct connection *connection, const struct connection_own
 		.is_loop = qp->stream.looped,
 	};
 	io_timer_init(&connection->rtr_timer, rtr_timed_out);
-	io_timer_init(&connection->first_fpdu_timer, allow_first_fpdu);
+	io_timer_init(&connection->first_fpdu_timer, NULL);
 	late_recv_init(connection);
 	qp_connection_started(qp, connection);
 

@@ -4,7 +4,7 @@
  * ends. It knows nothing of how the two were found for each other, which is its owner's business.
  *
  *   connection.c  the start, and the moving of bytes   closing.c  every way in which it ends
- *   late_recv.c   the wait of a Send for its receive
+ *   late_recv.c   the wait of a Send for its receive      first_fpdu.c  when the first FPDU may go
  */
 #ifndef CM_CONNECTION_H
 #define CM_CONNECTION_H
@@ -103,6 +103,17 @@ bool closing_advance(struct connection *connection);
 void closing_after_error(struct connection *connection);
 /* Acts on the end of the pipe's input, which input_error and input_cut describe. */
 void closing_after_input(struct connection *connection);
+
+/* first_fpdu.c */
+
+/* Applies "send-first" or "first-fpdu-delay" to a connection that awaits no RTR. */
+void first_fpdu_start(struct connection *connection);
+/*
+ * An initiator calls this right after connection_start(), with the RTRs (enum mpa_rtr) of its
+ * Request and of the Reply. It changes nothing unless they suggest that @peer is Linux's siw.
+ */
+void first_fpdu_allow_for_siw(struct connection *connection, uint8_t offered, uint8_t accepted,
+			      const union os_address *peer);
 
 /* late_recv.c */
 

@@ -108,6 +108,9 @@ static void enter_full_operation(struct rnic_id *id)
 			    "the peer takes no RTR that we offered");
 	else if (!reserved)
 		rdmap_abort(stream, RDMAP_MPA_CAUSE(MPA_ERR_LOCAL), "out of memory");
+	else
+		first_fpdu_allow_for_siw(&id->connection, id->handshake.offer.rtr,
+					 id->handshake.peer_frame.rtr, &id->addresses.peer);
 }
 
 static size_t receive_reply(void *owner, uint8_t *data, size_t length)

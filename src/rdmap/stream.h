@@ -177,6 +177,12 @@ static inline void rdmap_pause_transmit(struct rdmap_stream *stream, bool paused
 	stream->tx.paused = paused;
 }
 
+/* Has an initiator send its RTR again, as its next message. The RTR must be a Write. */
+static inline void rdmap_repeat_rtr(struct rdmap_stream *stream)
+{
+	stream->tx.rtr = stream->mode.rtr;
+}
+
 /*
  * Frames FPDUs until @budget bytes are written or nothing can be sent, and returns their size.
  * A budget of 1 gives one FPDU.

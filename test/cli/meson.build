@@ -16,6 +16,8 @@ foreach name : ['commands', 'ping', 'bad_servers', 'bad_clients', 'crowds', 'tra
     env: cli_env, depends: softrnic_cli, suite: 'cli', timeout: 240)
 endforeach
 
+test('cli first fpdu', python, args: files('test_first_fpdu.py'),
+  env: cli_env, depends: softrnic_cli, suite: 'interop', timeout: 240)
 test('cli tshark', files('tshark.sh'),
   env: cli_env, depends: softrnic_cli, suite: 'interop', timeout: 240)
 test('cli siw', files('siw.sh'),

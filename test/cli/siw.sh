@@ -10,8 +10,6 @@ if [[ ${1-} != --inside ]]; then
 fi
 
 pings=5 port=7174
-# siw can miss an FPDU that follows its MPA Reply at once.
-delay=(--first-fpdu-delay 300)
 
 guest_listens() { guest grep -q ":$(printf %04X $port) 00000000:0000 0A" /proc/net/tcp; }
 
@@ -38,8 +36,7 @@ for size in 64 65000; do
 	guest_rping -s -a "$GUEST_IP" &
 	rping=$!
 	await guest_listens
-	"$SOFTRNIC" ping "$GUEST_IP" --port $port --count $pings --size $size "${delay[@]}" \
-		>"$SCRATCH/ours.log"
+	"$SOFTRNIC" ping "$GUEST_IP" --port $port --count $pings --size $size >"$SCRATCH/ours.log"
 	wait $rping || fail "rping -s failed"
 	same_digest "ping against rping -s, $size bytes"
 

@@ -15,8 +15,6 @@ cd "$1" || exit
 # shellcheck source=test/preload/common.sh
 source "$here/common.sh"
 cd "$SCRATCH"
-# siw may never answer an FPDU that follows its Reply at once.
-run+=(--first-fpdu-delay 300)
 
 guest_listens() {
 	[[ $(guest rdma resource show cm_id) == *LISTEN*":$1"* ]]
