@@ -71,6 +71,7 @@ if check_dep.found()
   subdir('test/portmap')
   subdir('test/preload')
   subdir('test/soak')
+  subdir('test/storage')
   subdir('test/trace')
   subdir('conformance/test')
 endif
