@@ -17,7 +17,7 @@ struct rdma_cm_id *new_id(void)
 	if (!channel)
 		channel = rdma_create_event_channel();
 	ok(rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
-	return id;
+	return kept(id);
 }
 
 struct rdma_cm_id *await_cm_event(enum rdma_cm_event_type type)
@@ -27,7 +27,7 @@ struct rdma_cm_id *await_cm_event(enum rdma_cm_event_type type)
 
 	ok(rdma_get_cm_event(channel, &event));
 	ck_assert_str_eq(rdma_event_str(event->event), rdma_event_str(type));
-	id = event->id;
+	id = kept(event->id);
 	ok(rdma_ack_cm_event(event));
 	return id;
 }

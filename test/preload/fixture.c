@@ -10,6 +10,15 @@
 
 struct end a, b;
 
+void *kept(void *object)
+{
+	static void *volatile objects[4096];
+	static size_t count;
+
+	ck_assert_uint_lt(count, sizeof(objects) / sizeof(*objects));
+	return objects[count++] = object;
+}
+
 struct ibv_context *open_context(void)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
@@ -231,6 +240,17 @@ void set_nonblocking(int fd)
 {
 	ok(fcntl(fd, F_SETFL, O_NONBLOCK));
 }
+
+#ifdef ADDRESS_SANITIZER
+const char *__asan_default_options(void); /* NOLINT: the runtime chose the name */
+
+/* Cancellation leaves a stack poisoned, and the runtime trips on that as it frees its signal stack.
+ */
+__attribute__((visibility("default"))) const char *__asan_default_options(void) /* NOLINT */
+{
+	return "use_sigaltstack=0";
+}
+#endif
 
 int main(void)
 {

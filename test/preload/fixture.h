@@ -40,6 +40,8 @@ struct end {
 
 extern struct end a, b;
 
+/* Returns @object, which the test never destroys, and which a leak checker is not to report. */
+void *kept(void *object);
 struct ibv_context *open_context(void);
 /* All but the QP. */
 void open_end(struct end *end, struct ibv_context *context);

@@ -157,6 +157,7 @@ START_TEST(a_refused_qp_takes_its_completions_with_it)
 	struct ibv_cq *cq = ibv_create_cq(a.context, DEPTH, NULL, NULL, 0);
 
 	ok(rdma_listen(listener, 1));
+	kept(active);
 	for (int attempt = 0; attempt < 3; attempt++) {
 		struct ibv_qp_init_attr init = qp_wanted(&a);
 

@@ -208,6 +208,7 @@ END_TEST
 
 START_TEST(the_soft_limit_binds_only_the_program)
 {
+	struct ibv_comp_channel *channel;
 	struct rlimit limit;
 	int lowest;
 
@@ -218,7 +219,8 @@ START_TEST(the_soft_limit_binds_only_the_program)
 		exchange();
 	}
 	ck_assert_int_eq(lowest_free(), lowest);
-	ck_assert_int_lt(ibv_create_comp_channel(a.context)->fd, SOFT_LIMIT);
+	channel = kept(ibv_create_comp_channel(a.context));
+	ck_assert_int_lt(channel->fd, SOFT_LIMIT);
 	ok(getrlimit(RLIMIT_NOFILE, &limit));
 	ck_assert(limit.rlim_cur == SOFT_LIMIT && limit.rlim_max == HARD_LIMIT);
 
@@ -228,6 +230,8 @@ START_TEST(the_soft_limit_binds_only_the_program)
 	ck_assert_int_eq(errno, EMFILE);
 	renew_qps();
 	exchange();
+	/* A leak checker needs descriptors as the process ends. */
+	closefrom(channel->fd + 1);
 }
 END_TEST
 
@@ -365,7 +369,7 @@ START_TEST(each_cm_event_gives_a_wake_up)
 
 	for (int i = 0; i < 3; i++) {
 		ok(rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
-		ok(rdma_resolve_addr(id, NULL, (struct sockaddr *)&to, 1000));
+		ok(rdma_resolve_addr(kept(id), NULL, (struct sockaddr *)&to, 1000));
 	}
 	for (int i = 0; i < 3; i++) {
 		ck_assert(wakes(_i, set, channel->fd));

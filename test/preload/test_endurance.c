@@ -134,7 +134,7 @@ START_TEST(bound_initiators_use_their_ports_again)
 	struct rdma_cm_id *listener;
 	int used = 0;
 
-	ok(rdma_create_id(rdma_create_event_channel(), &listener, NULL, RDMA_PS_TCP));
+	ok(rdma_create_id(kept(rdma_create_event_channel()), &listener, NULL, RDMA_PS_TCP));
 	ok(rdma_bind_addr(listener, (struct sockaddr *)&any_port));
 	ok(rdma_listen(listener, 1));
 	open_end(&a, listener->verbs);
@@ -145,6 +145,8 @@ START_TEST(bound_initiators_use_their_ports_again)
 		ports[port] = true;
 	}
 	ck_assert_int_lt(used, 4 * CYCLES);
+	rdma_destroy_event_channel(channel);
+	ok(rdma_destroy_id(listener));
 }
 END_TEST
 

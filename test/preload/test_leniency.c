@@ -141,20 +141,20 @@ START_TEST(a_region_reaches_beyond_its_file)
 {
 	bool strict = begin(_i);
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
-	struct ibv_pd *pd = ibv_alloc_pd(open_context());
+	struct ibv_pd *pd = kept(ibv_alloc_pd(open_context()));
 	char *memory = mmap(NULL, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int file = memfd_create("short", 0);
 
 	ok(ftruncate(file, 1));
 	ck_assert_ptr_eq(mmap(memory, 2 * page, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0),
 			 memory);
-	ck_assert_ptr_nonnull(ibv_reg_mr(pd, memory, page, 0));
+	ck_assert_ptr_nonnull(kept(ibv_reg_mr(pd, memory, page, 0)));
 	expect_no_warning();
 	for (size_t pages = 2; pages <= 3; pages++) {
 		if (strict)
 			fails_with(!ibv_reg_mr(pd, memory, pages * page, 0), EFAULT);
 		else
-			ck_assert_ptr_nonnull(ibv_reg_mr(pd, memory, pages * page, 0));
+			ck_assert_ptr_nonnull(kept(ibv_reg_mr(pd, memory, pages * page, 0)));
 	}
 	expect_warning("beyond the end of a mapped file");
 }
@@ -179,8 +179,11 @@ START_TEST(more_requests_come_than_the_backlog)
 		ok(ibv_poll_cq(a.cq, 1, &(struct ibv_wc){ 0 }));
 	if (strict)
 		ck_assert_ptr_eq(await_cm_event(RDMA_CM_EVENT_REJECTED), second);
-	for (int i = 0; i < (strict ? 1 : 2); i++)
-		ok(rdma_get_cm_event(own, &event) || rdma_ack_cm_event(event));
+	for (int i = 0; i < (strict ? 1 : 2); i++) {
+		ok(rdma_get_cm_event(own, &event));
+		kept(event->id);
+		ok(rdma_ack_cm_event(event));
+	}
 	ck_assert(!readable(own->fd));
 }
 
@@ -224,7 +227,7 @@ START_TEST(an_id_on_the_wildcard_has_no_device)
 	if (strict) {
 		ck_assert(!id->verbs && !id->pd && !id->port_num);
 	} else {
-		ck_assert(id->pd && ibv_alloc_pd(id->verbs));
+		ck_assert(id->pd && kept(ibv_alloc_pd(id->verbs)));
 		expect_warning("id->verbs and id->pd are NULL");
 	}
 }
@@ -235,7 +238,7 @@ START_TEST(a_device_from_elsewhere_draws_no_warning)
 	wildcard_id();
 	join_by_cm();
 	wildcard_id();
-	ck_assert_ptr_nonnull(ibv_alloc_pd(a.context));
+	ck_assert_ptr_nonnull(kept(ibv_alloc_pd(a.context)));
 	expect_no_warning();
 }
 
@@ -244,7 +247,7 @@ START_TEST(the_gid_has_a_type)
 	bool strict = begin(_i);
 	struct ibv_gid_entry entry;
 
-	ok(ibv_query_gid_ex(open_context(), 1, 0, &entry, 0));
+	ok(ibv_query_gid_ex(kept(open_context()), 1, 0, &entry, 0));
 	ck_assert_uint_eq(entry.gid_type, strict ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2);
 }
 

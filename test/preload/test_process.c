@@ -186,6 +186,7 @@ START_TEST(a_signal_interrupts_a_wait)
 	fails_with(ibv_get_async_event(a.context, &async) == -1, EINTR);
 	fails_with(rdma_get_cm_event(channel, &event) == -1, EINTR);
 	ok(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL));
+	rdma_destroy_event_channel(channel);
 }
 
 static void *flush_after_alarms(void *unused)

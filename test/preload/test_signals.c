@@ -125,12 +125,6 @@ static int query(void)
 	return ibv_query_qp(a.qp, &attr, IBV_QP_STATE, &init);
 }
 
-static void *query_on_thread(void *unused)
-{
-	outcome = query();
-	return NULL;
-}
-
 static struct {
 	siginfo_t info;
 	sigset_t mask;
@@ -227,6 +221,12 @@ START_TEST(the_program_reads_back_its_own_actions)
 }
 
 #ifndef THREAD_SANITIZER /* It allows no new thread in the child of a process that has several. */
+static void *query_on_thread(void *unused)
+{
+	outcome = query();
+	return NULL;
+}
+
 static void fork_and_reap(void)
 {
 	pid_t child = fork();

@@ -11,8 +11,11 @@
 
 #include "host.h"
 
-/* ThreadSanitizer has a thread of its own that never ends, and cannot follow every cancellation. */
-#ifndef THREAD_SANITIZER
+/*
+ * ThreadSanitizer has a thread of its own that never ends, and AddressSanitizer takes what only the
+ * main thread knew for leaked. Neither can follow every cancellation.
+ */
+#if !defined(THREAD_SANITIZER) && !defined(ADDRESS_SANITIZER)
 static int output;
 static pthread_t main_thread;
 
@@ -202,7 +205,7 @@ TCase *thread_tests(void)
 {
 	TCase *tests = tcase_create("threads");
 
-#ifndef THREAD_SANITIZER
+#if !defined(THREAD_SANITIZER) && !defined(ADDRESS_SANITIZER)
 	tcase_add_loop_test(tests, the_process_ends_with_its_last_thread, 0, ENDINGS);
 	tcase_add_loop_test(tests, a_cancelled_thread_leaves_no_lock_held, 0, 2);
 #endif
