@@ -46,8 +46,7 @@ struct id_addresses {
 	uint32_t local_candidates; /* a bit for each that is an address of this host's */
 };
 
-/* Returns the real port of the end that has @address, and has @moved_to another unless that is 0.
- */
+/* Returns the real port of the end at @address. @moved_to is 0 unless it has moved. */
 static inline uint16_t id_tcp_port(const union os_address *address, uint16_t moved_to)
 {
 	return moved_to ? moved_to : os_address_port(address);

@@ -24,8 +24,7 @@ static void report_ending(struct rnic_id *id, int status, const char *why, bool 
 	snprintf(id->ending, sizeof(id->ending), "%s", why);
 	id->status = status;
 	id->phase = ID_CLOSED;
-	/* An id that still has its socket has not dialled, and keeps its number for a new attempt.
-	 */
+	/* An id that still has its socket has not dialled, and keeps its number. */
 	if (id->addresses.socket < 0)
 		port_space_release(id);
 	id_log(id, qp, in_error ? RNIC_LOG_WARNING : level);

@@ -52,7 +52,7 @@ static void query_ended(void *owner, enum portmap_outcome outcome, uint16_t port
 	note_port(&id->addresses, port);
 	/* The wait counts against "connect-retry", which would otherwise last far too long. */
 	if (outcome == PORTMAP_SILENT)
-		id->handshake.retry_waited_ms += PORTMAP_PATIENCE_MS;
+		id->handshake.retry_waited_ms += id->settings.port_mapper_wait;
 	initiator_dial_found_port(id);
 }
 
@@ -62,6 +62,7 @@ int port_lookup_ask(struct rnic_id *id)
 	struct portmap_question question = {
 		.listener = addresses->peer,
 		.dialler = addresses->bound,
+		.patience = id->settings.port_mapper_wait * OS_MS,
 		.ended = query_ended,
 		.owner = id,
 	};

@@ -203,8 +203,7 @@ static int listen_or_move(struct rnic_id *id, struct listener_port *port)
 	int err;
 
 	id_share_port(id);
-	/* An id that asked for any port has kept it so far, because it might have been a dialler.
-	 */
+	/* An id that asked for any port has not left it yet, since it might have dialled. */
 	if (!may_move || addresses->moved_to || !id->settings.leave_tcp_port) {
 		/* A TCP server may have shared the port since the id was bound. */
 		err = os_socket_listen(addresses->socket);

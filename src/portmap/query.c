@@ -8,7 +8,10 @@
 #include "os/random.h"
 #include "portmap/endpoint.h"
 
-#define REPEAT_INTERVAL (30 * OS_MS)
+/* The first repeats are quick, and each goes to another of the processes that share a host. */
+#define QUICK_REPEATS 7
+#define QUICK_INTERVAL (30 * OS_MS)
+#define SLOW_INTERVAL (250 * OS_MS)
 #define SILENCE_REMEMBERED (60 * OS_SECOND)
 /* After a short burst, Linux sends a host only one ICMP error a second. */
 #define UNREACHABLE_REMEMBERED OS_SECOND
@@ -19,6 +22,7 @@ struct portmap_query {
 	struct io_datagram_socket socket;
 	struct io_timer timer;
 	uint64_t deadline;
+	uint32_t repeats;
 };
 
 static union os_address mapper_of(const struct portmap_question *question)
@@ -53,20 +57,25 @@ static void end(struct portmap_query *query, enum portmap_outcome outcome, uint1
 	question.ended(question.owner, outcome, port);
 }
 
+static void await_answer(struct portmap_query *query, uint64_t now)
+{
+	uint64_t interval = query->repeats < QUICK_REPEATS ? QUICK_INTERVAL : SLOW_INTERVAL;
+
+	io_timer_start(query->socket.loop, &query->timer, min(interval, query->deadline - now));
+}
+
 static void repeat(struct io_timer *timer)
 {
 	struct portmap_query *query = container_of(timer, struct portmap_query, timer);
 	uint64_t now = os_now();
 
-	/* Each count takes the Request to another of the softrnic processes that share a host. */
-	query->request.time++;
+	query->request.time = (uint8_t)(query->repeats++ % QUICK_REPEATS + 1);
 	if (now >= query->deadline)
 		end(query, PORTMAP_SILENT, query->request.listener.port);
 	else if (send_message(query, &query->request) == -ECONNREFUSED)
 		end(query, PORTMAP_UNREACHABLE, query->request.listener.port);
 	else
-		io_timer_start(query->socket.loop, timer,
-			       min(REPEAT_INTERVAL, query->deadline - now));
+		await_answer(query, now);
 }
 
 /* The socket is connected, so the system has checked where the datagram came from. */
@@ -111,6 +120,7 @@ int portmap_ask(struct portmap *portmap, const struct portmap_question *question
 {
 	struct portmap_query *made = calloc(1, sizeof(*made));
 	union os_address mapper = mapper_of(question);
+	uint64_t now = os_now();
 	int err;
 
 	if (!made)
@@ -128,8 +138,8 @@ int portmap_ask(struct portmap *portmap, const struct portmap_question *question
 		portmap_cancel(made);
 		return err;
 	}
-	made->deadline = os_now() + PORTMAP_PATIENCE_MS * OS_MS;
-	io_timer_start(portmap->loop, &made->timer, REPEAT_INTERVAL);
+	made->deadline = now + question->patience;
+	await_answer(made, now);
 	*query = made;
 	return 0;
 }

@@ -5,9 +5,6 @@
 
 #include "portmap/portmap.h"
 
-/* A query ends within this time. */
-#define PORTMAP_PATIENCE_MS 225
-
 enum portmap_outcome {
 	PORTMAP_ANSWERED,
 	PORTMAP_UNREACHABLE, /* ICMP has said that the host has no mapper. */
@@ -20,6 +17,7 @@ struct portmap_question {
 	union os_address listener;
 	union os_address dialler; /* Its host may be a wildcard, and its port 0. */
 	uint16_t real_dialler_port;
+	uint64_t patience; /* The query ends within this time. */
 	/* The query is gone when this is called. @port is the nominal one unless it has moved. */
 	void (*ended)(void *owner, enum portmap_outcome outcome, uint16_t port);
 	void *owner;

@@ -51,7 +51,7 @@ static uint32_t slot_of(const union os_address *address, bool ipv6_only)
 
 static uint64_t mark_of(uint16_t port, enum portmap_use use, uint32_t slot, uint16_t other_port)
 {
-	return (uint64_t)port << PORT_SHIFT | (uint64_t)use << USE_SHIFT |
+	return (uint64_t)port << PORT_SHIFT | use * (UINT64_C(1) << USE_SHIFT) |
 	       (uint64_t)slot << SLOT_SHIFT | other_port;
 }
 

@@ -27,6 +27,7 @@ struct connection_settings {
 	uint32_t send_first;
 	uint32_t startup_timeout;
 	uint32_t connect_retry;
+	uint32_t port_mapper_wait;
 	uint32_t linger;
 	uint32_t peer_timeout;
 	uint32_t max_pending;

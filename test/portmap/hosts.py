@@ -97,6 +97,8 @@ class TwoHosts(CommandTest):
 def main(*programs):
     """Runs the tests where they may make namespaces, or skips them."""
     os.environ["PATH"] += ":/usr/sbin:/sbin"
+    # A busy machine must not turn an answer into silence.
+    os.environ["SOFTRNIC_PORT_MAPPER_WAIT"] = str(2000 * PATIENCE)
     isolate = ["unshare", "--net"] + ["--map-root-user"] * bool(os.geteuid())
     missing = [name for name in ("ip", "unshare", *programs) if not shutil.which(name)]
     if missing:

@@ -316,13 +316,11 @@ TEST(a_stopped_owner_delays_no_one_and_a_dead_one_frees_its_number)
 	client = dial(open_end(.options = "startup-timeout=50"), "127.0.0.1", PORT);
 	expect_event(client->channel, RNIC_EVENT_CONNECT_ERROR, -ETIMEDOUT);
 	expect(kill(owner, SIGKILL) == 0 && waitpid(owner, &status, 0) == owner);
-	expect_connected(dial(open_end(), "127.0.0.1", PORT), listen_at(end, "127.0.0.1", PORT),
-			 PORT);
+	listen_at(end, "127.0.0.1", PORT);
+	expect_connected(dial(open_end(), "127.0.0.1", PORT), end, PORT);
 }
 
-/* ThreadSanitizer cannot follow a child of a process that has threads. */
-#ifndef THREAD_SANITIZER
-/* The second row's parent exits without a word, as a daemon's does. */
+/* The child destroys its copy of the id in the first row, and keeps it in the second. */
 TEST_ROWS(a_forked_child_neither_frees_nor_keeps_a_number, 2)
 {
 	int alive[2], ready[2];
@@ -345,7 +343,6 @@ TEST_ROWS(a_forked_child_neither_frees_nor_keeps_a_number, 2)
 	ok(bind_listener(end, "127.0.0.1", PORT, 0));
 	close(alive[1]);
 }
-#endif
 
 TEST(the_udp_port_is_held_only_while_an_id_listens)
 {

@@ -136,19 +136,18 @@ class Dialler(hosts.TwoHosts):
         self.expect_call(self.moved)
 
     def test_silence_is_remembered_until_the_nominal_port_refuses(self):
-        self.dial()
+        self.dial(SOFTRNIC_PORT_MAPPER_WAIT="")
         self.expect_call(self.nominal)
-        # The Requests are 30 ms apart, so their number bounds the wait.
+        # The eighth Request goes at 210 ms, and a ninth would go at 460.
         self.assertIn(len(self.drain()), range(1, 9))
         self.dial()
         self.expect_call(self.nominal)
         self.assertEqual(self.drain(), [])
 
         self.nominal.close()
-        self.nominal = self.moved
         self.dial()
-        self.send(self.take().answer(ACCEPT, listener_port=self.moved_port))
-        self.expect_call(self.moved)
+        self.assertEqual(self.take().listener_port, PORT)
+        self.assertRegex(self.dialler.stdout.readline(), "Connection refused")
 
     def test_a_host_with_no_mapper_is_asked_once(self):
         self.mapper.close()

@@ -148,7 +148,7 @@ class Responder(hosts.TwoHosts):
         moved = self.serve_moved(port=PORT + 1)
         self.asker.sendto(b"yours", (self.link.far, UDP_PORT))
         self.assertEqual(iwpmd.recv(100), b"yours")
-        self.ping(server)
+        self.ping(server, "--port-mapper-wait", 1)
         self.assertNotIn("cannot answer", server.log())
         self.assertRegex(moved.log(), "cannot answer on UDP port 3935 .* has moved")
 
