@@ -16,3 +16,5 @@ endforeach
 
 test('portmap programs', python, args: [files('test_programs.py'), '-v'],
   env: portmap_env, depends: softrnic_cli, suite: 'interop', timeout: 240)
+test('portmap iwpmd', files('iwpmd.sh'),
+  env: cli_env, depends: softrnic_cli, suite: 'interop', timeout: 900, is_parallel: false)
