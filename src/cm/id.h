@@ -123,7 +123,8 @@ static inline bool id_blocks(const struct rnic_id *id)
 
 static inline bool id_wait(struct rnic_id *id, uint64_t deadline, bool (*done)(void *id))
 {
-	return io_loop_wait(&id->device->loop, &id->own_channel.raised, deadline, done, id);
+	return io_loop_wait_for_handshake(&id->device->loop, &id->own_channel.raised, deadline,
+					  done, id);
 }
 
 /* id.c */

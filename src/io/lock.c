@@ -38,6 +38,7 @@ void io_lock_init(struct io_lock *lock)
 {
 	os_mutex_init(&lock->mutex);
 	os_mutex_init(&lock->next_in_line);
+	lock->to_wake = NULL;
 	atomic_init(&lock->waiters, 0);
 	atomic_init(&lock->holder, NULL);
 }
@@ -93,10 +94,25 @@ void io_lock_take(struct io_lock *lock)
 
 void io_lock_release(struct io_lock *lock)
 {
+	struct os_condition *to_wake = lock->to_wake;
+
 	ASSERT(io_lock_held(lock));
 	record_holder(lock, NULL);
+	lock->to_wake = NULL;
 	os_mutex_unlock(&lock->mutex);
+	if (to_wake)
+		os_condition_wake(to_wake);
 	leave();
+}
+
+/* A thread that was woken at once would only go back to sleep on the lock. */
+void io_lock_broadcast(struct io_lock *lock, struct os_condition *condition)
+{
+	if (!os_condition_broadcast(condition))
+		return;
+	if (lock->to_wake)
+		os_condition_wake(lock->to_wake);
+	lock->to_wake = condition;
 }
 
 struct wait {

@@ -17,6 +17,7 @@ struct io_lock {
 	struct os_mutex mutex;
 	struct os_mutex next_in_line; /* The waiter whose turn is next holds this. */
 	atomic_uint waiters;
+	struct os_condition *to_wake; /* Its sleepers are woken as the lock is released. */
 	_Atomic(const void *) holder; /* Only a build with assertions records the holder. */
 };
 
@@ -43,6 +44,8 @@ void io_lock_release(struct io_lock *lock);
  * @deadline has come.
  */
 bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint64_t deadline);
+/* Ends the waits on @condition, by the time that the caller releases the lock. */
+void io_lock_broadcast(struct io_lock *lock, struct os_condition *condition);
 
 /* Returns whether the calling thread is taking, holding or releasing any lock of this kind. */
 bool io_lock_entered(void);

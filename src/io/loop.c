@@ -164,5 +164,5 @@ void io_loop_flush(struct io_loop *loop)
 void io_loop_wake(struct io_loop *loop, struct os_condition *condition)
 {
 	io_loop_assert_locked(loop);
-	os_condition_broadcast(condition);
+	io_lock_broadcast(&loop->lock, condition);
 }

@@ -145,6 +145,9 @@ static inline void io_loop_note_received(struct io_loop *loop, bool one_sided, b
  */
 bool io_loop_wait(struct io_loop *loop, struct os_condition *condition, uint64_t deadline,
 		  bool (*done)(void *subject), void *subject);
+/* Does the same for a step of connecting or disconnecting, for which it polls longer. */
+bool io_loop_wait_for_handshake(struct io_loop *loop, struct os_condition *condition,
+				uint64_t deadline, bool (*done)(void *subject), void *subject);
 /* Wakes the threads that wait on @condition. */
 void io_loop_wake(struct io_loop *loop, struct os_condition *condition);
 

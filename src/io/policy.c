@@ -22,6 +22,8 @@
 #define IDLE_POLLS_TO_YIELD 128
 /* It costs about this much to sleep, and to be woken by way of the loop's thread. */
 #define WAIT_SPIN_TIME (60 * MICROSECOND)
+/* A handshake on one host takes two round trips, and the opening of a socket at each end. */
+#define HANDSHAKE_SPIN_TIME (250 * MICROSECOND)
 
 #define TRANSFERS_TO_BE_ALONE 32
 /* With so many pipes ready at once, their owners are unlikely to be in the cache. */
@@ -104,6 +106,11 @@ bool io_policy_should_yield(const struct io_policy *policy)
 uint64_t io_policy_spin_deadline(uint64_t now, uint64_t deadline)
 {
 	return min(deadline, now + WAIT_SPIN_TIME);
+}
+
+uint64_t io_policy_handshake_spin_deadline(uint64_t now, uint64_t deadline)
+{
+	return min(deadline, now + HANDSHAKE_SPIN_TIME);
 }
 
 void io_policy_count_transfer(struct io_policy *policy, struct io_pipe *pipe)

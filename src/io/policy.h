@@ -79,6 +79,8 @@ bool io_policy_asks_poller(const struct io_policy *policy, bool writers_wait);
 bool io_policy_should_yield(const struct io_policy *policy);
 /* Returns the time until which a call that blocks until @deadline polls before it sleeps. */
 uint64_t io_policy_spin_deadline(uint64_t now, uint64_t deadline);
+/* Returns the same for a call that waits for a step of connecting. */
+uint64_t io_policy_handshake_spin_deadline(uint64_t now, uint64_t deadline);
 
 /* Sharing the loop. A pipe that is alone gets larger turns, and no pipe can starve the others. */
 

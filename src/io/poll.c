@@ -139,3 +139,14 @@ bool io_loop_wait(struct io_loop *loop, struct os_condition *condition, uint64_t
 		continue;
 	return done(subject);
 }
+
+bool io_loop_wait_for_handshake(struct io_loop *loop, struct os_condition *condition,
+				uint64_t deadline, bool (*done)(void *subject), void *subject)
+{
+	io_loop_flush(loop);
+	if (!done(subject))
+		spin_until(loop, io_policy_handshake_spin_deadline(os_now(), deadline), done,
+			   subject);
+	/* A program that has connected soon calls again, so the busy poll is left to its review. */
+	return done(subject) || io_loop_wait(loop, condition, deadline, done, subject);
+}

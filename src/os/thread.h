@@ -24,8 +24,10 @@ void os_mutex_unlock(struct os_mutex *mutex);
  * guards it. A sleeper holds nothing of it, so a signal handler may use it or leave the sleep.
  */
 void os_condition_init(struct os_condition *condition);
-/* Wakes every thread that waits on @condition. The caller holds the lock. */
-void os_condition_broadcast(struct os_condition *condition);
+/* Ends the waits for which there are tickets, and returns whether a thread needs waking. */
+bool os_condition_broadcast(struct os_condition *condition);
+/* Wakes those threads. It needs no lock, and the condition may have been freed meanwhile. */
+void os_condition_wake(struct os_condition *condition);
 /* Returns a ticket for os_condition_wait(). The caller holds the lock. */
 uint32_t os_condition_prepare(struct os_condition *condition);
 /*

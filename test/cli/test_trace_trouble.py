@@ -41,7 +41,7 @@ class TraceTrouble(CommandTest):
         for command in (["info"], ["serve", "--port", 0],
                         ["ping", "127.0.0.1", "--port", self.serve().port]):
             with self.subTest(command[0]):
-                done = with_file_limit(0, *command, "--trace", self.path)
+                done = with_file_limit(1, *command, "--trace", self.path)
                 self.assertEqual(done.returncode, 1)
                 self.assertRegex(done.stderr, "cannot trace to .*File too large")
 

@@ -130,6 +130,8 @@ TEST(waits_are_bounded)
 {
 	expect_eq(io_policy_spin_deadline(START, OS_NEVER), START + 60 * OS_US);
 	expect_eq(io_policy_spin_deadline(START, START + 5), START + 5);
+	expect_eq(io_policy_handshake_spin_deadline(START, OS_NEVER), START + 250 * OS_US);
+	expect_eq(io_policy_handshake_spin_deadline(START, START + 5), START + 5);
 	expect_eq(io_policy_review_interval(), OS_MS);
 	expect_eq(io_policy_defer_time(), 250 * OS_US);
 }

@@ -306,7 +306,10 @@ TCase *signal_tests(void)
 	tcase_add_loop_test(tests, stopping_and_continuing_interrupts_nothing, 0, BLOCKING_CALLS);
 	tcase_add_loop_test(tests, a_handler_may_jump_out_of_a_wait, 0, BLOCKING_CALLS);
 	tcase_add_loop_test(tests, a_handler_waits_for_the_end_of_the_call, 0, COUNT(flag_sets));
-	tcase_add_loop_test(tests, so_does_one_that_is_set_with_signal, 0, 3);
+	tcase_add_loop_test(tests, so_does_one_that_is_set_with_signal, 0, 2);
+#ifndef THREAD_SANITIZER /* It keeps its own table of handlers, which sysv_signal() passes by. */
+	tcase_add_loop_test(tests, so_does_one_that_is_set_with_signal, 2, 3);
+#endif
 	tcase_add_loop_test(tests, the_program_reads_back_its_own_actions, 0, COUNT(flag_sets));
 #ifndef THREAD_SANITIZER
 	tcase_add_test(tests, a_handler_may_join_fork_and_clean_up_at_any_moment);

@@ -61,12 +61,18 @@ void os_condition_init(struct os_condition *condition)
 	*condition = (struct os_condition){ 0 };
 }
 
-void os_condition_broadcast(struct os_condition *condition)
+bool os_condition_broadcast(struct os_condition *condition)
 {
 	if (!condition->has_sleepers)
-		return;
+		return false;
 	condition->has_sleepers = false;
 	condition->broadcasts++;
+	return true;
+}
+
+/* A futex is only an address, and every waiter on one must allow for a wake-up with no cause. */
+void os_condition_wake(struct os_condition *condition)
+{
 	syscall(SYS_futex, &condition->broadcasts, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
