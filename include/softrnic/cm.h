@@ -191,7 +191,7 @@ RNIC_API int rnic_await_disconnect(struct rnic_id *id, int timeout_ms);
 
 /* Gives its addresses, the peer's private data, and what was negotiated. */
 RNIC_API int rnic_query_id(struct rnic_id *id, struct rnic_id_attr *attr);
-/* Its local TCP port, in host order; 0 until that is known. */
+/* Its local port, in host order; 0 until that is known. TCP's differs if the id has moved. */
 RNIC_API uint16_t rnic_id_port(struct rnic_id *id);
 
 /*

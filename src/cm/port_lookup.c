@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * An initiator learns its peer's real port before it dials, so that no MPA Request reaches a TCP
- * server that merely has the number. The registry knows this host's, and other hosts are asked.
+ * An initiator learns its peer's real port before it dials, so that a listener that has moved is
+ * not mistaken for the TCP server that has its number. The registry knows this host's listeners,
+ * and other hosts are asked. If none is found, the nominal port is dialled, whoever has it.
  */
 #include "cm/id.h"
 #include "portmap/query.h"
