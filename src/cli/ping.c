@@ -78,6 +78,15 @@ static int report_lost_connection(struct ping *ping)
 	return CLI_FAILED;
 }
 
+static int report_silence(const struct ping *ping)
+{
+	cli_fail("ping %" PRIu64 " was not answered in %" PRIu64 " ms", ping->end.pings + 1,
+		 ping->timeout_ms);
+	if (!ping->end.pings)
+		cli_fail("if the server runs on Linux's siw, try --first-fpdu-delay 300");
+	return CLI_FAILED;
+}
+
 /* Waits until our Send has completed and the server's has arrived. */
 static int await_answer(struct ping *ping)
 {
@@ -98,8 +107,7 @@ static int await_answer(struct ping *ping)
 		else if (process_stopping())
 			deadline = 0; /* wait one more slice, to finish this ping */
 		else if (process_now_ms() >= deadline)
-			return cli_fail("ping %" PRIu64 " was not answered in %" PRIu64 " ms",
-					ping->end.pings + 1, ping->timeout_ms);
+			return report_silence(ping);
 	}
 	return rping_post_recv(&ping->end) ? cli_fail("%s", rnic_last_error()) : CLI_OK;
 }
@@ -202,7 +210,7 @@ static int ping_server(struct ping *ping)
 static void parse(struct ping *ping, int argc, char **argv)
 {
 	const struct cli_flag flags[] = {
-		{ "port", 'p', "N", "the server's TCP port (default 7174)", .number = &ping->port,
+		{ "port", 'p', "N", "the server's port (default 7174)", .number = &ping->port,
 		  .least = 1, .most = UINT16_MAX },
 		{ "count", 'c', "N", "how many pings; 0 means until interrupted (default 10)",
 		  .number = &ping->count, .most = UINT64_MAX },

@@ -37,6 +37,7 @@ static void establish(struct connection *connection)
 	connection->was_established = true;
 	/* The stream now knows which RTR the peer chose. */
 	connection->mode = connection->qp->stream.mode;
+	first_fpdu_established(connection);
 	connection->owner->established(connection);
 }
 

@@ -51,13 +51,14 @@ struct connection {
 	bool acked;
 	bool is_loop; /* its pipe leads back to itself */
 	bool was_established;
-	bool closed_here; /* this end began the orderly close */
+	bool may_hide_siw; /* our Request gave Linux's siw no way to show itself */
+	bool closed_here;  /* this end began the orderly close */
 	/* The pipe's input has ended in this way. */
 	int input_error;
 	bool input_cut; /* it ended within an FPDU */
 
 	struct io_timer rtr_timer;	  /* limits the wait for the peer's RTR */
-	struct io_timer first_fpdu_timer; /* when this expires, our first FPDU may go */
+	struct io_timer first_fpdu_timer; /* times each step of first_fpdu.c */
 	struct late_recv late_recv;
 	struct injection injection;
 };
@@ -110,10 +111,12 @@ void closing_after_input(struct connection *connection);
 void first_fpdu_start(struct connection *connection);
 /*
  * An initiator calls this right after connection_start(), with the RTRs (enum mpa_rtr) of its
- * Request and of the Reply. It changes nothing unless they suggest that @peer is Linux's siw.
+ * Request and of the Reply. It sends nothing more unless they suggest that @peer is Linux's siw.
  */
 void first_fpdu_allow_for_siw(struct connection *connection, uint8_t offered, uint8_t accepted,
 			      const union os_address *peer);
+/* Watches for a first request that goes unanswered, if the peer may be siw unrecognised. */
+void first_fpdu_established(struct connection *connection);
 
 /* late_recv.c */
 

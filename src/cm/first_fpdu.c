@@ -6,13 +6,15 @@
  * between stay unread until more arrive, and siw says nothing either way. So an initiator whose
  * peer may be siw pauses for longer than that gap usually is. If the peer then stays silent, the
  * initiator sends its RTR once more: a zero-length Write has no effect (RFC 5041 5.2), but its
- * arrival makes siw read all that is waiting.
+ * arrival makes siw read all that is waiting. If the Request gives siw no way to show itself, a
+ * silent peer gets nothing, and the log names the setting that helps.
  */
 #include "cm/connection.h"
 
 #define SIW_PAUSE_MS 20
 /* This is long enough to be rare, and shorter than the 1 s that libiscsi waits for an answer. */
 #define SIW_SILENCE_MS 500
+#define HINT_AFTER_MS 2000
 
 static struct connection *connection_of(struct io_timer *timer)
 {
@@ -73,11 +75,29 @@ static void end_pause_for_siw(struct io_timer *timer)
 	io_pipe_want_write(connection->pipe);
 }
 
-/* Of the RTRs that it is offered, siw accepts only one, and prefers a Write. */
-static bool may_be_siw(uint8_t offered, uint8_t accepted, const union os_address *peer)
+static void hint_if_unanswered(struct io_timer *timer)
 {
-	return accepted == MPA_RTR_WRITE && offered & MPA_RTR_WRITE && offered & MPA_RTR_READ &&
-	       !os_address_is_loopback(peer);
+	struct connection *connection = connection_of(timer);
+	struct rnic_device *device = connection->qp->device;
+	const struct rnic_qp_counters *counters = &connection->qp->stream.counters;
+	const struct rnic_traffic *sent = &counters->sent;
+	/* Neither an RTR nor a Write calls for an answer. */
+	bool has_asked = sent->fpdus > (connection->mode.rtr ? 1 : 0) &&
+			 (sent->sends || sent->read_requests || sent->atomic_requests);
+
+	if (!has_asked || counters->received.fpdus || device->siw_hint_given)
+		return;
+	device->siw_hint_given = true;
+	device_log(device, RNIC_LOG_WARNING,
+		   "QP %u has had no answer to its first request: if the peer is Linux's siw, "
+		   "add --first-fpdu-delay 300",
+		   connection->qp->attr.qp_num);
+}
+
+void first_fpdu_established(struct connection *connection)
+{
+	if (connection->may_hide_siw)
+		start_timer(connection, HINT_AFTER_MS, hint_if_unanswered);
 }
 
 void first_fpdu_allow_for_siw(struct connection *connection, uint8_t offered, uint8_t accepted,
@@ -85,8 +105,13 @@ void first_fpdu_allow_for_siw(struct connection *connection, uint8_t offered, ui
 {
 	uint32_t delay = connection->settings->first_fpdu_delay;
 
-	if (!may_be_siw(offered, accepted, peer))
+	if (os_address_is_loopback(peer))
 		return;
-	rdmap_pause_transmit(&connection->qp->stream, true);
-	start_timer(connection, delay ? delay : SIW_PAUSE_MS, end_pause_for_siw);
+	/* siw shows itself by taking only the Write when it is offered a Read as well. */
+	if (!(offered & MPA_RTR_WRITE && offered & MPA_RTR_READ)) {
+		connection->may_hide_siw = !delay;
+	} else if (accepted == MPA_RTR_WRITE) {
+		rdmap_pause_transmit(&connection->qp->stream, true);
+		start_timer(connection, delay ? delay : SIW_PAUSE_MS, end_pause_for_siw);
+	}
 }

@@ -109,7 +109,8 @@ static void enter_full_operation(struct rnic_id *id)
 	else if (!reserved)
 		rdmap_abort(stream, RDMAP_MPA_CAUSE(MPA_ERR_LOCAL), "out of memory");
 	else
-		first_fpdu_allow_for_siw(&id->connection, id->handshake.offer.rtr,
+		first_fpdu_allow_for_siw(&id->connection,
+					 mpa_make_request(&id->handshake.offer).rtr,
 					 id->handshake.peer_frame.rtr, &id->addresses.peer);
 }
 

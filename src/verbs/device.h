@@ -51,6 +51,7 @@ struct rnic_device {
 
 	uint32_t problems_reported; /* a bit for each enum portability_problem */
 	bool limit_reported;	    /* the log has said that descriptors have run out */
+	bool siw_hint_given;	    /* the log has advised "first-fpdu-delay" */
 	struct faults faults;
 
 	struct trace *trace;

@@ -76,7 +76,7 @@ class Servers(CommandTest):
 
     def test_it_stalls_in_a_ping(self):
         self.ping("--timeout", 200).handshake()
-        self.assert_fails("ping 1 was not answered in 200 ms")
+        self.assert_fails("ping 1 was not answered in 200 ms\n.*siw.*--first-fpdu-delay 300")
 
     def test_it_closes_in_a_ping(self):
         server = self.ping("--size", 100).handshake()

@@ -27,12 +27,16 @@ class FirstFpdu(CommandTest):
         """Answers a ping's Request. Returns the peer, and a time just before its Reply."""
         with socket.create_server((host, 0)) as listener:
             listener.settimeout(PATIENCE)
-            self.start("ping", host, "--port", listener.getsockname()[1], *flags)
+            self.ping = self.start("ping", host, "--port", listener.getsockname()[1], *flags)
             peer = Peer(listener.accept()[0])
         self.addCleanup(peer.sock.close)
         peer.read_startup(REQUEST)
         replied = time.monotonic()
-        peer.sock.sendall(REPLY + struct.pack(">BBHHH", CRC | 0x10, 2, 4, rtr[0] | 1, rtr[1] | 1))
+        if rtr:
+            peer.sock.sendall(
+                REPLY + struct.pack(">BBHHH", CRC | 0x10, 2, 4, rtr[0] | 1, rtr[1] | 1))
+        else:
+            peer.send_startup(REPLY)
         return peer, replied
 
     def assert_nothing_follows(self, *peers):
@@ -70,6 +74,20 @@ class FirstFpdu(CommandTest):
             peer.read_segment()
             peers.append(peer)
         self.assert_nothing_follows(*peers)
+
+    def test_a_silent_peer_that_may_be_an_unrecognised_siw_draws_a_hint(self):
+        old = ("--mpa-rev", 1)
+        ways = ((True, ELSEWHERE, None, old), (True, ELSEWHERE, WRITE_RTR, ("--rtr", "write")),
+                (False, "127.0.0.1", None, old), (False, ELSEWHERE, ANY_RTR, ()),
+                (False, ELSEWHERE, None, (*old, "--first-fpdu-delay", 1)))
+        pings = []
+        for hinted, host, rtr, flags in ways:
+            self.dialled(host, rtr, "-v", "--timeout", 4000, *flags)
+            pings.append((hinted, self.ping))
+        for hinted, ping in pings:
+            errors = ping.communicate(timeout=PATIENCE)[1]
+            self.assertIn("was not answered", errors)
+            self.assertEqual("no answer to its first request" in errors, hinted, errors)
 
 
 if __name__ == "__main__":
