@@ -13,6 +13,19 @@
 #include "portability/checks.h"
 #include "util/error.h"
 
+/* Ends that cannot share a loopback interface still both give its address, unless told another. */
+static const char *address_hint(const struct rnic_qp *qp)
+{
+	const struct by_number *by_number = qp->by_number;
+	bool has_answered = qp->stream.counters.sent.fpdus || qp->stream.counters.received.fpdus ||
+			    by_number->redial.is_wanted;
+
+	if (has_answered || !os_address_is_loopback(&by_number->peer))
+		return "";
+	return ". If it is on another host or in another network namespace, give each end its own "
+	       "--qp-address";
+}
+
 static void fail_oldest_request(struct rnic_qp *qp)
 {
 	const struct by_number *by_number = qp->by_number;
@@ -20,9 +33,10 @@ static void fail_oldest_request(struct rnic_qp *qp)
 
 	if (qp->attr.state == RNIC_QPS_ERROR || ring_empty(&stream->sq.ring))
 		return;
-	device_log(qp->device, RNIC_LOG_WARNING, "QP %u cannot reach QP %u: %s", qp->attr.qp_num,
+	device_log(qp->device, RNIC_LOG_WARNING, "QP %u cannot reach QP %u: %s%s", qp->attr.qp_num,
 		   by_number->peer_qp_num,
-		   by_number->id ? by_number->id->ending : "there is no connection");
+		   by_number->id ? by_number->id->ending : "there is no connection",
+		   address_hint(qp));
 	rdmap_set_failed_request(stream, stream->sq.ring.head, RNIC_WC_RETRY_EXC_ERR);
 	qp_enter_error(qp, 0);
 }

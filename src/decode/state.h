@@ -113,11 +113,11 @@ void segment_decode(struct connection *connection, struct record *record, size_t
 /* message.c */
 void message_add(const struct segment *segment);
 void message_forget(struct connection *connection, enum role from); /* after losing FPDUs */
+/* Drops the messages that are in progress in one direction. */
+void messages_free(struct half *half);
 
 /* request.c */
 void request_decode(const struct segment *segment, bool is_rtr);
-/* Drops the messages that are in progress in one direction. */
-void messages_free(struct half *half);
 struct request response_begin(const struct segment *segment);
 void response_end(const struct segment *segment, const struct message *message, uint64_t length);
 

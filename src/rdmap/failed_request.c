@@ -58,6 +58,9 @@ void rdmap_find_failed_request(struct rdmap_stream *stream, const struct rnic_te
 	uint64_t begun =
 		sq->framed + (stream->tx.origin == RDMAP_FROM_SEND_QUEUE || sq->first_half);
 
+	/* The peer blames a request of its own, so ours fare as if that peer had gone away. */
+	if (stream->as_infiniband && rdmap_cause(terminate) == RDMAP_ERR_LOCAL_REQUEST)
+		return;
 	if (!(terminate->bits & RNIC_TERMINATE_D)) {
 		if (stream->acked && sq->ring.head < begun)
 			rdmap_set_failed_request(stream, sq->ring.head, RNIC_WC_REM_OP_ERR);

@@ -53,7 +53,9 @@ bool rdmap_op_ready(const struct rdmap_stream *stream)
 
 	if (sq->framed >= min(sq->ring.tail, sq->limit) || stream->state == RDMAP_ENDED)
 		return false;
-	/* In a loop, an error would end the stream with the Responses before it still on their way.
+	/*
+	 * A QP that is its own peer fences every request. If it refused one, its stream would end
+	 * before it had read the Responses to the earlier ones.
 	 */
 	if (stream->ops_awaiting_response && (op->flags & RNIC_SEND_FENCE || stream->looped))
 		return false;

@@ -19,7 +19,7 @@
 /* RFC 5040 figure 9. A cause is the first 16 bits of a Terminate: layer, type and code. */
 enum rdmap_cause {
 	RDMAP_ERR_LOCAL = 0x0000,
-	/* RFC 5040 figure 9 allows any code there. This one says that only a request has failed. */
+	/* A local error may have any code. Ours says that a request of the sender's has failed. */
 	RDMAP_ERR_LOCAL_REQUEST = 0x0001,
 	RDMAP_ERR_STAG = 0x0100,
 	RDMAP_ERR_BOUNDS = 0x0101,

@@ -17,10 +17,10 @@ struct cq_source {
 	/* This counts the completions that keep a place in the send queue until they are polled. */
 	uint32_t places_taken;
 	uint64_t polled;
-	/* These are positions in a send queue. Each is just after the latest such request. */
-	uint64_t signalled; /* it asked for a completion; only portability/ needs this */
-	uint64_t completed; /* it has given one */
-	uint64_t retired;   /* that has been polled */
+	/* Each of these is the position in a send queue just after the latest request that: */
+	uint64_t signalled; /* asked for a completion; only portability/ needs this */
+	uint64_t completed; /* has given a completion */
+	uint64_t retired;   /* has had its completion polled */
 	/* If this is set, it sees each completion as it is polled, and may change it. */
 	void (*check)(struct cq_source *source, struct rnic_wc *wc);
 };

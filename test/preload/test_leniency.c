@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cm_fixture.h"
@@ -242,6 +243,20 @@ START_TEST(a_device_from_elsewhere_draws_no_warning)
 	expect_no_warning();
 }
 
+START_TEST(a_child_of_a_wildcard_server_draws_no_warning)
+{
+	int status;
+	pid_t child;
+
+	begin(_i);
+	wildcard_id();
+	child = fork();
+	if (!child)
+		_exit(!rdma_get_devices(NULL));
+	ck_assert(waitpid(child, &status, 0) == child && !status);
+	expect_no_warning();
+}
+
 START_TEST(the_gid_has_a_type)
 {
 	bool strict = begin(_i);
@@ -277,6 +292,7 @@ TCase *leniency_tests(void)
 	tcase_add_loop_test(tests, an_initiator_passes_its_qp_by_number, 0, 2);
 	tcase_add_loop_test(tests, an_id_on_the_wildcard_has_no_device, 0, 2);
 	tcase_add_loop_test(tests, a_device_from_elsewhere_draws_no_warning, 0, 2);
+	tcase_add_loop_test(tests, a_child_of_a_wildcard_server_draws_no_warning, 0, 2);
 	tcase_add_loop_test(tests, the_gid_has_a_type, 0, 2);
 	tcase_add_test(tests, required_attributes_are_left_out);
 	return tests;

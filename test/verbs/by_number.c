@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The native calls that connect QPs by number. test/preload has the rest of their behaviour. */
+#include <stdio.h>
+#include <string.h>
+
 #include "support/raw.h"
 
 #define FLAGS (RNIC_QP_BY_NUMBER | RNIC_QP_PURGE)
+#define LINE_SIZE 512
 
 static void name_each_other(struct end *end, struct end *peer)
 {
@@ -68,6 +72,49 @@ TEST_ROWS(crossing_terminate_decides_the_status, 2)
 	expect_wc(end->send_cq, 1, row ? RNIC_WC_REM_NO_RECV_ERR : RNIC_WC_RETRY_EXC_ERR);
 }
 
+/* In row 0 a request of the peer's has failed at the peer's end. Row 1 is any other local error. */
+TEST_ROWS(peer_fails_while_a_request_is_outstanding, 2)
+{
+	struct end *end = open_end(.qp.flags = FLAGS);
+	struct raw *raw = answer_dial(end, 0);
+
+	post(end, RNIC_WR_SEND, .id = 1);
+	raw_expect(raw, "41 43 00000000 00000000 00000001 00000000");
+	raw_expect_read(raw, 1, 0);
+	raw_send(raw, TERMINATE "00 %02x 0000", !row);
+	expect_wc(end->send_cq, 1, row ? RNIC_WC_REM_OP_ERR : RNIC_WC_RETRY_EXC_ERR);
+}
+
+static void keep_line(void *line, enum rnic_log_level level, const char *message)
+{
+	snprintf(line, LINE_SIZE, "%s", message);
+}
+
+/* In row 0 the peer never answers. In row 1 it does, so its address was right. */
+TEST_ROWS(unreachable_peer_on_loopback_gets_a_hint, 2)
+{
+	struct end *end = open_end(.qp.flags = FLAGS);
+	char line[LINE_SIZE] = "";
+
+	ok(rnic_set_logger(end->device, keep_line, line));
+	if (row) {
+		raw_close(answer_dial(end, 0));
+	} else {
+		uint16_t port;
+		struct raw *listener = raw_listen(&port), *raw;
+
+		ok(rnic_set_qp_peer(end->qp, NULL, port * 256U + 5));
+		ok(rnic_dial_qp_peer(end->qp));
+		raw = raw_accept(listener);
+		raw_close(listener);
+		raw_close(raw);
+	}
+	perform_as(end, RNIC_WC_RETRY_EXC_ERR, RNIC_WR_SEND);
+	ok(rnic_set_logger(end->device, NULL, NULL));
+	expect_text(line, "cannot reach QP");
+	expect_eq(strstr(line, "--qp-address") != NULL, !row);
+}
+
 /* The peer says that its own Request is on its way, but that never comes. */
 TEST(qp_dials_again_if_a_crossing_request_is_lost)
 {
@@ -84,6 +131,8 @@ TEST(qp_dials_again_if_a_crossing_request_is_lost)
 			 port * 256U + 5, rnic_qp_num(end->qp));
 		if (attempt == 0)
 			raw_write(raw, REPLY "70 02 0008 8010 8010 'sQX' 01");
+		else
+			raw_close(listener);
 		raw_close(raw);
 	}
 	expect_wc(end->send_cq, 1, RNIC_WC_RETRY_EXC_ERR);

@@ -18,6 +18,9 @@ static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static void forget_parents_pd(void)
 {
 	default_pd = NULL;
+	/* The child's new default PD must not count as the program's use of a wildcard id. */
+	if (shared_context)
+		to_context(shared_context)->is_on_loan = false;
 	pthread_mutex_init(&opening, NULL);
 }
 
@@ -42,7 +45,10 @@ static int open_shared(void)
 	return err;
 }
 
-/* The program gets the shared context, either as it would on Linux or else @on_loan. */
+/*
+ * The program gets the shared context. It is @on_loan if it comes from an id on the wildcard, which
+ * has none on Linux. Using it then draws a warning, unless the program got it in another way too.
+ */
 static void hand_out_context(bool on_loan)
 {
 	static bool is_owned;
