@@ -33,7 +33,7 @@ class Base(unittest.TestCase):
 class Default(Base):
     def test_default(self):
         with ThreadPoolExecutor() as pool:
-            # Unless it is given a limit, `softrnic run` waits for a stopped peer's Request for ever.
+            # Unless given a limit, `softrnic run` waits for a stopped peer's Request for ever.
             slow = pool.submit(self.run_clean, ("--startup-timeout", "10000"), "--only", SLOW)
             run = self.run_clean((), "--except", SLOW)
         self.assertEqual(slow.result().having("pass"), set(listed("--only", SLOW)))

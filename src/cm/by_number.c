@@ -35,7 +35,7 @@ static void fail_oldest_request(struct rnic_qp *qp)
 		return;
 	device_log(qp->device, RNIC_LOG_WARNING, "QP %u cannot reach QP %u: %s%s", qp->attr.qp_num,
 		   by_number->peer_qp_num,
-		   by_number->id ? by_number->id->ending : "there is no connection",
+		   by_number->id ? id_ending(by_number->id) : "there is no connection",
 		   address_hint(qp));
 	rdmap_set_failed_request(stream, stream->sq.ring.head, RNIC_WC_RETRY_EXC_ERR);
 	qp_enter_error(qp, 0);

@@ -56,8 +56,7 @@ void redial_after_error(struct rnic_qp *qp)
 	struct by_number *by_number = qp->by_number;
 
 	if (by_number->redial.is_last_try) {
-		snprintf(by_number->id->ending, sizeof(by_number->id->ending),
-			 "it is in the error state");
+		id_set_ending(by_number->id, "it is in the error state");
 		by_number_lose_peer(qp, 0);
 		return;
 	}

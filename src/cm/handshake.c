@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An initiator and a responder share these steps of the handshake. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cm/id.h"
@@ -50,6 +51,20 @@ static int check_private_data(const struct rnic_conn_param *param, bool enhanced
 	return param->private_data_len && !param->private_data ? fail_null() : 0;
 }
 
+/* Replaces *@copy, unless there is no memory. */
+static bool keep_copy(uint8_t **copy, const void *data, size_t length)
+{
+	uint8_t *made = length ? malloc(length) : NULL;
+
+	if (length && !made)
+		return false;
+	if (made)
+		memcpy(made, data, length);
+	free(*copy);
+	*copy = made;
+	return true;
+}
+
 int handshake_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
 			 const struct mpa_startup *request)
 {
@@ -78,10 +93,10 @@ int handshake_make_offer(struct rnic_id *id, const struct rnic_conn_param *param
 		offer.ird = max(offer.ird, 1);
 		offer.ord = max(offer.ord, 1);
 	}
+	if (!keep_copy(&id->handshake.private_data, wanted.private_data, wanted.private_data_len))
+		return fail_memory();
 	id->handshake.offer = offer;
 	id->handshake.private_data_length = wanted.private_data_len;
-	if (wanted.private_data_len)
-		memcpy(id->private_data, wanted.private_data, wanted.private_data_len);
 	return 0;
 }
 
@@ -117,17 +132,22 @@ void handshake_send(struct rnic_id *id, struct mpa_startup frame)
 {
 	uint8_t *room = io_pipe_room(id->handshake.pipe);
 
-	frame.private_data = id->private_data;
+	frame.private_data = id->handshake.private_data;
 	frame.private_data_length = id->handshake.private_data_length;
 	if (room)
 		io_pipe_commit(id->handshake.pipe, mpa_startup_encode(&frame, room));
 }
 
-void handshake_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame)
+bool handshake_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame)
 {
+	if (!keep_copy(&id->handshake.peer_private_data, frame->private_data,
+		       frame->private_data_length)) {
+		id_fail(id, -ENOMEM, "out of memory");
+		return false;
+	}
 	id->handshake.peer_frame = *frame;
 	id->handshake.peer_frame.private_data = id->handshake.peer_private_data;
-	memcpy(id->handshake.peer_private_data, frame->private_data, frame->private_data_length);
+	return true;
 }
 
 void handshake_start_timer(struct rnic_id *id, uint32_t ms, void (*expired)(struct io_timer *))

@@ -48,6 +48,9 @@ void id_free(struct rnic_id *id)
 	channel_count_user(id->channel, -1);
 	channel_free(&id->own_channel);
 	id_close_socket(id);
+	free(id->handshake.private_data);
+	free(id->handshake.peer_private_data);
+	free(id->ending);
 	free(id);
 }
 
@@ -83,7 +86,7 @@ static void describe_mode(const struct rnic_id *id, struct text *text)
 static void describe(const struct rnic_id *id, struct text *text)
 {
 	if (id->phase == ID_CLOSED)
-		text_add(text, "%s", id->ending);
+		text_add(text, "%s", id_ending(id));
 	else if (id->connection.was_established)
 		describe_mode(id, text);
 	else if (id->phase == ID_REQUESTED)
@@ -282,7 +285,8 @@ int rnic_query_id(struct rnic_id *id, struct rnic_id_attr *attr)
 	};
 	memcpy(&attr->local_addr, &id->addresses.local, sizeof(id->addresses.local));
 	memcpy(&attr->peer_addr, &id->addresses.peer, sizeof(id->addresses.peer));
-	memcpy(attr->private_data, id->handshake.peer_private_data, attr->private_data_len);
+	if (attr->private_data_len)
+		memcpy(attr->private_data, id->handshake.peer_private_data, attr->private_data_len);
 	return device_unlock(id->device, 0);
 }
 

@@ -70,9 +70,10 @@ struct handshake {
 	struct io_pipe *pipe;  /* until the connection takes it over */
 	struct io_timer timer; /* limits the current step */
 	struct mpa_offer offer;
-	size_t private_data_length;
 	struct mpa_startup peer_frame;
-	uint8_t peer_private_data[MPA_MAX_PRIVATE_DATA];
+	/* These are allocated to fit, or NULL if empty, since there may be 100,000 ids. */
+	uint8_t *private_data, *peer_private_data;
+	size_t private_data_length;
 
 	/* An initiator alone uses these. */
 	uint32_t candidate;
@@ -102,12 +103,14 @@ struct rnic_id {
 	struct list backlog_link;
 
 	int status;
-	/* An id needs only one of these at a time, and there may be 100,000 ids. */
-	union {
-		uint8_t private_data[MPA_MAX_PRIVATE_DATA]; /* ours, during the handshake */
-		char ending[RNIC_SENTENCE_MAX];		    /* why it ended, once it is closed */
-	};
+	char *ending; /* see id_ending() */
 };
+
+/* Returns why a closed id ended, if there was memory to keep that. */
+static inline const char *id_ending(const struct rnic_id *id)
+{
+	return id->ending ? id->ending : "out of memory";
+}
 
 /* Returns whether the id is new, or its attempts to connect to an address have failed. */
 static inline bool id_may_connect(const struct rnic_id *id)
@@ -142,6 +145,8 @@ void id_log(const struct rnic_id *id, const struct rnic_qp *qp, enum rnic_log_le
 
 /* id_ending.c */
 
+/* Keeps a copy of @why for id_ending(). */
+void id_set_ending(struct rnic_id *id, const char *why);
 /* Hands the handshake's pipe and the id's QP over to a new connection. */
 void id_start_connection(struct rnic_id *id, const struct mpa_mode *mode);
 /*
@@ -211,7 +216,8 @@ int handshake_open_pipe(struct rnic_id *id, os_handle socket, bool active,
 void handshake_start_timer(struct rnic_id *id, uint32_t ms, void (*expired)(struct io_timer *));
 /* Sends @frame with the private data of the offer. */
 void handshake_send(struct rnic_id *id, struct mpa_startup frame);
-void handshake_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame);
+/* Returns false, and has failed the id, if there is no memory. */
+bool handshake_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *frame);
 /* Applies the id's settings to the handshake's socket. */
 void handshake_tune(struct rnic_id *id);
 /* Stops the timers, and closes the pipe at once if the handshake still has it. */

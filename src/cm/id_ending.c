@@ -2,6 +2,8 @@
 /* Tells the program how an id's attempt or connection ends, and has the calls that wait for that.
  */
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "cm/id.h"
 #include "util/error.h"
@@ -13,6 +15,17 @@ static void let_go_of_qp(struct rnic_id *id)
 	id->qp = NULL;
 }
 
+void id_set_ending(struct rnic_id *id, const char *why)
+{
+	size_t size = strlen(why) + 1;
+	char *copy = malloc(size);
+
+	if (copy)
+		memcpy(copy, why, size);
+	free(id->ending);
+	id->ending = copy;
+}
+
 static void report_ending(struct rnic_id *id, int status, const char *why, bool in_error)
 {
 	enum rnic_log_level level = status ? RNIC_LOG_NOTICE : RNIC_LOG_INFO;
@@ -21,7 +34,7 @@ static void report_ending(struct rnic_id *id, int status, const char *why, bool 
 	/* The id keeps a QP that still holds Sends, so that disconnecting can drop them. */
 	if (!qp || !qp_holds_sends_in_error(qp))
 		let_go_of_qp(id);
-	snprintf(id->ending, sizeof(id->ending), "%s", why);
+	id_set_ending(id, why);
 	id->status = status;
 	id->phase = ID_CLOSED;
 	/* An id that still has its socket has not dialled, and keeps its number. */
@@ -112,7 +125,7 @@ int id_await_outcome(struct rnic_id *id)
 	event_cancel(&id->outcome);
 	if (id->connection.was_established || id->phase == ID_REQUESTED)
 		return 0;
-	return fail(id->status, "%s", id->ending);
+	return fail(id->status, "%s", id_ending(id));
 }
 
 static bool has_closed(void *subject)
@@ -128,7 +141,7 @@ static int await_close(struct rnic_id *id, uint64_t deadline)
 		return fail(-EAGAIN, "the connection goes on");
 	if (id_blocks(id))
 		event_cancel(&id->disconnected);
-	return id->status ? fail(id->status, "%s", id->ending) : 0;
+	return id->status ? fail(id->status, "%s", id_ending(id)) : 0;
 }
 
 static int disconnect(struct rnic_id *id)

@@ -130,7 +130,8 @@ static size_t receive_reply(void *owner, uint8_t *data, size_t length)
 		return length;
 	}
 	port_lookup_confirm(id);
-	handshake_keep_peer_frame(id, &reply);
+	if (!handshake_keep_peer_frame(id, &reply))
+		return length;
 	if (reply.rejected) {
 		id_fail(id, -ECONNREFUSED, "rejected by the peer");
 		return length;

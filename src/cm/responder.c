@@ -49,7 +49,8 @@ static size_t receive_request(void *owner, uint8_t *data, size_t length)
 		return length;
 	}
 
-	handshake_keep_peer_frame(id, &request);
+	if (!handshake_keep_peer_frame(id, &request))
+		return length;
 	id->phase = ID_REQUESTED;
 	handshake_start_timer(id, settings_answer_timeout(&id->settings), timed_out);
 	if (id->backlog)
@@ -95,7 +96,7 @@ int rnic_await_request(struct rnic_id *id)
 static int check_requested(const struct rnic_id *id)
 {
 	if (id->phase == ID_CLOSED)
-		return fail(-ENOTCONN, "%s", id->ending);
+		return fail(-ENOTCONN, "%s", id_ending(id));
 	return id->phase == ID_REQUESTED ? 0 : fail(-EINVAL, "the id has no request to answer");
 }
 

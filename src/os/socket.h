@@ -20,7 +20,7 @@ os_handle os_socket_open(enum os_family family);
 os_handle os_socket_bind(const union os_address *address, bool ipv6_only);
 /* Does the same, but leaves the port for connecting to choose, which can share one among peers. */
 os_handle os_socket_bind_host(const union os_address *address);
-/* Does as os_socket_bind(), but keeps every other socket off the port, until os_socket_share_port(). */
+/* Binds a socket that keeps every other off its port, until os_socket_share_port(). */
 os_handle os_socket_bind_exclusive(const union os_address *address, bool ipv6_only);
 void os_socket_share_port(os_handle socket);
 /* Makes a socket of the program's the library's own, and returns the handle to use from now on. */
