@@ -88,7 +88,9 @@ int os_file_write_start(os_handle file, const void *bytes, size_t length)
 	err = written < 0 ? -errno : 0;
 	if (fcntl(file, F_SETFL, O_APPEND))
 		return -errno;
-	return err || (size_t)written == length ? err : -ENOSPC;
+	if (err || (size_t)written == length)
+		return err;
+	return is_at_limit(file) ? -EFBIG : -ENOSPC;
 }
 
 int os_file_truncate(os_handle file, int64_t size)

@@ -56,6 +56,18 @@ static void choose_service(struct rdma_addrinfo *info, const struct rdma_addrinf
 		info->ai_port_space = hints->ai_port_space;
 }
 
+static void free_list(struct rdma_addrinfo *info)
+{
+	while (info) {
+		struct rdma_addrinfo *next = info->ai_next;
+
+		free(info->ai_src_addr);
+		free(info->ai_dst_addr);
+		free(info);
+		info = next;
+	}
+}
+
 /* Returns 0, an EAI_* code from the name lookup, or -1 with errno set. */
 int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
 		     struct rdma_addrinfo **res)
@@ -88,7 +100,7 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 		result = supply(&info->ai_src_addr, &info->ai_src_len, hints->ai_src_addr,
 				hints->ai_src_len);
 	if (result)
-		rdma_freeaddrinfo(info);
+		free_list(info);
 	else
 		*res = info;
 	return result;
@@ -97,14 +109,7 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 void rdma_freeaddrinfo(struct rdma_addrinfo *res)
 {
 	BEGIN_CALL();
-	while (res) {
-		struct rdma_addrinfo *next = res->ai_next;
-
-		free(res->ai_src_addr);
-		free(res->ai_dst_addr);
-		free(res);
-		res = next;
-	}
+	free_list(res);
 }
 
 static int errno_of_lookup(int result)
@@ -145,7 +150,7 @@ int newer_rdma_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const c
 		cm->addrinfo = info;
 	nic_unlock();
 	if (err)
-		rdma_freeaddrinfo(info);
+		free_list(info);
 	return cm_complete(cm, err);
 }
 
