@@ -6,8 +6,8 @@ import unittest
 
 from decoder import Case, fpdus, need, pick, rules, skip_unless
 
-FOLDER = pathlib.Path(os.environ.get('SAMPLE_CAPTURES',
-                                     pathlib.Path(__file__).parents[3] / 'shared/captures'))
+BESIDE_TREE = pathlib.Path(__file__).resolve().parents[3] / 'shared/captures'
+FOLDER = pathlib.Path(os.environ.get('SAMPLE_CAPTURES', BESIDE_TREE))
 MISPLACED = FOLDER / 'wireshark-wiki/read_write_long_run_mrkr.pcap'
 
 
