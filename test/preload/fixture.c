@@ -241,17 +241,6 @@ void set_nonblocking(int fd)
 	ok(fcntl(fd, F_SETFL, O_NONBLOCK));
 }
 
-#ifdef ADDRESS_SANITIZER
-const char *__asan_default_options(void); /* NOLINT: the runtime chose the name */
-
-/* Cancellation leaves a stack poisoned, and the runtime trips on that as it frees its signal stack.
- */
-__attribute__((visibility("default"))) const char *__asan_default_options(void) /* NOLINT */
-{
-	return "use_sigaltstack=0";
-}
-#endif
-
 int main(void)
 {
 	TCase *cases[] = { object_tests(),     work_tests(),	  by_number_tests(),

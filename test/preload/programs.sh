@@ -250,6 +250,8 @@ case_mpich_on_the_device() {
 case_cmtime() {
 	local cmtime=(cmtime -b 127.0.0.1 -C 127.0.0.1 -c 20 -P 3)
 
+	# It passes its QPs to rdma_connect by number, and counts on InfiniBand's event.
+	forgive 'it gets CONNECT_RESPONSE'
 	serve 7471 "${cmtime[@]}" -L
 	timeout "$limit" "${run[@]}" "${cmtime[@]}" >other.log 2>&1 &
 	client "${cmtime[@]}"
