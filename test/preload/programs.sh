@@ -76,8 +76,14 @@ case_rdma_server() {
 	expect server.log '^rdma_server: end 0'
 }
 
+# rclose deregisters its regions before it destroys the QP, so the peer's last Write may find none.
+forgive_rclose() {
+	forgiven+='|invalid STag|no region or window has that STag'
+}
+
 # rsockets PROGRAM [FLAG...]
 case_rsockets() {
+	forgive_rclose
 	serve 7471 "$@" -b 127.0.0.1 -T v -S 100000 -C 20 -I 5
 	client "$@" -s 127.0.0.1 -T v -S 100000 -C 20 -I 5
 	finish
@@ -86,6 +92,7 @@ case_rsockets() {
 }
 
 case_rcopy() {
+	forgive_rclose
 	head -c 5000001 /dev/urandom >original
 	serve 7427 rcopy -p 7427
 	client rcopy original "127.0.0.1:$PWD/copy" -p 7427
