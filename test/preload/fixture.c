@@ -254,7 +254,7 @@ int main(void)
 	int failed;
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(TCase *); i++) {
-		tcase_set_timeout(cases[i], 30);
+		tcase_set_timeout(cases[i], 120);
 		suite_add_tcase(suite, cases[i]);
 	}
 	/* Most of these tests do without rdma_cm. */

@@ -68,7 +68,7 @@ foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance',
             'TSAN_OPTIONS': 'halt_on_error=1:atexit_sleep_ms=0:report_signal_unsafe=0'},
       depends: preload_library,
       suite: ['preload', engine],
-      timeout: 120)
+      timeout: 600)
   endforeach
 endforeach
 

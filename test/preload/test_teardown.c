@@ -12,6 +12,7 @@
 
 #include "fixture.h"
 
+#ifndef THREAD_SANITIZER /* Stepping through its runtime takes minutes. */
 #define FEW 10
 #define MANY 2000
 /* The least of several counts leaves out the allocator's occasional housekeeping. */
@@ -102,6 +103,7 @@ START_TEST(destroying_does_not_look_at_other_objects)
 	ck_assert_int_lt(instructions_to_destroy(_i, MANY),
 			 instructions_to_destroy(_i, FEW) + MANY);
 }
+#endif
 
 START_TEST(a_destroyed_qp_leaves_the_completions_of_others_in_order)
 {
@@ -131,7 +133,9 @@ TCase *teardown_tests(void)
 {
 	TCase *tests = tcase_create("teardown");
 
+#ifndef THREAD_SANITIZER
 	tcase_add_loop_test(tests, destroying_does_not_look_at_other_objects, 0, KINDS);
+#endif
 	tcase_add_loop_test(tests, a_destroyed_qp_leaves_the_completions_of_others_in_order, 0, 2);
 	return tests;
 }
