@@ -11,9 +11,10 @@
 enum rnic_device_flags {
 	RNIC_DEVICE_RFC7306 = 1 << 0, /* atomics and Immediate Data */
 	RNIC_DEVICE_SEND_WITH_IMM = 1 << 1,
-	RNIC_DEVICE_STRICT = 1 << 2,	    /* what would fail on iWARP hardware fails */
+	RNIC_DEVICE_STRICT = 1 << 2,	    /* what would fail on hardware fails */
 	RNIC_DEVICE_WARNS = 1 << 3,	    /* each kind of such thing is logged, once */
 	RNIC_DEVICE_VERBOSE = 1 << 4,	    /* the "verbose" setting is on */
+	RNIC_DEVICE_ROCE = 1 << 5,	    /* the "as" setting says to behave as RoCE does */
 	RNIC_DEVICE_GUARDS_MEMORY = 1 << 8, /* the "guard-memory" setting is on */
 };
 
@@ -63,6 +64,10 @@ RNIC_API int rnic_drain_device(struct rnic_device *device);
 
 /* Gives the limits and features in force, which settings can lower. */
 RNIC_API int rnic_query_device(struct rnic_device *device, struct rnic_device_attr *attr);
+
+/* Gives the same for a device that would be opened with @settings, but io_engine is NULL. */
+RNIC_API int rnic_query_settings(const struct rnic_settings *settings,
+				 struct rnic_device_attr *attr);
 
 /*
  * Sends the device's messages, of every level, to @log. With NULL, which is the default, they go

@@ -155,7 +155,7 @@ int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 
 	if (!err)
 		err = check_room(qp, wr, ahead);
-	if (err)
+	if (err || device_is_roce(qp->device))
 		return err;
 	if (wr->opcode != RNIC_WR_SEND_WITH_IMM)
 		return rdmap_ops[wr->opcode].completion == RNIC_WC_RDMA_READ ? check_sink(qp, wr)
@@ -167,6 +167,8 @@ int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 
 bool portability_allows_waiting(struct rnic_qp *qp)
 {
+	if (device_is_roce(qp->device))
+		return true;
 	report(qp->device, UNPORTABLE_EARLY_SEND, "QP %u, the peer's Send with MSN %" PRIu32,
 	       qp->attr.qp_num, qp->stream.rx.queues[RDMAP_QN_SEND].msn);
 	return !device_is_strict(qp->device);
@@ -174,6 +176,8 @@ bool portability_allows_waiting(struct rnic_qp *qp)
 
 int portability_check_by_number(struct rnic_qp *qp)
 {
+	if (device_is_roce(qp->device))
+		return 0;
 	report(qp->device, UNPORTABLE_BY_NUMBER, "QP %u, ibv_modify_qp to RTR", qp->attr.qp_num);
 	return device_is_strict(qp->device) ? fail(-EINVAL, "connecting by QP number is turned off")
 					    : 0;

@@ -106,8 +106,12 @@ static int open_with_defaults(struct rnic_device **device)
 	struct rnic_settings *settings = NULL;
 	int err = rnic_create_settings(&settings);
 
-	for (const struct default_setting *each = personality->defaults; !err && each->name; each++)
+	for (const struct default_setting *each = personality()->defaults; !err && each->name;
+	     each++)
 		err = rnic_set_default_option(settings, each->name, each->value);
+	/* The program may have changed the variable since it listed the device. */
+	if (!err)
+		err = rnic_set_option(settings, "as", personality()->name);
 	if (!err)
 		err = rnic_open_device(settings, device);
 	rnic_destroy_settings(settings);

@@ -22,6 +22,7 @@ enum object_kind {
 };
 
 struct personality {
+	const char *name; /* the value of the "as" setting */
 	const char *device_name;
 	enum ibv_node_type node_type;
 	enum ibv_transport_type transport_type;
@@ -33,6 +34,7 @@ struct personality {
 	enum ibv_gid_type gid_type; /* as Linux reports it for this kind of hardware */
 	uint32_t gid_count;
 	uint16_t pkey;
+	uint32_t max_read_sge; /* 0 means as many as any other request */
 
 	/* On Linux, a query finds a QP in this state when it is new, or has been reset. */
 	enum ibv_qp_state first_qp_state;
@@ -45,6 +47,7 @@ struct personality {
 	const struct default_setting *defaults;
 };
 
-extern const struct personality *const personality;
+/* The first call chooses it by the "as" setting, and opens no device. */
+const struct personality *personality(void);
 
 #endif

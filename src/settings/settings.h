@@ -17,6 +17,12 @@ enum io_choice {
 	IO_CHOICE_EPOLL,
 };
 
+/* These are in the order of the words of the "as" setting. */
+enum hardware_kind {
+	AS_IWARP,
+	AS_ROCE,
+};
+
 /* Each id has a copy of these. Times are in milliseconds. */
 struct connection_settings {
 	uint32_t mpa_rev;
@@ -47,6 +53,7 @@ struct connection_settings {
 struct rnic_settings {
 	struct connection_settings connection;
 	uint32_t io; /* enum io_choice */
+	uint32_t as; /* enum hardware_kind */
 	uint32_t max_qp_wr, max_sge, max_inline, max_cqe, max_ird, max_ord;
 	uint32_t max_held;
 	uint64_t chosen; /* a bit for each setting that a variable or the program has set */

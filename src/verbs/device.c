@@ -17,9 +17,12 @@
 
 static uint32_t flags_of(const struct rnic_settings *settings)
 {
+	bool is_roce = settings->as == AS_ROCE;
+	bool has_send_with_imm = !settings->no_rfc7306 && (is_roce || !settings->strict);
+
 	return (settings->no_rfc7306 ? 0 : RNIC_DEVICE_RFC7306) |
-	       (settings->no_rfc7306 || settings->strict ? 0 : RNIC_DEVICE_SEND_WITH_IMM) |
-	       (settings->strict ? RNIC_DEVICE_STRICT : 0) |
+	       (has_send_with_imm ? RNIC_DEVICE_SEND_WITH_IMM : 0) |
+	       (is_roce ? RNIC_DEVICE_ROCE : 0) | (settings->strict ? RNIC_DEVICE_STRICT : 0) |
 	       (settings->no_warnings ? 0 : RNIC_DEVICE_WARNS) |
 	       (settings->guard_memory ? RNIC_DEVICE_GUARDS_MEMORY : 0) |
 	       (settings->verbose ? RNIC_DEVICE_VERBOSE : 0);
@@ -241,6 +244,19 @@ int rnic_query_device(struct rnic_device *device, struct rnic_device_attr *attr)
 	*attr = device->limits;
 	attr->io_engine = io_loop_engine_name(&device->loop);
 	return device_unlock(device, 0);
+}
+
+int rnic_query_settings(const struct rnic_settings *settings, struct rnic_device_attr *attr)
+{
+	struct rnic_settings from_variables;
+	int err;
+
+	if (!attr)
+		return fail_null();
+	err = settings ? 0 : settings_init(&from_variables);
+	if (!err)
+		*attr = limits_of(settings ? settings : &from_variables);
+	return err;
 }
 
 int rnic_set_logger(struct rnic_device *device, rnic_log_fn *log, void *context)

@@ -98,6 +98,11 @@ static inline bool device_is_strict(const struct rnic_device *device)
 	return device->limits.flags & RNIC_DEVICE_STRICT;
 }
 
+static inline bool device_is_roce(const struct rnic_device *device)
+{
+	return device->limits.flags & RNIC_DEVICE_ROCE;
+}
+
 static inline bool device_logs(const struct rnic_device *device)
 {
 	return (device->log || device->limits.flags & RNIC_DEVICE_VERBOSE) &&

@@ -104,7 +104,8 @@ static int make_queues(struct rnic_qp *qp)
 		.send_depth = attr->max_send_wr,
 		.op_data_size =
 			max(attr->max_inline_data, attr->max_send_sge * sizeof(struct ddp_sge)),
-		.sink_rights = device_is_strict(device) ? DDP_REMOTE_WRITE : 0,
+		.sink_rights =
+			device_is_strict(device) && !device_is_roce(device) ? DDP_REMOTE_WRITE : 0,
 		.rfc7306 = device->limits.flags & RNIC_DEVICE_RFC7306,
 		.send_with_imm = device->limits.flags & RNIC_DEVICE_SEND_WITH_IMM,
 	};

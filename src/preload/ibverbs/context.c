@@ -20,10 +20,10 @@ static struct {
 static void describe_device(void)
 {
 	struct ibv_device *device = &padded_device.ibv;
-	const char *name = personality->device_name;
+	const char *name = personality()->device_name;
 
-	device->node_type = personality->node_type;
-	device->transport_type = personality->transport_type;
+	device->node_type = personality()->node_type;
+	device->transport_type = personality()->transport_type;
 	snprintf(device->name, sizeof(device->name), "%s", name);
 	snprintf(device->dev_name, sizeof(device->dev_name), "%s", name);
 	snprintf(device->dev_path, sizeof(device->dev_path), "/sys/class/infiniband_verbs/%s",
@@ -160,7 +160,7 @@ int context_async_channel(struct ibv_context *context, struct rnic_channel **cha
 bool object_add(struct object *object, enum object_kind kind, struct ibv_context *context,
 		uint32_t *handle, int (*destroy)(struct object *object))
 {
-	uint32_t limit = personality->max_objects[kind];
+	uint32_t limit = personality()->max_objects[kind];
 	bool fits;
 
 	object->kind = kind;

@@ -96,7 +96,7 @@ static void describe(struct qp *qp, const struct ibv_qp_init_attr_ex *init)
 		.max_inline_data = made.max_inline_data,
 	};
 	qp->attr.port_num = PORT_NUM;
-	qp->attr.path_mtu = personality->mtu;
+	qp->attr.path_mtu = personality()->mtu;
 	qp->signal_all = init->sq_sig_all;
 }
 

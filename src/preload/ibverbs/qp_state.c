@@ -253,7 +253,7 @@ int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
 	nic_unlock();
 	/* Programs that connect by number expect RESET, and a strict device has none of them. */
 	if (attr->qp_state == IBV_QPS_RESET && nic_is_strict())
-		attr->qp_state = personality->first_qp_state;
+		attr->qp_state = personality()->first_qp_state;
 	attr->cur_qp_state = attr->qp_state;
 	*init_attr = (struct ibv_qp_init_attr){
 		.qp_context = qp->qp_context,

@@ -13,13 +13,13 @@ EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, uns
 
 __be64 ibv_get_device_guid(struct ibv_device *device)
 {
-	return htobe64(personality->guid);
+	return htobe64(personality()->guid);
 }
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
 	const struct rnic_device_attr *limits = &nic.limits;
-	const uint32_t *most = personality->max_objects;
+	const uint32_t *most = personality()->max_objects;
 	int err = nic_open();
 
 	if (err)
@@ -27,7 +27,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 	*attr = (struct ibv_device_attr){
 		.node_guid = ibv_get_device_guid(context->device),
 		.sys_image_guid = ibv_get_device_guid(context->device),
-		.vendor_id = personality->guid >> 40,
+		.vendor_id = personality()->guid >> 40,
 		.max_mr_size = SIZE_MAX,
 		.page_size_cap = ~UINT64_C(0xfff),
 		.max_qp = most[OBJECT_QP],
@@ -36,7 +36,9 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 				    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_MEM_WINDOW |
 				    IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS,
 		.max_sge = limits->max_sge,
-		.max_sge_rd = nic_is_strict() ? 1 : limits->max_sge,
+		.max_sge_rd = nic_is_strict() && personality()->max_read_sge
+				      ? personality()->max_read_sge
+				      : limits->max_sge,
 		.max_cq = most[OBJECT_CQ],
 		.max_cqe = limits->max_cqe,
 		.max_mr = limits->max_stags,
@@ -83,9 +85,9 @@ static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_
 	int err = port_num == PORT_NUM ? nic_open() : -EINVAL;
 	const struct ibv_port_attr ours = {
 		.state = IBV_PORT_ACTIVE,
-		.max_mtu = personality->mtu,
-		.active_mtu = personality->mtu,
-		.gid_tbl_len = personality->gid_count,
+		.max_mtu = personality()->mtu,
+		.active_mtu = personality()->mtu,
+		.gid_tbl_len = personality()->gid_count,
 		.port_cap_flags = IBV_PORT_CM_SUP,
 		/* This is InfiniBand's limit. Programs keep this in an int, or reckon in powers of
 		   two. */
@@ -95,7 +97,7 @@ static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_
 		.active_width = 1, /* one lane */
 		.active_speed = 4, /* of 10 Gb/s; nominal */
 		.phys_state = 5,   /* link up */
-		.link_layer = personality->link_layer,
+		.link_layer = personality()->link_layer,
 	};
 
 	if (!err)
@@ -113,12 +115,12 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 /* Programs that connect by number look for a GID of RoCE v2, which is an IP address as ours are. */
 static enum ibv_gid_type gid_type(void)
 {
-	return nic_is_strict() ? personality->gid_type : IBV_GID_TYPE_ROCE_V2;
+	return nic_is_strict() ? personality()->gid_type : IBV_GID_TYPE_ROCE_V2;
 }
 
 static int gid_entry(uint32_t port_num, uint32_t index, struct ibv_gid_entry *entry)
 {
-	int err = port_num == PORT_NUM && index < personality->gid_count ? nic_open() : -EINVAL;
+	int err = port_num == PORT_NUM && index < personality()->gid_count ? nic_open() : -EINVAL;
 	struct sockaddr_storage addr;
 
 	if (!err)
@@ -168,20 +170,20 @@ int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t g
 ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
 			     size_t max_entries, uint32_t flags, size_t entry_size)
 {
-	int err = max_entries < personality->gid_count ? EINVAL : 0;
+	int err = max_entries < personality()->gid_count ? EINVAL : 0;
 
-	for (uint32_t i = 0; !err && i < personality->gid_count; i++)
+	for (uint32_t i = 0; !err && i < personality()->gid_count; i++)
 		err = _ibv_query_gid_ex(context, PORT_NUM, i,
 					(void *)((char *)entries + i * entry_size), flags,
 					entry_size);
-	return err ? -err : (ssize_t)personality->gid_count;
+	return err ? -err : (ssize_t)personality()->gid_count;
 }
 
 int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
 {
 	if (port_num != PORT_NUM || index != 0)
 		return minus_one_or_zero(-EINVAL);
-	*pkey = personality->pkey;
+	*pkey = personality()->pkey;
 	return 0;
 }
 
@@ -189,7 +191,7 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pke
 {
 	if (port_num != PORT_NUM)
 		return minus_one_or_zero(-EINVAL);
-	return minus_one_or_zero(pkey == personality->pkey ? 0 : -ENOENT);
+	return minus_one_or_zero(pkey == personality()->pkey ? 0 : -ENOENT);
 }
 
 void query_install(struct verbs_context *verbs)

@@ -95,7 +95,8 @@ static int translate_request(struct cm_event *event, struct cm_channel *from, st
 /* rdma_get_cm_event(3) promises CONNECT_RESPONSE, and programs wait for it, iWARP or not. */
 enum rdma_cm_event_type cm_external_qp_event(void)
 {
-	return nic_is_strict() ? personality->external_qp_accepted : RDMA_CM_EVENT_CONNECT_RESPONSE;
+	return nic_is_strict() ? personality()->external_qp_accepted
+			       : RDMA_CM_EVENT_CONNECT_RESPONSE;
 }
 
 static void translate_established(struct cm_event *event, struct cm_id *id)
@@ -113,7 +114,7 @@ static void translate_established(struct cm_event *event, struct cm_id *id)
 	event->rdma.event = RDMA_CM_EVENT_ESTABLISHED;
 	if (attr.initiator && id->external_qp) {
 		event->rdma.event = cm_external_qp_event();
-		if (event->rdma.event != personality->external_qp_accepted)
+		if (event->rdma.event != personality()->external_qp_accepted)
 			leniency_warn(LENIENT_CONNECT_RESPONSE, "QP %u, rdma_connect by QP number",
 				      id->qp_num);
 	}
@@ -131,7 +132,7 @@ static void translate_failure(struct cm_event *event, struct cm_id *id)
 
 	event->rdma.event = RDMA_CM_EVENT_CONNECT_ERROR;
 	if (id->step == CM_CONNECT_CALLED && !rnic_query_id(id->rnic, &attr)) {
-		event->rdma.event = personality->failure_event(event->rdma.status);
+		event->rdma.event = personality()->failure_event(event->rdma.status);
 		describe_peer(event, &attr);
 	}
 	id->step = CM_ENDED;

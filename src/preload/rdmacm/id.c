@@ -171,7 +171,7 @@ void cm_publish(struct cm_id *id, struct rnic_id_attr *attr)
 		addr->dst_storage = attr->peer_addr;
 	addr->addr.ibaddr.sgid = gid_of(&addr->src_addr);
 	addr->addr.ibaddr.dgid = gid_of(&addr->dst_addr);
-	addr->addr.ibaddr.pkey = htobe16(personality->pkey);
+	addr->addr.ibaddr.pkey = htobe16(personality()->pkey);
 	/* The wildcard stands for every device, so Linux gives such an id none. */
 	if (is_wildcard(addr) && nic_is_strict())
 		return;
