@@ -6,6 +6,16 @@ library=$PWD/src/preload/libsoftrnic-preload.so
 run=("$PWD/softrnic" run)
 limit=${PROGRAM_TIMEOUT:-100}
 
+# Under two_hosts.sh the server has a host of its own, where "${on_server[@]}" COMMAND runs.
+# shellcheck disable=SC2034 # the cases use it
+client_address=${CLIENT_ADDRESS:-127.0.0.1}
+server_address=${SERVER_ADDRESS:-127.0.0.1}
+on_server=()
+if [[ ${SERVER_HOST-} ]]; then
+	on_server=(nsenter --target "$SERVER_HOST" --preserve-credentials --user --net --mount --ipc
+		--uts env -C "$PWD" "SOFTRNIC_QP_ADDRESS=$server_address")
+fi
+
 # Meson sets these. The first would find libraries that must be found by other means, and the second
 # crashes rping, which reads freed memory on its way out.
 unset LD_LIBRARY_PATH MALLOC_PERTURB_
@@ -50,7 +60,7 @@ expect_silence() {
 }
 
 listening() {
-	[[ $(ss -Hltn "sport = :$1") ]]
+	[[ $("${on_server[@]}" ss -Hltn "sport = :$1") ]]
 }
 
 # await PID CONDITION...: polls, since a program gives no sign of being ready, while PID lives.
@@ -64,7 +74,7 @@ await() {
 # serve PORT COMMAND...: starts a server, and returns once it listens.
 serve() {
 	need "$2"
-	timeout "$limit" "${run[@]}" "${@:2}" >server.log 2>&1 &
+	timeout "$limit" "${on_server[@]}" "${run[@]}" "${@:2}" >server.log 2>&1 &
 	server=$!
 	await "$server" listening "$1"
 }

@@ -121,5 +121,13 @@ foreach engine : uring_dep.found() ? ['auto', 'no-uring'] : ['auto']
   endforeach
 endforeach
 
+foreach program : ['pingpong ibv_rc_pingpong -g 0', 'rping 192.0.2.1']
+  test('run @0@ (two hosts)'.format(program), find_program('sandbox'),
+    args: [build_dir, 'two_hosts.sh', 'programs.sh', 'auto', program.split()],
+    depends: probes,
+    suite: 'interop',
+    timeout: 240)
+endforeach
+
 test('run against siw', bash, args: [files('siw.sh'), build_dir], depends: probes,
   suite: 'interop', is_parallel: false, timeout: 900)

@@ -33,7 +33,7 @@ case_pingpong() {
 	forgive "$no_cm"
 	forgive "$early_send"
 	serve 18515 "$@" -c -s 16384
-	client "$@" -c -s 16384 127.0.0.1
+	client "$@" -c -s 16384 "$server_address"
 	finish
 	expect client.log '^1000 iters in'
 	expect server.log '^1000 iters in'
@@ -133,7 +133,7 @@ case_symbolic() {
 perftest_once() {
 	echo "$*"
 	serve 18515 "$@" -F
-	client "$@" -F 127.0.0.1
+	client "$@" -F "$server_address"
 	finish
 	expect client.log '^ *[0-9]+ +[0-9]+00[[:space:]]'
 }
