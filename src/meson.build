@@ -85,10 +85,12 @@ library_sources = files(
   'fault/attempt.c',
   'fault/connection.c',
   'fault/cq_delay.c',
+  'fault/packet.c',
   'fault/plan.c',
   'portability/buffer_use.c',
   'portability/checks.c',
 )
+subdir('datagram')
 subdir('io')
 subdir('os/linux')
 subdir('trace')

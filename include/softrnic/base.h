@@ -16,6 +16,7 @@
 /* Room for any error or description. A logger's message may be longer. */
 #define RNIC_SENTENCE_MAX 640
 
+struct rnic_ah;
 struct rnic_channel;
 struct rnic_cq;
 struct rnic_device;

@@ -43,6 +43,7 @@ enum rnic_wc_flags {
 	RNIC_WC_WITH_IMM = 1 << 0,
 	RNIC_WC_WITH_INV = 1 << 1,
 	RNIC_WC_SOLICITED = 1 << 2,
+	RNIC_WC_WITH_GRH = 1 << 3, /* the receive begins with RNIC_GRH_SIZE bytes of header */
 };
 
 struct rnic_wc {
@@ -54,7 +55,11 @@ struct rnic_wc {
 	uint32_t flags; /* enum rnic_wc_flags */
 	uint32_t invalidated_stag;
 	uint64_t imm_data;
-	uint64_t reserved[3];
+	union {
+		uint32_t src_qp; /* the sender, for a receive of a UD or UC QP */
+		uint64_t reserved_width;
+	};
+	uint64_t reserved[2];
 };
 
 struct rnic_cq_attr {

@@ -10,6 +10,9 @@ enum rnic_qp_state {
 	RNIC_QPS_RTS,	  /* connected */
 	RNIC_QPS_CLOSING, /* either end has begun an orderly disconnect */
 	RNIC_QPS_ERROR,	  /* the connection has ended (but see by_number.h); requests are flushed */
+	/* Only UD and UC QPs have these two. */
+	RNIC_QPS_RTR,	     /* it receives, but may not send yet */
+	RNIC_QPS_SEND_ERROR, /* a request has failed; it receives, but flushes its send queue */
 };
 
 enum rnic_qp_flags {
@@ -22,6 +25,9 @@ enum rnic_qp_flags {
 	RNIC_QP_PURGE = 1 << 1,
 	/* Posting to the send queue of an idle QP is unportable, and fails under "strict". */
 	RNIC_QP_SENDS_NEED_RTS = 1 << 2,
+	/* The QP is unreliable, as datagram.h explains. qp_num must be 0. */
+	RNIC_QP_UD = 1 << 3,
+	RNIC_QP_UC = 1 << 4,
 };
 
 struct rnic_qp_attr {
@@ -48,7 +54,10 @@ struct rnic_qp_attr {
 	uint64_t reserved[6];
 };
 
-/* Messages are counted on the wire, so RTRs and the Reads of "acked" are among them. */
+/*
+ * Messages are counted on the wire, so RTRs and the Reads of "acked" are among them. For a UD or UC
+ * QP, each packet of a message counts as an FPDU: once as it is sent, and only if it is delivered.
+ */
 struct rnic_traffic {
 	uint64_t bytes; /* whole FPDUs, markers included */
 	uint64_t fpdus;
@@ -67,7 +76,15 @@ struct rnic_qp_counters {
 	struct rnic_traffic sent;
 	struct rnic_traffic received;
 	uint64_t recv_waits; /* messages that arrived before their receive was posted */
-	uint64_t reserved[7];
+	/* Only UD and UC QPs count these. The first four are messages that came, and were dropped.
+	 */
+	uint64_t dropped_no_recv;
+	uint64_t dropped_bad_crc;
+	uint64_t dropped_bad_qkey;
+	uint64_t dropped_invalid; /* malformed, too long, refused, or the QP was not ready */
+	uint64_t undelivered;	  /* packets that were sent, and whose destination was missing */
+	uint64_t retransmits;	  /* packets that were sent again, since the kernel had lost one */
+	uint64_t reserved[1];
 };
 
 /* A new QP is idle. -EINVAL: @attr asks for more than the device's limits. */
@@ -83,7 +100,8 @@ RNIC_API int rnic_destroy_qp(struct rnic_qp *qp);
 
 /*
  * RNIC_QPS_ERROR closes the connection and flushes every request. RNIC_QPS_IDLE closes it, drops
- * the requests with no completions, and readies the QP for another connection.
+ * the requests with no completions, and readies the QP for another connection. Only a UD or UC QP
+ * can be moved to RNIC_QPS_RTR or RNIC_QPS_RTS.
  */
 RNIC_API int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state);
 

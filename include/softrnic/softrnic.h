@@ -27,6 +27,7 @@
 #include <softrnic/by_number.h>
 #include <softrnic/cm.h>
 #include <softrnic/cq.h>
+#include <softrnic/datagram.h>
 #include <softrnic/descriptors.h>
 #include <softrnic/device.h>
 #include <softrnic/event.h>

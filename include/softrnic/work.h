@@ -57,6 +57,13 @@ struct rnic_bind {
 	uint32_t access;  /* RNIC_ACCESS_REMOTE_* and RNIC_ACCESS_ZERO_BASED */
 };
 
+/* Each Send of a UD QP names its destination. */
+struct rnic_ud {
+	struct rnic_ah *ah;
+	uint32_t qp_num;
+	uint32_t qkey;
+};
+
 struct rnic_send_wr {
 	uint64_t wr_id;
 	const struct rnic_send_wr *next;
@@ -75,6 +82,7 @@ struct rnic_send_wr {
 	union {
 		struct rnic_atomic atomic;
 		struct rnic_bind bind;
+		struct rnic_ud ud;
 	};
 	uint64_t reserved[2];
 };
@@ -94,7 +102,7 @@ struct rnic_recv_wr {
  * Posts a list of requests. On failure those before *@bad_wr stay posted; @bad_wr may be NULL.
  * A request posted before the QP is connected waits, and one posted after the connection has
  * ended completes as flushed. But a receive first takes any Send that was still waiting for one.
- * A QP that is connected by number differs, as by_number.h says.
+ * A QP that is connected by number differs, as by_number.h says, and so do those of datagram.h.
  * -ENOMEM: the queue is full. A signalled request holds its place until its completion is polled.
  * -EMSGSIZE: the message is longer than 2^32 - 1 bytes, or than the inline limit.
  * -EOPNOTSUPP: the device's settings have turned the opcode off.

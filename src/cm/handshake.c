@@ -19,6 +19,8 @@ int handshake_check_qp(const struct rnic_id *id, const struct rnic_qp *qp)
 		return fail_inherited();
 	if (qp->device != id->device)
 		return fail(-EINVAL, "the QP belongs to another device");
+	if (qp->datagram)
+		return fail(-EINVAL, "a UD or UC QP takes no connection");
 	/* Only the library's own ids, whose channel has a reader, connect a QP by its number. */
 	if (qp->has_named_peer && !id->channel->reader)
 		return fail(-EBUSY, "the QP has named its peer by number");

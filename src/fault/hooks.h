@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Fault injection. verbs/ and cm/ call these hooks, and the protocol layers know nothing of it.
+ * Fault injection. verbs/, cm/ and datagram/ call these hooks. The protocols know nothing of it.
  *
  *   plan.c        which fault strikes which object   attempt.c   faults of an attempt to connect
  *   connection.c  faults in full operation           cq_delay.c  delayed completions
+ *   packet.c      faults of UD and UC packets
  *
  * settings/fault_spec.c parses the "fault" setting.
  */
@@ -36,6 +37,15 @@ int fault_in_qp_creation(struct rnic_device *device);
 bool fault_in_connect(struct rnic_id *id);
 /* Gives a connection that is entering full operation the faults that are meant for it. */
 void fault_arm_connection(struct connection *connection);
+
+struct packet_fate {
+	bool is_dropped, is_repeated;
+	bool is_postponed; /* it waits for the next to pass it, but only for @postpone_ms */
+	uint32_t postpone_ms;
+};
+
+/* Counts a packet that a UD or UC QP is about to send, and says what is to happen to it. */
+struct packet_fate fault_in_packet(struct rnic_qp *qp, bool may_postpone);
 
 void fault_init_cq(struct rnic_cq *cq);
 /* Adds the completion as a delayed one and returns true, if the device has the "delay" fault. */

@@ -16,16 +16,23 @@ static uint64_t mix(uint64_t x)
 	return x ^ x >> 31;
 }
 
+uint64_t fault_random(const struct fault_plan *plan, const struct fault *fault, enum fault_key key,
+		      uint64_t serial)
+{
+	uint64_t place = (uint64_t)(fault - plan->faults) << 8 | key;
+
+	return mix(mix(mix(plan->seed) + place) + serial);
+}
+
 uint64_t fault_value(const struct fault_plan *plan, const struct fault *fault, enum fault_key key,
 		     uint64_t serial, uint64_t preset)
 {
 	const struct fault_range *range = &fault->values[key];
-	uint64_t place = (uint64_t)(fault - plan->faults) << 8 | key;
 
 	if (!fault_has(fault, key))
 		return preset;
 	return range->least +
-	       mix(mix(mix(plan->seed) + place) + serial) % (range->most - range->least + 1);
+	       fault_random(plan, fault, key, serial) % (range->most - range->least + 1);
 }
 
 bool fault_is_for(const struct fault_plan *plan, const struct fault *fault, uint64_t serial)

@@ -10,8 +10,13 @@
 /* A device has one of these. Each count gives the next object of its kind a serial number. */
 struct faults {
 	struct fault_plan plan;
-	uint64_t connections, regions, qps, completions;
+	uint64_t connections, regions, qps, completions, packets;
+	uint32_t logged; /* a bit for each fault of packets that has struck */
 };
+
+/* Returns random bits that depend on the seed and the arguments alone. */
+uint64_t fault_random(const struct fault_plan *plan, const struct fault *fault, enum fault_key key,
+		      uint64_t serial);
 
 /*
  * Returns a value of @fault, or @preset if it has none. Within a range it depends on the seed and

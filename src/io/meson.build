@@ -16,5 +16,6 @@ library_sources += files(
   'timer.c',
   'trace_hook.c',
   'transfer.c',
+  'udp.c',
   'watch.c',
 )

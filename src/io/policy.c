@@ -123,6 +123,12 @@ void io_policy_count_transfer(struct io_policy *policy, struct io_pipe *pipe)
 	policy->transfers_in_a_row++;
 }
 
+void io_policy_count_datagram(struct io_policy *policy)
+{
+	policy->idle_polls = 0;
+	policy->transfers_in_a_row = 0;
+}
+
 void io_policy_forget_pipe(struct io_policy *policy, const struct io_pipe *pipe)
 {
 	if (policy->last_pipe != pipe)

@@ -86,6 +86,8 @@ uint64_t io_policy_handshake_spin_deadline(uint64_t now, uint64_t deadline);
 
 /* Counts a send or a receive on @pipe. */
 void io_policy_count_transfer(struct io_policy *policy, struct io_pipe *pipe);
+/* Counts input on a UDP socket, which only asking the poller finds. */
+void io_policy_count_datagram(struct io_policy *policy);
 /* Forgets @pipe, which is about to be freed. */
 void io_policy_forget_pipe(struct io_policy *policy, const struct io_pipe *pipe);
 /* Returns how many bytes @pipe may stage for one send. */

@@ -36,6 +36,8 @@ static const struct {
 				  "Extend the file first" },
 	[UNPORTABLE_BACKLOG] = { "more requests wait than its backlog allows, and Linux rejects the rest",
 				 "Give rdma_listen a larger backlog" },
+	[UNPORTABLE_DATAGRAMS] = { "iWARP hardware has only reliable connections",
+				   "Use RC QPs, or run with --as roce" },
 };
 
 static const char *const request_names[RDMAP_OP_OPCODES] = {
@@ -155,7 +157,7 @@ int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 
 	if (!err)
 		err = check_room(qp, wr, ahead);
-	if (err || device_is_roce(qp->device))
+	if (err || device_is_roce(qp->device) || qp->datagram)
 		return err;
 	if (wr->opcode != RNIC_WR_SEND_WITH_IMM)
 		return rdmap_ops[wr->opcode].completion == RNIC_WC_RDMA_READ ? check_sink(qp, wr)
@@ -181,6 +183,14 @@ int portability_check_by_number(struct rnic_qp *qp)
 	report(qp->device, UNPORTABLE_BY_NUMBER, "QP %u, ibv_modify_qp to RTR", qp->attr.qp_num);
 	return device_is_strict(qp->device) ? fail(-EINVAL, "connecting by QP number is turned off")
 					    : 0;
+}
+
+int portability_check_datagrams(struct rnic_device *device, const char *what)
+{
+	if (device_is_roce(device))
+		return 0;
+	report(device, UNPORTABLE_DATAGRAMS, "%s", what);
+	return device_is_strict(device) ? fail(-EOPNOTSUPP, "UD and UC are turned off") : 0;
 }
 
 void portability_report_rights(struct rnic_qp *qp)

@@ -24,6 +24,7 @@ enum portability_problem {
 	UNPORTABLE_QP_RIGHTS,
 	UNPORTABLE_OVERHANG,
 	UNPORTABLE_BACKLOG,
+	UNPORTABLE_DATAGRAMS,
 };
 
 /* Returns whether anyone would hear of a problem, or suffer from it. */
@@ -47,6 +48,8 @@ void portability_check_turn(struct rnic_qp *qp);
 bool portability_allows_waiting(struct rnic_qp *qp);
 /* The QP is about to name its peer by number. Returns 0, or the error for that call. */
 int portability_check_by_number(struct rnic_qp *qp);
+/* The program is about to make @what, for UD or UC. Returns 0, or the error for that call. */
+int portability_check_datagrams(struct rnic_device *device, const char *what);
 /* The peer has asked for an access that the QP does not grant. */
 void portability_report_rights(struct rnic_qp *qp);
 /* A region is about to reach beyond the end of its file. Returns 0, or the error for that call. */

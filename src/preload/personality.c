@@ -40,6 +40,7 @@ static const struct default_setting defaults[] = {
 	.max_objects = { [OBJECT_PD] = 1 << 20,                                     \
 			 [OBJECT_CQ] = 1 << 20,                                     \
 			 [OBJECT_SRQ] = 1 << 20,                                    \
+			 [OBJECT_AH] = 1 << 20,                                     \
 			 [OBJECT_QP] = 1 << 18 },                                   \
 	.link_layer = IBV_LINK_LAYER_ETHERNET, .mtu = IBV_MTU_4096, .gid_count = 4, \
 	.pkey = 0xffff, .defaults = defaults

@@ -17,6 +17,7 @@ enum object_kind {
 	OBJECT_CQ,
 	OBJECT_SRQ,
 	OBJECT_QP,
+	OBJECT_AH,
 	OBJECT_OTHER, /* the library limits these itself, if at all */
 	OBJECT_KINDS,
 };

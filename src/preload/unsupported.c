@@ -20,11 +20,7 @@
 #define GIVES_MINUS_ONE(name) DEFINE(int, name, return minus_one_or_zero(-EOPNOTSUPP))
 #define DOES_NOTHING(name) DEFINE(void, name, errno = EOPNOTSUPP)
 
-/* Datagrams and multicast */
-GIVES_NULL(ibv_create_ah)
-GIVES_NULL(ibv_create_ah_from_wc)
-GIVES_ERRNO(ibv_destroy_ah)
-GIVES_MINUS_ONE(ibv_init_ah_from_wc)
+/* Ethernet addresses and multicast */
 GIVES_ERRNO(ibv_resolve_eth_l2_from_gid)
 GIVES_ERRNO(ibv_attach_mcast)
 GIVES_ERRNO(ibv_detach_mcast)

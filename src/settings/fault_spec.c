@@ -12,11 +12,13 @@
 #define SENT (KEY(FAULT_MESSAGES) | KEY(FAULT_BYTES))
 #define WHEN (SENT | KEY(FAULT_RECEIVED))
 #define NTH KEY(FAULT_NTH)
+#define SOME (NTH | KEY(FAULT_EVERY) | KEY(FAULT_PERCENT))
 
 const char fault_forms[] =
 	"a comma-separated list of reset:WHEN, stall:WHEN[:ms=N], bad-crc:SENT, bad-marker:SENT, "
 	"terminate:WHEN[:cause=1/2/05], tiny-writes[:size=N], reject, timeout[:ms=N], fail-mr, "
-	"fail-qp, delay:ms=N and seed=N (SENT is messages=N or bytes=N; WHEN is that or received=N; "
+	"fail-qp, delay:ms=N, drop, repeat, reorder[:ms=N] and seed=N (SENT is messages=N or "
+	"bytes=N; WHEN is that or received=N; drop, repeat and reorder take :every=N or :percent=N; "
 	"all but delay take :nth=N; N may be a range A-B; 16 faults at most)";
 
 /* clang-format off */
@@ -36,6 +38,9 @@ static const struct {
 	[FAULT_FAIL_MR]     = { "fail-mr",     NTH,                           0 },
 	[FAULT_FAIL_QP]     = { "fail-qp",     NTH,                           0 },
 	[FAULT_DELAY]       = { "delay",       KEY(FAULT_MS),                 KEY(FAULT_MS) },
+	[FAULT_DROP]        = { "drop",        SOME,                          0 },
+	[FAULT_REPEAT]      = { "repeat",      SOME,                          0 },
+	[FAULT_REORDER]     = { "reorder",     SOME | KEY(FAULT_MS),          0 },
 };
 
 static const struct {
@@ -49,6 +54,8 @@ static const struct {
 	[FAULT_MS]       = { "ms=",       { 0, DAY_MS } },
 	[FAULT_SIZE]     = { "size=",     { 1, UINT16_MAX } },
 	[FAULT_CAUSE]    = { "cause=",    { 0, UINT16_MAX } },
+	[FAULT_EVERY]    = { "every=",    { 1, INT64_MAX } },
+	[FAULT_PERCENT]  = { "percent=",  { 0, 100 } },
 };
 /* clang-format on */
 

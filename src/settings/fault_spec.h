@@ -22,6 +22,10 @@ enum fault_kind {
 	FAULT_FAIL_MR,
 	FAULT_FAIL_QP,
 	FAULT_DELAY,
+	/* These act on the packets of UD and UC QPs. */
+	FAULT_DROP,
+	FAULT_REPEAT,
+	FAULT_REORDER,
 	FAULT_KINDS,
 };
 
@@ -35,6 +39,8 @@ enum fault_key {
 	FAULT_MS,
 	FAULT_SIZE,
 	FAULT_CAUSE,
+	FAULT_EVERY,
+	FAULT_PERCENT,
 	FAULT_KEYS,
 };
 

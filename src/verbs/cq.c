@@ -166,6 +166,7 @@ bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *sour
 		overflow(cq);
 	if (cq->overflowed)
 		return false;
+	cq->vain_polls = 0;
 	if (!cq->device->faults.plan.count || !fault_delay_completion(cq, wc, source)) {
 		cq_entries_add(&cq->entries, wc, source, 0);
 		cq_announce(cq, wc);
@@ -209,6 +210,7 @@ static int take(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 
 	if (cq->overflowed && !entries->ready_count)
 		return fail(-EOVERFLOW, "the CQ overflowed its %u entries", entries->depth);
+	cq->vain_polls += !entries->count;
 	for (; count < max && entries->ready_count; count++) {
 		struct cq_entry *entry = list_first(&entries->ready, struct cq_entry, link);
 		/* A completion from before a reset is no concern of its QP any more. */

@@ -25,6 +25,7 @@ struct rnic_cq {
 	atomic_bool has_result; /* a poller reads this when it finds the lock taken */
 	bool overflowed;
 	enum cq_arming arming;
+	uint64_t vain_polls; /* so many polls in a row have found nothing */
 	uint32_t sleepers;
 	uint32_t users;
 	struct os_condition added;

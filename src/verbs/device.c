@@ -192,6 +192,7 @@ int rnic_open_device(const struct rnic_settings *settings, struct rnic_device **
 /* The end of the process would reset the connections, and lose what has completed. */
 static void drain_closed(struct rnic_device *device)
 {
+	datagrams_drain(device);
 	io_drain_closed_pipes(&device->loop);
 	if (!io_has_undrained_pipes(&device->loop))
 		return;
@@ -223,6 +224,7 @@ int rnic_close_device(struct rnic_device *device)
 			device, fail(-EBUSY, "the device still has %u PDs, CQs, channels or ids",
 				     device->objects));
 	drain_closed(device);
+	datagrams_free(device);
 	device_unlock(device, 0);
 
 	io_loop_destroy(&device->loop);

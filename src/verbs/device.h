@@ -58,6 +58,7 @@ struct rnic_device {
 	rnic_log_fn *log;
 	void *log_context;
 	struct qp_address qp_address;
+	struct datagrams *datagrams; /* NULL until it has had a UD or UC QP */
 	struct port_reservations reservations;
 	struct portmap portmap;
 };
@@ -114,6 +115,10 @@ void device_log(struct rnic_device *device, enum rnic_log_level level, const cha
 
 /* Returns @err. The first time that it is -EMFILE, the log says which limit to raise. */
 int device_check_limit(struct rnic_device *device, int err);
+
+/* datagram/ defines these. The first waits until what UD and UC QPs have sent has arrived. */
+void datagrams_drain(struct rnic_device *device);
+void datagrams_free(struct rnic_device *device);
 
 /* Gives 0 the meaning of @preset, within @limit. Fails if *@value is above @limit. */
 int apply_limit(uint32_t *value, uint32_t preset, uint32_t limit, const char *name);

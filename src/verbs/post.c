@@ -54,14 +54,16 @@ static int check_opcode(const struct rnic_qp *qp, const struct rnic_send_wr *wr)
 		return fail(-EINVAL, "unknown send flags in 0x%x", wr->flags);
 	if (uses_reserved(wr))
 		return fail_reserved();
+	if (wr->opcode == RNIC_WR_BIND_MW &&
+	    wr->bind.access & ~(uint32_t)(REMOTE_ACCESS | RNIC_ACCESS_ZERO_BASED))
+		return fail(-EINVAL, "a window takes only remote access flags and ZERO_BASED");
+	if (qp->type->check_request)
+		return qp->type->check_request(qp, wr);
 	if (rdmap_ops[wr->opcode].rfc7306 && !config->rfc7306)
 		return fail(-EOPNOTSUPP, "atomics and Immediate Data (RFC 7306) are turned off");
 	if (rdmap_ops[wr->opcode].has_immediate && wr->opcode != RNIC_WR_SEND_WITH_IMM &&
 	    config->send_with_imm && (uint32_t)wr->imm_data == RNIC_IMM_JOIN)
 		return fail(-EINVAL, "Immediate Data that ends in RNIC_IMM_JOIN is reserved");
-	if (wr->opcode == RNIC_WR_BIND_MW &&
-	    wr->bind.access & ~(uint32_t)(REMOTE_ACCESS | RNIC_ACCESS_ZERO_BASED))
-		return fail(-EINVAL, "a window takes only remote access flags and ZERO_BASED");
 	return 0;
 }
 
@@ -153,6 +155,8 @@ static const struct rdmap_op *add_request(struct rnic_qp *qp, const struct rnic_
 	struct rdmap_op *op = rdmap_add_op(&qp->stream);
 
 	fill_op(op, wr, length);
+	if (qp->type->request_added)
+		qp->type->request_added(qp, wr);
 	if (qp->attr.signal_all)
 		op->flags |= RNIC_SEND_SIGNALED;
 	if (portability_matters(qp->device)) {

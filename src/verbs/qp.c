@@ -10,6 +10,8 @@
 
 #define DEFAULT_DEPTH 64
 #define LEAST_INLINE 64
+/* Each of these makes a QP that peers reach by its number, and a QP has one at most. */
+#define TYPE_FLAGS (RNIC_QP_BY_NUMBER | RNIC_QP_UD | RNIC_QP_UC)
 
 struct rnic_qp *qp_find(struct rnic_device *device, uint32_t qp_num)
 {
@@ -42,6 +44,7 @@ static struct event_source *describe_event(struct event_source *source, struct r
 static int settle_attr(struct rnic_device *device, struct rnic_qp_attr *attr)
 {
 	const struct rnic_device_attr *limits = &device->limits;
+	uint64_t type = attr->flags & TYPE_FLAGS;
 
 	if (uses_reserved(attr))
 		return fail_reserved();
@@ -54,11 +57,14 @@ static int settle_attr(struct rnic_device *device, struct rnic_qp_attr *attr)
 		return fail(-EINVAL, "a CQ or SRQ belongs to another device");
 	if (channel_check_device(attr->async_channel, device))
 		return -EINVAL;
-	if (attr->flags & ~(uint64_t)(RNIC_QP_BY_NUMBER | RNIC_QP_PURGE | RNIC_QP_SENDS_NEED_RTS))
+	if (attr->flags & ~(uint64_t)(TYPE_FLAGS | RNIC_QP_PURGE | RNIC_QP_SENDS_NEED_RTS))
 		return fail(-EINVAL, "the QP's flags have an unknown bit");
-	if (attr->flags & RNIC_QP_BY_NUMBER && attr->qp_num)
-		return fail(-EINVAL,
-			    "the device chooses the number of a QP with RNIC_QP_BY_NUMBER");
+	if (type & (type - 1))
+		return fail(-EINVAL, "RNIC_QP_BY_NUMBER, _UD and _UC exclude each other");
+	if (type && attr->qp_num)
+		return fail(
+			-EINVAL,
+			"the device chooses the number of a QP with RNIC_QP_BY_NUMBER, _UD or _UC");
 	if (attr->qp_num > QP_NUM_MASK)
 		return fail(-EINVAL, "a QP number has 24 bits");
 	if (apply_limit(&attr->max_send_wr, DEFAULT_DEPTH, limits->max_qp_wr, "max_send_wr") ||
@@ -136,6 +142,13 @@ static void free_qp(struct rnic_qp *qp)
 	free(qp);
 }
 
+static const struct qp_type *type_of(const struct rnic_qp_attr *attr)
+{
+	if (attr->flags & (RNIC_QP_UD | RNIC_QP_UC))
+		return &qp_unreliable;
+	return attr->flags & RNIC_QP_BY_NUMBER ? &qp_connected_by_number : &qp_connected_by_id;
+}
+
 static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct rnic_qp **qp)
 {
 	struct rnic_qp *made;
@@ -147,8 +160,7 @@ static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 	if (!made)
 		return fail_memory();
 	made->device = pd->device;
-	made->type =
-		attr->flags & RNIC_QP_BY_NUMBER ? &qp_connected_by_number : &qp_connected_by_id;
+	made->type = type_of(attr);
 	made->pd = pd;
 	made->attr = *attr;
 	list_init(&made->sends.entries);

@@ -14,6 +14,12 @@
 struct qp_type {
 	/* If this is set, it chooses the new QP's number. */
 	int (*create)(struct rnic_qp *qp);
+	/* If these are set, the type has its own rules for requests, and sees each that is added.
+	 */
+	int (*check_request)(const struct rnic_qp *qp, const struct rnic_send_wr *wr);
+	void (*request_added)(struct rnic_qp *qp, const struct rnic_send_wr *wr);
+	/* If this is set, the program may move the QP to RNIC_QPS_RTR or RNIC_QPS_RTS. */
+	int (*make_ready)(struct rnic_qp *qp, enum rnic_qp_state state);
 	/* Requests of @bytes in all have been posted. Unless @urgent, they may wait for more. */
 	void (*sends_posted)(struct rnic_qp *qp, size_t bytes, bool urgent);
 	/* If this is set, it is called in place of that one while the QP is idle. */
@@ -35,6 +41,8 @@ struct qp_type {
 
 /* cm/ defines the types. A QP of the second can be given to an id as well. */
 extern const struct qp_type qp_connected_by_id, qp_connected_by_number;
+/* datagram/ defines this one, for UD and UC. */
+extern const struct qp_type qp_unreliable;
 
 struct rnic_qp {
 	struct rnic_device *device;
@@ -53,6 +61,8 @@ struct rnic_qp {
 	struct list srq_link; /* among the QPs that wait for a receive of their SRQ */
 	struct event_source events;
 	struct event fatal, last_wqe;
+
+	struct datagram_qp *datagram; /* NULL unless it is a UD or UC QP */
 
 	/* cm/ keeps these. */
 	struct rnic_id *id;	     /* from connect or accept until the connection ends */

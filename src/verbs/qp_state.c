@@ -139,6 +139,10 @@ int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state)
 	BEGIN_CALL();
 	if (!qp)
 		return fail_null();
+	if (qp->type->make_ready && (state == RNIC_QPS_RTR || state == RNIC_QPS_RTS)) {
+		device_lock(qp->device);
+		return device_unlock(qp->device, qp->type->make_ready(qp, state));
+	}
 	if (state != RNIC_QPS_IDLE && state != RNIC_QPS_ERROR)
 		return fail(-EINVAL, "only the connection manager moves a QP to that state");
 	device_lock(qp->device);

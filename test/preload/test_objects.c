@@ -69,9 +69,10 @@ START_TEST(what_does_not_apply_says_so)
 	struct ibv_qp_init_attr init = qp_wanted(&a);
 	struct rdma_cm_id *id;
 
-	init.qp_type = IBV_QPT_UD;
+	init.qp_type = IBV_QPT_XRC_SEND;
 	fails_with(!ibv_create_qp(a.pd, &init), EOPNOTSUPP);
-	fails_with(!ibv_create_ah(a.pd, &(struct ibv_ah_attr){ 0 }), EOPNOTSUPP);
+	ck_assert_int_eq(ibv_attach_mcast(a.qp, &(union ibv_gid){ .raw = { 0xff } }, 0),
+			 EOPNOTSUPP);
 	fails_with(!ibv_open_xrcd(a.context, &(struct ibv_xrcd_init_attr){ 0 }), EOPNOTSUPP);
 	fails_with(!ibv_create_flow(a.qp, &(struct ibv_flow_attr){ 0 }), EOPNOTSUPP);
 	fails_with(!ibv_create_cq_ex(a.context, &stamped), EOPNOTSUPP);

@@ -21,6 +21,7 @@ library_sources += files(
   'socket.c',
   'thread.c',
   'timer.c',
+  'udp.c',
   'wakeup.c',
 )
 library_sources += files(uring_dep.found() ? 'engine_uring.c' : 'engine_no_uring.c')

@@ -5,11 +5,13 @@
 
 #include "preload/ibverbs/objects.h"
 
-#define SEND_OPS                                                                                \
-	(IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | IBV_QP_EX_WITH_SEND | \
-	 IBV_QP_EX_WITH_SEND_WITH_IMM | IBV_QP_EX_WITH_RDMA_READ |                              \
-	 IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD |              \
-	 IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_SEND_WITH_INV)
+#define UD_OPS (IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
+#define UC_OPS                                                                     \
+	(UD_OPS | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | \
+	 IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW)
+#define RC_OPS                                                                   \
+	(UC_OPS | IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | \
+	 IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD | IBV_QP_EX_WITH_SEND_WITH_INV)
 
 /* Each array has a slot for every place in the send queue. */
 struct batch {
@@ -66,6 +68,7 @@ static struct ibv_send_wr *add(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode)
 	wr->sg_list = &batch->sges[(size_t)batch->count * batch->cap.max_send_sge];
 	wr->num_sge = 0;
 	wr->opcode = opcode;
+	wr->wr.ud.ah = NULL;
 	wr->send_flags = qp->wr_flags & ~IBV_SEND_INLINE;
 	if (batch->count++)
 		wr[-1].next = wr;
@@ -203,12 +206,18 @@ static void set_inline_data(struct ibv_qp_ex *qp, void *addr, size_t length)
 	set_inline_data_list(qp, 1, &(struct ibv_data_buf){ addr, length });
 }
 
-static void refuse_tso(struct ibv_qp_ex *qp, void *hdr, uint16_t hdr_sz, uint16_t mss)
+static void set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
 {
-	batch_of(qp)->error = EOPNOTSUPP;
+	struct ibv_send_wr *wr = latest(batch_of(qp), qp->qp_base.qp_type == IBV_QPT_UD);
+
+	if (!wr)
+		return;
+	wr->wr.ud.ah = ah;
+	wr->wr.ud.remote_qpn = qpn;
+	wr->wr.ud.remote_qkey = qkey;
 }
 
-static void refuse_ud(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
+static void refuse_tso(struct ibv_qp_ex *qp, void *hdr, uint16_t hdr_sz, uint16_t mss)
 {
 	batch_of(qp)->error = EOPNOTSUPP;
 }
@@ -238,8 +247,15 @@ static void install(struct ibv_qp_ex *qp)
 	qp->wr_set_inline_data = set_inline_data;
 	qp->wr_set_inline_data_list = set_inline_data_list;
 	qp->wr_send_tso = refuse_tso;
-	qp->wr_set_ud_addr = refuse_ud;
+	qp->wr_set_ud_addr = set_ud_addr;
 	qp->wr_set_xrc_srqn = refuse_xrc;
+}
+
+static uint64_t ops_of(enum ibv_qp_type type)
+{
+	if (type == IBV_QPT_RC)
+		return RC_OPS;
+	return type == IBV_QPT_UC ? UC_OPS : UD_OPS;
 }
 
 int batch_create(struct qp *qp, uint64_t send_ops)
@@ -247,7 +263,7 @@ int batch_create(struct qp *qp, uint64_t send_ops)
 	const struct ibv_qp_cap *cap = &qp->attr.cap;
 	struct batch *batch;
 
-	if (send_ops & ~(uint64_t)SEND_OPS)
+	if (send_ops & ~ops_of(qp->ibv.qp_type))
 		return -EOPNOTSUPP;
 	batch = calloc(1, sizeof(*batch));
 	if (!batch)

@@ -202,12 +202,14 @@ static void translate_wc(const struct rnic_wc *from, struct ibv_wc *to)
 		.opcode = opcode_of(from),
 		.byte_len = from->byte_len,
 		.qp_num = from->qp_num,
+		.src_qp = from->src_qp,
+		.wc_flags = from->flags & RNIC_WC_WITH_GRH ? IBV_WC_GRH : 0,
 	};
 	if (from->flags & RNIC_WC_WITH_IMM) {
-		to->wc_flags = IBV_WC_WITH_IMM;
+		to->wc_flags |= IBV_WC_WITH_IMM;
 		to->imm_data = htobe32(from->imm_data >> 32);
 	} else if (from->flags & RNIC_WC_WITH_INV) {
-		to->wc_flags = IBV_WC_WITH_INV;
+		to->wc_flags |= IBV_WC_WITH_INV;
 		to->invalidated_rkey = from->invalidated_stag;
 	}
 }

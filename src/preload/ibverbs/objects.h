@@ -30,6 +30,12 @@ struct srq {
 	struct object object;
 };
 
+struct ah {
+	struct ibv_ah ibv;
+	struct rnic_ah *rnic;
+	struct object object;
+};
+
 struct qp {
 	union {
 		struct ibv_qp ibv;
@@ -50,6 +56,7 @@ struct qp {
 #define to_pd(pointer) container_of(pointer, struct pd, ibv)
 #define to_cq(pointer) container_of(pointer, struct cq, ibv)
 #define to_srq(pointer) container_of(pointer, struct srq, ibv)
+#define to_ah(pointer) container_of(pointer, struct ah, ibv)
 #define to_qp(pointer) container_of(pointer, struct qp, ibv)
 
 /* A QP that is @for_cm_only cannot be connected by its number. Sets errno on failure. */
@@ -60,6 +67,11 @@ struct ibv_qp_init_attr_ex qp_extend_init_attr(struct ibv_pd *pd,
 /* These two need the lock. The first returns NULL if the device has no such QP. */
 struct qp *find_verbs_qp(uint32_t qp_num);
 int flush_verbs_qp(struct qp *qp);
+
+/* Checks and carries out ibv_modify_qp() for a UD or UC QP whose state is current. Needs the lock.
+ */
+int modify_unreliable_qp(struct qp *qp, const struct ibv_qp_attr *attr, int mask);
+int translate_ah_attr(const struct ibv_ah_attr *from, struct rnic_ah_attr *to);
 
 /* @room takes the translation of each request in the list. */
 int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_send_wr *room);

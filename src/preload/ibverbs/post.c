@@ -81,7 +81,7 @@ static int translate_bind(struct rnic_send_wr *to, const struct ibv_send_wr *fro
 }
 
 /* IBV_SEND_INLINE means nothing to a request that sends no data, and hardware ignores it there. */
-static int translate_send(struct rnic_send_wr *to, const struct ibv_send_wr *from)
+static int translate_opcode(struct rnic_send_wr *to, const struct ibv_send_wr *from)
 {
 	static const struct rnic_send_wr blank;
 
@@ -135,6 +135,22 @@ static int translate_send(struct rnic_send_wr *to, const struct ibv_send_wr *fro
 	}
 }
 
+static int translate_send(const struct qp *qp, struct rnic_send_wr *to,
+			  const struct ibv_send_wr *from)
+{
+	int err = translate_opcode(to, from);
+
+	/* Any other request of a UD QP has no address handle, and the library refuses it. */
+	if (qp->ibv.qp_type == IBV_QPT_UD && !err &&
+	    (from->opcode == IBV_WR_SEND || from->opcode == IBV_WR_SEND_WITH_IMM))
+		to->ud = (struct rnic_ud){
+			.ah = from->wr.ud.ah ? to_ah(from->wr.ud.ah)->rnic : NULL,
+			.qp_num = from->wr.ud.remote_qpn,
+			.qkey = from->wr.ud.remote_qkey,
+		};
+	return err;
+}
+
 /* Posts up to RUN requests, and leaves *@wr at the first that was not posted. */
 static int post_send_run(struct qp *qp, struct ibv_send_wr **wr)
 {
@@ -145,7 +161,7 @@ static int post_send_run(struct qp *qp, struct ibv_send_wr **wr)
 	bool binds = false;
 
 	for (; next && count < RUN; next = next->next, count++) {
-		refused = translate_send(&run[count], next);
+		refused = translate_send(qp, &run[count], next);
 		if (refused)
 			break;
 		if (count)
@@ -181,7 +197,7 @@ int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_se
 	int err;
 
 	for (struct rnic_send_wr *to = room; wr; wr = wr->next, to++) {
-		err = translate_send(to, wr);
+		err = translate_send(qp, to, wr);
 		if (err)
 			return err;
 		to->next = wr->next ? to + 1 : NULL;

@@ -38,12 +38,27 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 	return destroy_by_handle(to_qp(qp));
 }
 
+/* Returns 0 for a type that the device does not have. */
+static uint64_t type_flag(enum ibv_qp_type type)
+{
+	switch (type) {
+	case IBV_QPT_RC:
+		return RNIC_QP_BY_NUMBER;
+	case IBV_QPT_UC:
+		return RNIC_QP_UC;
+	case IBV_QPT_UD:
+		return RNIC_QP_UD;
+	default:
+		return 0;
+	}
+}
+
 static int check_init_attr(const struct ibv_qp_init_attr_ex *init)
 {
 	uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS |
 			 IBV_QP_INIT_ATTR_CREATE_FLAGS;
 
-	if (init->qp_type != IBV_QPT_RC || (init->comp_mask & ~known) ||
+	if (!type_flag(init->qp_type) || (init->comp_mask & ~known) ||
 	    ((init->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) && init->create_flags))
 		return -EOPNOTSUPP;
 	if (!(init->comp_mask & IBV_QP_INIT_ATTR_PD) || !init->pd || !init->send_cq ||
@@ -85,7 +100,7 @@ static void describe(struct qp *qp, const struct ibv_qp_init_attr_ex *init)
 		.srq = init->srq,
 		.qp_num = rnic_qp_num(qp->rnic),
 		.state = IBV_QPS_RESET,
-		.qp_type = IBV_QPT_RC,
+		.qp_type = init->qp_type,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 	};
 	qp->attr.cap = (struct ibv_qp_cap){
@@ -125,7 +140,9 @@ struct ibv_qp *create_verbs_qp(struct ibv_qp_init_attr_ex *init, bool for_cm_onl
 		return null_because(err);
 	attr = translate_init_attr(init);
 	/* Hardware purges the completions of a QP that is destroyed, and programs rely on it. */
-	attr.flags = RNIC_QP_PURGE | RNIC_QP_SENDS_NEED_RTS | (for_cm_only ? 0 : RNIC_QP_BY_NUMBER);
+	attr.flags = RNIC_QP_PURGE | RNIC_QP_SENDS_NEED_RTS;
+	if (!for_cm_only || init->qp_type != IBV_QPT_RC)
+		attr.flags |= type_flag(init->qp_type);
 	attr.context = qp = calloc(1, sizeof(*qp));
 	err = qp ? context_async_channel(init->pd->context, &attr.async_channel) : -ENOMEM;
 	if (!err) {

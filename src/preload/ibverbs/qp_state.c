@@ -23,6 +23,7 @@ static const struct field {
 } fields[] = {
 	FIELD(IBV_QP_ACCESS_FLAGS, qp_access_flags),
 	FIELD(IBV_QP_PKEY_INDEX, pkey_index),
+	FIELD(IBV_QP_QKEY, qkey),
 	FIELD(IBV_QP_AV, ah_attr),
 	FIELD(IBV_QP_PATH_MTU, path_mtu),
 	FIELD(IBV_QP_TIMEOUT, timeout),
@@ -51,6 +52,8 @@ static enum ibv_qp_state current_state(struct qp *qp)
 
 	if (rnic_query_qp(qp->rnic, &attr) || attr.state == RNIC_QPS_ERROR)
 		qp->ibv.state = IBV_QPS_ERR;
+	else if (attr.state == RNIC_QPS_SEND_ERROR)
+		qp->ibv.state = IBV_QPS_SQE;
 	else if (attr.state != RNIC_QPS_IDLE && qp->cm_id && qp->ibv.state < IBV_QPS_RTS)
 		qp->ibv.state = IBV_QPS_RTS;
 	return qp->ibv.state;
@@ -210,6 +213,19 @@ static int move(struct qp *qp, enum ibv_qp_state to, int mask)
 	}
 }
 
+static int modify_unreliable(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	int err;
+
+	nic_lock();
+	current_state(qp);
+	err = modify_unreliable_qp(qp, attr, mask);
+	if (!err)
+		store_fields(qp, attr, mask);
+	nic_unlock();
+	return err;
+}
+
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
 	BEGIN_CALL(EDEADLK);
@@ -221,6 +237,8 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 		err = check_fields(attr, attr_mask);
 	if (err)
 		return errno_or_zero(err);
+	if (qp->qp_type != IBV_QPT_RC)
+		return errno_or_zero(modify_unreliable(own, attr, attr_mask));
 	nic_lock();
 	before = own->attr;
 	store_fields(own, attr, attr_mask);

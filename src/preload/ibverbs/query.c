@@ -49,6 +49,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 		.atomic_cap =
 			limits->flags & RNIC_DEVICE_RFC7306 ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
 		.max_mw = limits->max_stags,
+		.max_ah = most[OBJECT_AH],
 		.max_srq = most[OBJECT_SRQ],
 		.max_srq_wr = limits->max_qp_wr,
 		.max_srq_sge = limits->max_sge,

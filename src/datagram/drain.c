@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A request completes before its packets are acknowledged, so a device must not end until they are.
+ */
+#include <stdlib.h>
+
+#include "datagram/qp.h"
+
+#define LOOK_INTERVAL_MS 50U
+
+#define link_at(node) container_of(node, struct link, use_node)
+
+/* Other threads may go on sending, so the drain waits only for the packets before a mark. */
+static void set_marks(struct datagrams *all)
+{
+	struct list unvisited;
+
+	/* Sending moves a link to the end of the list, so this takes them from another. */
+	list_append(&all->by_use, &unvisited);
+	list_remove(&all->by_use);
+	while (!list_empty(&unvisited)) {
+		struct link *link = link_at(list_pop(&unvisited));
+
+		list_append(&all->by_use, &link->use_node);
+		if (link->qp)
+			datagram_send_all(link->qp);
+	}
+	list_for_each(node, &all->by_use)
+		link_at(node)->drain_mark = link_at(node)->sender.end;
+}
+
+static bool is_drained(const struct link *link)
+{
+	return link->drain_mark - link->sender.oldest - 1 >= link->sender.end - link->sender.oldest;
+}
+
+static bool all_drained(void *subject)
+{
+	struct datagrams *all = subject;
+
+	list_for_each(node, &all->by_use)
+		if (!is_drained(link_at(node)))
+			return false;
+	return true;
+}
+
+static void flush_acks(struct datagrams *all)
+{
+	list_for_each(node, &all->by_use)
+		link_flush_ack(link_at(node));
+}
+
+void datagrams_drain(struct rnic_device *device)
+{
+	struct datagrams *all = device->datagrams;
+	uint32_t waited_ms = 0;
+	bool has_warned = false;
+
+	if (!all || device->loop.inherited)
+		return;
+	set_marks(all);
+	flush_acks(all);
+	for (uint64_t acknowledged = all->acknowledged;
+	     !io_loop_wait(&device->loop, &all->progress, os_now() + LOOK_INTERVAL_MS * OS_MS,
+			   all_drained, all);
+	     acknowledged = all->acknowledged) {
+		waited_ms = acknowledged == all->acknowledged ? waited_ms + LOOK_INTERVAL_MS : 0;
+		if (waited_ms < device->settings.linger || has_warned)
+			continue;
+		has_warned = true;
+		if (!device->settings.patient_close) {
+			device_log(device, RNIC_LOG_WARNING,
+				   "a stopped or slow peer has not taken all its datagrams");
+			break;
+		}
+		device_log(device, RNIC_LOG_WARNING,
+			   "waiting for a stopped or slow peer to take its datagrams; "
+			   "--linger sets a limit");
+	}
+	flush_acks(all);
+}
+
+void datagrams_free(struct rnic_device *device)
+{
+	struct datagrams *all = device->datagrams;
+
+	if (!all)
+		return;
+	list_for_each(node, &all->by_use)
+		link_free(link_at(node));
+	hash_free(&all->links);
+	packet_pool_free(&all->pool);
+	free(all);
+	device->datagrams = NULL;
+}

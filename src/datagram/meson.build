@@ -1,0 +1,16 @@
+library_sources += files(
+  'ah.c',
+  'drain.c',
+  'flow.c',
+  'format.c',
+  'grh.c',
+  'holding.c',
+  'link.c',
+  'link_table.c',
+  'packet.c',
+  'port.c',
+  'qp.c',
+  'receive.c',
+  'report.c',
+  'send.c',
+)

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "io/udp.h"
+
+#include <errno.h>
+
+#include "io/internal.h"
+#include "os/socket.h"
+
+static void take_bounces(struct io_udp *udp)
+{
+	for (int i = 0; i < OS_UDP_MAX_BATCH; i++) {
+		struct os_datagram datagram = { .data = udp->room, .length = udp->ops->max_length };
+
+		if (!os_udp_take_bounce(udp->watch.socket, &datagram))
+			return;
+		udp->ops->bounced(udp, &datagram);
+	}
+}
+
+static void take_datagrams(struct io_udp *udp)
+{
+	struct os_datagram batch[OS_UDP_MAX_BATCH];
+	unsigned int count;
+
+	for (size_t i = 0; i < OS_UDP_MAX_BATCH; i++) {
+		batch[i].data = udp->room + i * udp->ops->max_length;
+		batch[i].length = udp->ops->max_length;
+	}
+	count = os_udp_receive(udp->watch.socket, batch, OS_UDP_MAX_BATCH);
+	if (count)
+		io_policy_count_datagram(&udp->loop->policy);
+	for (unsigned int i = 0; i < count; i++) {
+		batch[i].local = udp->local;
+		io_trace_datagram(udp->loop, TRACE_RECEIVED, &batch[i]);
+		udp->ops->received(udp, &batch[i]);
+	}
+}
+
+/* This takes one batch at a time, so that a flood leaves the other sockets their turns. */
+static void socket_ready(struct io_watch *watch, unsigned int events)
+{
+	struct io_udp *udp = container_of(watch, struct io_udp, watch);
+
+	if (events & OS_WRITABLE)
+		take_bounces(udp);
+	take_datagrams(udp);
+}
+
+int io_udp_open(struct io_udp *udp, struct io_loop *loop, const union os_address *address,
+		const struct io_udp_ops *ops, uint8_t *room)
+{
+	os_handle handle = os_udp_open(address);
+	int err = handle < 0 ? handle : os_socket_local(handle, &udp->local);
+
+	if (!err)
+		err = io_watch_add(loop, &udp->watch, handle, socket_ready);
+	if (err) {
+		os_socket_close(handle);
+		return err;
+	}
+	udp->loop = loop;
+	udp->ops = ops;
+	udp->room = room;
+	err = io_watch_want(loop, &udp->watch, OS_READABLE);
+	if (err)
+		io_udp_close(udp);
+	return err;
+}
+
+void io_udp_close(struct io_udp *udp)
+{
+	io_watch_remove(udp->loop, &udp->watch);
+	os_socket_close(udp->watch.socket);
+}
+
+int io_udp_send(struct io_udp *udp, const union os_address *peer, uint8_t *data, size_t length)
+{
+	struct os_datagram datagram = { udp->local, *peer, NULL, length };
+
+	if (udp->loop->inherited)
+		return -ENODEV;
+	if (os_address_family(peer) != os_address_family(&udp->local))
+		return -EAFNOSUPPORT;
+	datagram.data = data;
+	/* The record comes first, since the peer may trace its answer to the same file. */
+	io_trace_datagram(udp->loop, TRACE_SENT, &datagram);
+	return os_udp_send(udp->watch.socket, &datagram);
+}
