@@ -15,6 +15,7 @@
 struct nic {
 	struct rnic_device *device;
 	struct rnic_device_attr limits;
+	unsigned int interface; /* the index of the one that has its GID, once that is known */
 };
 
 /* This is valid once nic_open() has succeeded in this process. */

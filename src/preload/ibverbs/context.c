@@ -7,6 +7,7 @@
 
 #include "preload/leniency.h"
 #include "preload/rdmacm/rsockets.h"
+#include "preload/sysfs/tree.h"
 
 /* The lock guards these. The limits hold for the device, and so for all contexts together. */
 static uint32_t object_counts[OBJECT_KINDS], last_handle;
@@ -25,9 +26,9 @@ static void describe_device(void)
 	device->node_type = personality()->node_type;
 	device->transport_type = personality()->transport_type;
 	snprintf(device->name, sizeof(device->name), "%s", name);
-	snprintf(device->dev_name, sizeof(device->dev_name), "%s", name);
+	snprintf(device->dev_name, sizeof(device->dev_name), UVERBS_NAME);
 	snprintf(device->dev_path, sizeof(device->dev_path), "/sys/class/infiniband_verbs/%s",
-		 name);
+		 UVERBS_NAME);
 	snprintf(device->ibdev_path, sizeof(device->ibdev_path), "/sys/class/infiniband/%s", name);
 }
 

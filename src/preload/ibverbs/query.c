@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "preload/gid.h"
 #include "preload/ibverbs/context.h"
 #include "preload/leniency.h"
+#include "preload/port.h"
 
 /* This call is private to rdma-core, whose ibv_devinfo uses it. */
 EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,
@@ -84,23 +84,10 @@ static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_
 		      size_t size)
 {
 	int err = port_num == PORT_NUM ? nic_open() : -EINVAL;
-	const struct ibv_port_attr ours = {
-		.state = IBV_PORT_ACTIVE,
-		.max_mtu = personality()->mtu,
-		.active_mtu = personality()->mtu,
-		.gid_tbl_len = personality()->gid_count,
-		.port_cap_flags = IBV_PORT_CM_SUP,
-		/* This is InfiniBand's limit. Programs keep this in an int, or reckon in powers of
-		   two. */
-		.max_msg_sz = min(nic.limits.max_msg_size, 1U << 30),
-		.pkey_tbl_len = 1,
-		.max_vl_num = 1,
-		.active_width = 1, /* one lane */
-		.active_speed = 4, /* of 10 Gb/s; nominal */
-		.phys_state = 5,   /* link up */
-		.link_layer = personality()->link_layer,
-	};
+	struct ibv_port_attr ours = port_attributes();
 
+	/* This is InfiniBand's limit. Programs keep it in an int, or reckon in powers of two. */
+	ours.max_msg_sz = min(nic.limits.max_msg_size, 1U << 30);
 	if (!err)
 		copy_out(attr, size, &ours, sizeof(ours));
 	return errno_or_zero(err);
@@ -113,27 +100,11 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 			  offsetof(struct ibv_port_attr, flags));
 }
 
-/* Programs that connect by number look for a GID of RoCE v2, which is an IP address as ours are. */
-static enum ibv_gid_type gid_type(void)
-{
-	return nic_is_strict() ? personality()->gid_type : IBV_GID_TYPE_ROCE_V2;
-}
-
 static int gid_entry(uint32_t port_num, uint32_t index, struct ibv_gid_entry *entry)
 {
 	int err = port_num == PORT_NUM && index < personality()->gid_count ? nic_open() : -EINVAL;
-	struct sockaddr_storage addr;
 
-	if (!err)
-		err = rnic_query_qp_address(nic.device, &addr);
-	if (!err)
-		*entry = (struct ibv_gid_entry){
-			.gid = gid_of((struct sockaddr *)&addr),
-			.gid_index = index,
-			.port_num = port_num,
-			.gid_type = gid_type(),
-		};
-	return err;
+	return err ? err : port_gid_entry(index, entry);
 }
 
 int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)

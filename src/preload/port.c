@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "preload/port.h"
+
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <string.h>
+
+#include "preload/gid.h"
+#include "preload/nic.h"
+#include "preload/personality.h"
+
+struct ibv_port_attr port_attributes(void)
+{
+	return (struct ibv_port_attr){
+		.state = IBV_PORT_ACTIVE,
+		.max_mtu = personality()->mtu,
+		.active_mtu = personality()->mtu,
+		.gid_tbl_len = personality()->gid_count,
+		.port_cap_flags = IBV_PORT_CM_SUP,
+		.pkey_tbl_len = 1,
+		.max_vl_num = 1,
+		.active_width = 1, /* one lane */
+		.active_speed = 4, /* of 10 Gb/s; nominal */
+		.phys_state = 5,   /* link up */
+		.link_layer = personality()->link_layer,
+	};
+}
+
+/* A loopback interface has every address of its subnet, though it lists only one. */
+static bool has_address(const struct ifaddrs *entry, const union ibv_gid *gid)
+{
+	union ibv_gid own = gid_of(entry->ifa_addr);
+
+	/* The first twelve bytes mark an IPv4 address, and the next is its first. */
+	if (entry->ifa_addr->sa_family == AF_INET && own.raw[12] == IN_LOOPBACKNET)
+		return memcmp(own.raw, gid->raw, 13) == 0;
+	return memcmp(own.raw, gid->raw, sizeof(own.raw)) == 0;
+}
+
+/* Returns the index of the interface that has @gid as an address, or 0. */
+static unsigned int find_interface(const union ibv_gid *gid)
+{
+	struct ifaddrs *list;
+	unsigned int index = 0;
+
+	if (getifaddrs(&list))
+		return 0;
+	for (const struct ifaddrs *entry = list; entry && !index; entry = entry->ifa_next)
+		if (entry->ifa_addr && has_address(entry, gid))
+			index = if_nametoindex(entry->ifa_name);
+	freeifaddrs(list);
+	return index;
+}
+
+static int describe(struct rnic_device *device, struct ibv_gid_entry *entry)
+{
+	struct rnic_device_attr attr;
+	struct sockaddr_storage addr;
+	int err = rnic_query_device(device, &attr);
+
+	if (!err)
+		err = rnic_query_qp_address(device, &addr);
+	if (err)
+		return err;
+	entry->gid = gid_of((struct sockaddr *)&addr);
+	/* Programs that connect by number look for a GID of RoCE v2, an IP address as ours are. */
+	entry->gid_type =
+		attr.flags & RNIC_DEVICE_STRICT ? personality()->gid_type : IBV_GID_TYPE_ROCE_V2;
+	return 0;
+}
+
+/* A shell that only reads sysfs must not start a trace, or be left with a device's descriptors. */
+static int describe_unopened(struct ibv_gid_entry *entry)
+{
+	static const struct default_setting quiet[] = {
+		{ "trace", "" },
+		{ "fault", "" },
+		{ "io", "epoll" },
+		{ "guard-memory", "0" },
+		{ "high-descriptors", "0" },
+		{ "verbose", "0" },
+	};
+	struct rnic_settings *settings = NULL;
+	struct rnic_device *device = NULL;
+	int err = rnic_create_settings(&settings);
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(quiet); i++)
+		err = rnic_set_option(settings, quiet[i].name, quiet[i].value);
+	if (!err)
+		err = rnic_set_option(settings, "as", personality()->name);
+	if (!err)
+		err = rnic_open_device(settings, &device);
+	if (!err)
+		err = describe(device, entry);
+	rnic_close_device(device);
+	rnic_destroy_settings(settings);
+	return err;
+}
+
+int port_gid_entry(uint32_t index, struct ibv_gid_entry *entry)
+{
+	BEGIN_CALL(call_error);
+	struct rnic_device *device;
+	int err;
+
+	nic_lock();
+	device = nic.device;
+	*entry = (struct ibv_gid_entry){
+		.gid_index = index,
+		.port_num = PORT_NUM,
+		.ndev_ifindex = nic.interface,
+	};
+	nic_unlock();
+	err = device ? describe(device, entry) : describe_unopened(entry);
+	if (err || entry->ndev_ifindex)
+		return err;
+	entry->ndev_ifindex = find_interface(&entry->gid);
+	nic_lock();
+	if (device)
+		nic.interface = entry->ndev_ifindex;
+	nic_unlock();
+	return 0;
+}
