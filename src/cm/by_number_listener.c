@@ -6,6 +6,34 @@
 #include "cm/by_number.h"
 #include "util/error.h"
 
+/* A failure may pass, so the next call tries again. */
+static int choose_address(struct rnic_device *device)
+{
+	static const char *const reasons[] = {
+		[OS_BY_DEFAULT_ROUTE] = "the source of the default route",
+		[OS_ONLY_INTERFACE] = "on the one interface that is up",
+		[OS_FIRST_INTERFACE] = "on the first of several interfaces, since there is no "
+				       "default route. If peers cannot reach it, name an address",
+		[OS_ONLY_LOOPBACK] = "since no other interface has an address",
+	};
+	enum os_address_choice choice;
+	union os_address address;
+	int err = os_address_routable(&address, &choice);
+	char name[64];
+
+	if (err) {
+		err = fail_errno(err, "qp-address auto cannot read this host's addresses");
+		device_log(device, RNIC_LOG_WARNING, "%s", rnic_last_error());
+		return err;
+	}
+	os_address_describe(&address, &(struct text){ name, sizeof(name), 0 });
+	*strrchr(name, ':') = '\0';
+	device_log(device, choice == OS_FIRST_INTERFACE ? RNIC_LOG_WARNING : RNIC_LOG_INFO,
+		   "qp-address auto is %s, %s", name, reasons[choice]);
+	device->qp_address.address = address;
+	return 0;
+}
+
 static void look_up_address(struct rnic_device *device)
 {
 	struct qp_address *own = &device->qp_address;
@@ -26,8 +54,16 @@ int by_number_address(struct rnic_device *device, union os_address *address)
 {
 	struct qp_address *own = &device->qp_address;
 
-	if (!own->is_invalid && !os_address_family(&own->address))
-		look_up_address(device);
+	if (!own->is_invalid && !os_address_family(&own->address)) {
+		int err = 0;
+
+		if (strcmp(own->name, "auto") == 0)
+			err = choose_address(device);
+		else
+			look_up_address(device);
+		if (err)
+			return err;
+	}
 	if (own->is_invalid)
 		return fail(-EADDRNOTAVAIL, "the qp-address '%.300s' is not one host's", own->name);
 	*address = own->address;

@@ -22,6 +22,14 @@ enum os_family {
 	OS_IPV6,
 };
 
+/* This says how os_address_routable() came by its answer. */
+enum os_address_choice {
+	OS_BY_DEFAULT_ROUTE,
+	OS_ONLY_INTERFACE,
+	OS_FIRST_INTERFACE, /* of several, with no default route to decide among them */
+	OS_ONLY_LOOPBACK,
+};
+
 /* Copies the program's address @from. It fails with -EAFNOSUPPORT unless that is IPv4 or IPv6. */
 int os_address_from(const struct sockaddr *from, union os_address *address);
 /* Returns the address of @family that stands for every interface. */
@@ -33,6 +41,8 @@ union os_address os_address_wildcard(enum os_family family, uint16_t port);
 int os_address_lookup(const char *host, uint16_t port, union os_address *addresses);
 /* Finds the local address that traffic to @peer would come from, with port 0. It sends nothing. */
 int os_address_route(const union os_address *peer, union os_address *local);
+/* Finds the address by which other hosts know this one, IPv4 if it has any. It sends nothing. */
+int os_address_routable(union os_address *address, enum os_address_choice *choice);
 
 /* Returns OS_NO_FAMILY, which is 0, if there is no address. */
 enum os_family os_address_family(const union os_address *address);

@@ -240,7 +240,7 @@ static const struct setting table[] = {
 	    "inject faults, such as reset:messages=10; repeatable", false, true },
 	  &a_fault_list, DEVICE(faults), 0, 0 },
 	{ { "qp-address", "SOFTRNIC_QP_ADDRESS", "ADDR", "127.0.0.1",
-	    "where QPs that connect by number, without rdma_cm, listen", false, false },
+	    "the address in the GID, or auto for the one that peers can reach", false, false },
 	  &a_text, DEVICE(qp_address), 0, OS_PATH_MAX - 1 },
 	{ { "io", "SOFTRNIC_IO", "auto|uring|epoll", "auto",
 	    "the I/O engine; auto is io_uring where it is allowed", false, false },

@@ -131,3 +131,9 @@ endforeach
 
 test('run against siw', bash, args: [files('siw.sh'), build_dir], depends: probes,
   suite: 'interop', is_parallel: false, timeout: 900)
+
+foreach script : ['containers.sh auto', 'containers.sh reaches ibv_rc_pingpong',
+                  'two_hosts.sh containers.sh reaches ibv_rc_pingpong']
+  test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
+    depends: probes, suite: 'interop', timeout: 240)
+endforeach

@@ -18,6 +18,7 @@ library_sources += files(
   'ports.c',
   'random.c',
   'readers.c',
+  'routable.c',
   'socket.c',
   'thread.c',
   'timer.c',
