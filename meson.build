@@ -21,6 +21,7 @@ public_headers = files(
   'include/softrnic/base.h',
   'include/softrnic/by_number.h',
   'include/softrnic/cm.h',
+  'include/softrnic/counters.h',
   'include/softrnic/cq.h',
   'include/softrnic/datagram.h',
   'include/softrnic/descriptors.h',

@@ -60,6 +60,7 @@ library_sources = files(
   'verbs/post.c',
   'verbs/qp.c',
   'verbs/qp_state.c',
+  'verbs/run.c',
   'verbs/srq.c',
   'verbs/terminate.c',
   'verbs/version.c',

@@ -26,6 +26,7 @@
 
 #include <softrnic/by_number.h>
 #include <softrnic/cm.h>
+#include <softrnic/counters.h>
 #include <softrnic/cq.h>
 #include <softrnic/datagram.h>
 #include <softrnic/descriptors.h>

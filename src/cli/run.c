@@ -6,6 +6,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <link.h>
+#include <softrnic/counters.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/supervise.h"
 #include "config.h"
 
 #define LIBRARY "libsoftrnic-preload.so"
@@ -22,6 +24,10 @@
 /* A shell uses the same exit statuses. */
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
+/* Shells, timeout, xargs and git bisect have taken those from 123 up. */
+#define EXIT_NO_RDMA 122
+
+#define REQUIRE_VARIABLE "SOFTRNIC_REQUIRE_RDMA"
 
 static bool library_is_in(const char *base, const char *directory, char found[PATH_MAX])
 {
@@ -186,20 +192,72 @@ static void warn_if_out_of_reach(const char *name)
 			 reason);
 }
 
+static int become(char **command)
+{
+	int err;
+
+	execvp(command[0], command);
+	err = errno;
+	cli_fail("cannot run '%s': %s", command[0], strerror(err));
+	return err == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static int run_and_require_rdma(char **command)
+{
+	struct rnic_port_counters counters;
+	int status = cli_supervise(become, command);
+
+	if (status < 0)
+		return cli_fail("cannot start a process: %s", strerror(-status));
+	if (status)
+		return status;
+	if (rnic_query_port_counters(NULL, &counters))
+		return cli_fail("%s", rnic_last_error());
+	if (counters.sent.data_packets || counters.received.data_packets)
+		return CLI_OK;
+	cli_fail("--require-rdma: '%s' succeeded, but no process moved any data through softrnic0",
+		 command[0]);
+	return EXIT_NO_RDMA;
+}
+
+/* The variable is taken away, so that it does not hold each run within this one to the same. */
+static bool variable_requires_rdma(void)
+{
+	static const char *const words[] = { "0", "1", "off", "on", "no", "yes", "false", "true" };
+	const char *value = getenv(REQUIRE_VARIABLE);
+
+	if (!value || !*value)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strcasecmp(value, words[i]) == 0) {
+			unsetenv(REQUIRE_VARIABLE);
+			return i % 2;
+		}
+	}
+	exit(cli_misuse(REQUIRE_VARIABLE " takes 1 or 0, not '%s'", value));
+}
+
 int cli_run(int argc, char **argv)
 {
-	static const struct cli_syntax syntax = {
+	bool requires_rdma = false;
+	const struct cli_flag flags[] = {
+		{ "require-rdma", .help = "exit with 122 if no data went through the device",
+		  .on = &requires_rdma },
+		{ 0 },
+	};
+	const struct cli_syntax syntax = {
 		.operands = "COMMAND...",
 		.about = "Runs a program that uses libibverbs or librdmacm, and gives it and its\n"
 			 "children one iWARP device, softrnic0. Exits as the program does.",
+		.flags = flags,
 		.least_operands = 1,
 		.takes_command = true,
 		.takes_settings = true,
 	};
 	char **command = cli_parse(&syntax, argc, argv);
 	char library[PATH_MAX];
-	int err;
 
+	requires_rdma |= variable_requires_rdma();
 	if (!find_library(library))
 		return cli_fail("cannot find " LIBRARY " in the build tree, or in " PRELOAD_DIR
 				" under " INSTALL_PREFIX);
@@ -208,9 +266,9 @@ int cli_run(int argc, char **argv)
 				library);
 	if (preload(library) || skip_asan_order_check() || make_trace_path_absolute())
 		return cli_fail("cannot prepare the environment: %s", strerror(errno));
+	/* Without a run, each process still has counters of its own. */
+	if (rnic_start_run() && requires_rdma)
+		return cli_fail("--require-rdma: %s", rnic_last_error());
 	warn_if_out_of_reach(command[0]);
-	execvp(command[0], command);
-	err = errno;
-	cli_fail("cannot run '%s': %s", command[0], strerror(err));
-	return err == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	return requires_rdma ? run_and_require_rdma(command) : become(command);
 }

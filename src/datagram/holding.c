@@ -109,7 +109,7 @@ bool datagram_arrive(struct link *link, const struct arrival *arrival)
 	if (!datagram_deliver(link, &arrival->segment)) {
 		holding->ticks_left = patience(qp);
 		if (holding->ticks_left) {
-			qp->stream.counters.recv_waits++;
+			DATAGRAM_NOTE(qp, recv_waits, TALLY_RECV_WAITS, 1);
 			return hold(link, arrival);
 		}
 		datagram_drop_unreceived(qp);

@@ -57,7 +57,7 @@ static void transmit(struct link *link)
 	       !send_packet(link, PACKET_DATA, packet->wants_ack ? PACKET_ACK_NOW : 0,
 			    packet_bytes(packet)))
 		if (flow_note_sent(&link->sender) && link->qp)
-			link->qp->stream.counters.retransmits++;
+			DATAGRAM_NOTE(link->qp, retransmits, TALLY_RETRANSMITS, 1);
 }
 
 enum link_room link_room(const struct link *link, bool hurry)
@@ -105,7 +105,7 @@ void link_give_up(struct link *link, const char *why)
 	if (!lost)
 		return;
 	if (link->qp)
-		link->qp->stream.counters.undelivered += lost;
+		DATAGRAM_NOTE(link->qp, undelivered, TALLY_UNDELIVERED, lost);
 	if (!link->is_given_up)
 		datagram_report_missing_peer(link, why);
 	link->is_given_up = true;

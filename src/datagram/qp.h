@@ -123,6 +123,11 @@ void holding_cancel(struct rnic_qp *qp);
 void datagram_drop(struct rnic_qp *qp, enum drop_reason reason, const char *why);
 void datagram_report_missing_peer(const struct link *link, const char *why);
 /* Counts a segment that has been sent or delivered. */
-void datagram_count(struct rnic_traffic *traffic, const struct segment *segment);
+void datagram_count(struct rnic_qp *qp, enum tally_direction direction,
+		    const struct segment *segment);
+/* Adds @amount to the QP's counter called @field, and to the port's @counter. */
+#define DATAGRAM_NOTE(qp, field, counter, amount) \
+	((qp)->stream.counters.field += (amount), \
+	 tally_add((qp)->device->member.tally, counter, amount))
 
 #endif

@@ -170,7 +170,7 @@ static void advance(struct link *link, const struct segment *segment)
 	struct datagram_qp *own = qp->datagram;
 	bool is_last = segment_is_last(segment), is_write = segment->opcode == SEGMENT_UC_WRITE;
 
-	datagram_count(&qp->stream.counters.received, segment);
+	datagram_count(qp, TALLY_RECEIVED, segment);
 	io_loop_note_received(&qp->device->loop, !needs_receive(segment), is_write && is_last);
 	own->is_within_message = !is_last;
 	if (!is_last) {

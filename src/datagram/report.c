@@ -4,15 +4,20 @@
 
 void datagram_drop(struct rnic_qp *qp, enum drop_reason reason, const char *why)
 {
-	struct rnic_qp_counters *counters = &qp->stream.counters;
-	uint64_t *const counts[] = {
-		[DROP_NO_RECV] = &counters->dropped_no_recv,
-		[DROP_BAD_CRC] = &counters->dropped_bad_crc,
-		[DROP_BAD_QKEY] = &counters->dropped_bad_qkey,
-		[DROP_INVALID] = &counters->dropped_invalid,
-	};
-
-	++*counts[reason];
+	switch (reason) {
+	case DROP_NO_RECV:
+		DATAGRAM_NOTE(qp, dropped_no_recv, TALLY_DROPPED_NO_RECV, 1);
+		break;
+	case DROP_BAD_CRC:
+		DATAGRAM_NOTE(qp, dropped_bad_crc, TALLY_DROPPED_BAD_CRC, 1);
+		break;
+	case DROP_BAD_QKEY:
+		DATAGRAM_NOTE(qp, dropped_bad_qkey, TALLY_DROPPED_BAD_QKEY, 1);
+		break;
+	case DROP_INVALID:
+		DATAGRAM_NOTE(qp, dropped_invalid, TALLY_DROPPED_INVALID, 1);
+		break;
+	}
 	if (qp->datagram->drops_reported & 1U << reason)
 		return;
 	qp->datagram->drops_reported |= 1U << reason;
@@ -35,8 +40,16 @@ void datagram_report_missing_peer(const struct link *link, const char *why)
 				    : "");
 }
 
-void datagram_count(struct rnic_traffic *traffic, const struct segment *segment)
+void datagram_count(struct rnic_qp *qp, enum tally_direction direction,
+		    const struct segment *segment)
 {
+	struct rnic_qp_counters *counters = &qp->stream.counters;
+	struct rnic_traffic *traffic =
+		direction == TALLY_SENT ? &counters->sent : &counters->received;
+
+	tally_packet(qp->device->member.tally, direction, packet_size(segment),
+		     segment->length || segment->opcode != SEGMENT_UC_WRITE ||
+			     (segment->flags & SEGMENT_IMMEDIATE));
 	traffic->bytes += packet_size(segment);
 	traffic->fpdus++;
 	if (!segment_is_last(segment))

@@ -112,10 +112,10 @@ static struct outcome send_segment(struct rnic_qp *qp, struct link *link, struct
 		packet_free(pool, packet);
 		return (struct outcome){ false, RNIC_WC_LOC_PROT_ERR, ddp_denial_text(denial) };
 	}
-	datagram_count(&qp->stream.counters.sent, segment);
+	datagram_count(qp, TALLY_SENT, segment);
 	if (room == LINK_IS_DEAD) {
 		packet_free(pool, packet);
-		qp->stream.counters.undelivered++;
+		DATAGRAM_NOTE(qp, undelivered, TALLY_UNDELIVERED, 1);
 	} else if (qp->device->faults.plan.count) {
 		send_with_faults(qp->datagram, link, packet);
 	} else {

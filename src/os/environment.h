@@ -8,5 +8,7 @@
  * privilege than its user always gets NULL, since a setting can name a file to write.
  */
 const char *os_getenv(const char *name);
+/* Sets the variable, for this process and those that it starts. */
+int os_setenv(const char *name, const char *value);
 
 #endif

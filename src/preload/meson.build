@@ -95,4 +95,4 @@ endforeach
 config.set('HAVE_RUN', true)
 config.set_quoted('PRELOAD_DIR', preload_dir)
 config.set_quoted('INSTALL_PREFIX', get_option('prefix'))
-cli_sources += files('../cli/run.c')
+cli_sources += files('../cli/run.c', '../cli/supervise.c')

@@ -23,6 +23,8 @@ static bool take_receive(struct rdmap_stream *stream, const struct ddp_segment *
 	} else {
 		rx->awaits_recv = true;
 		stream->counters.recv_waits++;
+		if (stream->config.tally)
+			tally_add(stream->config.tally, TALLY_RECV_WAITS, 1);
 	}
 	return rx->has_recv;
 }

@@ -29,7 +29,18 @@ struct rdmap_inbound_request {
 
 /* Ends the stream with @error, unless it has ended: the first error wins (RFC 5040 7.1 rule 4). */
 void rdmap_fail(struct rdmap_stream *stream, const struct rdmap_error *error);
-void rdmap_count(struct rnic_traffic *traffic, const struct ddp_header *header, size_t fpdu_size);
+/* Counts an FPDU. @has_data is as struct rnic_port_traffic defines it. */
+void rdmap_count(struct rdmap_stream *stream, enum tally_direction direction,
+		 const struct ddp_header *header, size_t fpdu_size, bool has_data);
+
+/* Returns whether a segment that is no RTR has a program's data, given if its message @is_empty. */
+static inline bool rdmap_has_data(const struct ddp_header *header, bool is_empty)
+{
+	if (header->tagged)
+		return !is_empty;
+	return rdmap_opcode(header) != RDMAP_READ_REQUEST &&
+	       rdmap_opcode(header) != RDMAP_TERMINATE;
+}
 
 /* transmit.c */
 

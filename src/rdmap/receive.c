@@ -241,9 +241,19 @@ static void receive_segment(struct rdmap_stream *stream, const struct ddp_segmen
 		receive_rtr(stream, segment);
 }
 
+/* A segment that has ended the stream was refused, and so has brought no data. */
+static void count(struct rdmap_stream *stream, const struct ddp_segment *segment, size_t fpdu_size,
+		  bool is_rtr)
+{
+	rdmap_count(stream, TALLY_RECEIVED, &segment->header, fpdu_size,
+		    !is_rtr && stream->state != RDMAP_ENDED &&
+			    rdmap_has_data(&segment->header, !segment->payload.length));
+}
+
 /* Returns false if the segment has found no receive, and so must be given again. */
 static bool take_segment(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
 {
+	bool is_rtr = !stream->ready;
 	struct ddp_segment segment;
 
 	/* RFC 5044 7.1.2 rule 4: from here on a responder may send, if only a Terminate. */
@@ -260,7 +270,7 @@ static bool take_segment(struct rdmap_stream *stream, const struct mpa_fpdu *fpd
 	receive_segment(stream, &segment);
 	if (stream->rx.awaits_recv)
 		return false;
-	rdmap_count(&stream->counters.received, &segment.header, fpdu->size);
+	count(stream, &segment, fpdu->size, is_rtr);
 	return true;
 }
 
@@ -282,7 +292,7 @@ static bool overtake(struct rdmap_stream *stream, const struct mpa_fpdu *fpdu)
 	if (!header->tagged && header->qn < RDMAP_QN_TERMINATE)
 		return false;
 	receive_segment(stream, &segment);
-	rdmap_count(&stream->counters.received, header, fpdu->size);
+	count(stream, &segment, fpdu->size, false);
 	return true;
 }
 

@@ -168,8 +168,15 @@ bool rdmap_lacked_receive(const struct rdmap_stream *stream)
 	       terminate->segment.qn == RDMAP_QN_SEND;
 }
 
-void rdmap_count(struct rnic_traffic *traffic, const struct ddp_header *header, size_t fpdu_size)
+void rdmap_count(struct rdmap_stream *stream, enum tally_direction direction,
+		 const struct ddp_header *header, size_t fpdu_size, bool has_data)
 {
+	struct rnic_traffic *traffic =
+		direction == TALLY_SENT ? &stream->counters.sent : &stream->counters.received;
+	struct tally *tally = stream->config.tally;
+
+	if (tally)
+		tally_packet(tally, direction, fpdu_size, has_data);
 	traffic->bytes += fpdu_size;
 	traffic->fpdus++;
 	if (!header->last)
@@ -192,6 +199,8 @@ void rdmap_count(struct rnic_traffic *traffic, const struct ddp_header *header, 
 		break;
 	case RDMAP_TERMINATE:
 		traffic->terminates++;
+		if (tally)
+			tally_add(tally, TALLY_TERMINATES + direction, 1);
 		break;
 	case RDMAP_IMMEDIATE:
 	case RDMAP_IMMEDIATE_SE:

@@ -23,6 +23,7 @@
 #include "rdmap/recv_queue.h"
 #include "rdmap/send_queue.h"
 #include "rdmap/terminate.h"
+#include "util/tally.h"
 
 /* rdmap_transmit() and then rdmap_frame_terminate() may write this far beyond the budget. */
 #define RDMAP_TRANSMIT_SLACK (MPA_MAX_FPDU + 256)
@@ -37,6 +38,7 @@ struct rdmap_config {
 	struct rdmap_recv_queue *receives;
 	rdmap_complete_fn *complete;
 	struct rdmap_hold_budget *hold_budget; /* with NULL, the stream holds no segment */
+	struct tally *tally;		       /* the stream counts here too, unless it is NULL */
 	uint32_t send_depth;
 	size_t op_data_size; /* the room in each operation for SGEs or inline data */
 	/* A Read needs these rights (enum ddp_right) of its sink, beyond local write. */

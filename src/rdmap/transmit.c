@@ -109,7 +109,9 @@ static size_t frame_segment(struct rdmap_stream *stream, uint8_t *out)
 		source_revoked(stream, denial);
 		return 0;
 	}
-	rdmap_count(&stream->counters.sent, &tx->message.header, size);
+	rdmap_count(stream, TALLY_SENT, &tx->message.header, size,
+		    tx->origin != RDMAP_FROM_STREAM &&
+			    rdmap_has_data(&tx->message.header, !tx->message.sent));
 	if (!tx->message.header.last)
 		return size;
 

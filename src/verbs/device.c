@@ -181,12 +181,18 @@ int rnic_open_device(const struct rnic_settings *settings, struct rnic_device **
 	if (err)
 		return err;
 	made = calloc(1, sizeof(*made));
-	err = made ? init_device(made, settings ? settings : &from_variables) : fail_memory();
-	if (err)
+	if (!made)
+		return fail_memory();
+	/* This borrows a descriptor, so it goes before the device has taken any. */
+	run_join(&made->member);
+	err = init_device(made, settings ? settings : &from_variables);
+	if (err) {
+		run_leave(&made->member, false);
 		free(made);
-	else
-		*device = made;
-	return err;
+		return err;
+	}
+	*device = made;
+	return 0;
 }
 
 /* The end of the process would reset the connections, and lose what has completed. */
@@ -231,6 +237,7 @@ int rnic_close_device(struct rnic_device *device)
 	portmap_registry_close(&device->portmap.registry);
 	channel_free(&device->async);
 	trace_close(device->trace);
+	run_leave(&device->member, device->loop.inherited);
 	hash_free(&device->stags);
 	hash_free(&device->qps);
 	free(device);

@@ -14,6 +14,7 @@
 #include "util/hash.h"
 #include "verbs/call.h"
 #include "verbs/channel.h"
+#include "verbs/run.h"
 
 /* cm/by_number_listener.c keeps this, for the QPs that are connected by number. */
 struct qp_address {
@@ -48,6 +49,7 @@ struct rnic_device {
 	uint32_t last_qp_num;
 	uint64_t qps_made;
 	struct rdmap_hold_budget hold_budget;
+	struct run_member member;
 
 	uint32_t problems_reported; /* a bit for each enum portability_problem */
 	bool limit_reported;	    /* the log has said that descriptors have run out */

@@ -107,6 +107,7 @@ static int make_queues(struct rnic_qp *qp)
 		.receives = attr->srq ? &attr->srq->queue : &qp->own_receives,
 		.complete = complete,
 		.hold_budget = &device->hold_budget,
+		.tally = device->member.tally,
 		.send_depth = attr->max_send_wr,
 		.op_data_size =
 			max(attr->max_inline_data, attr->max_send_sge * sizeof(struct ddp_sge)),

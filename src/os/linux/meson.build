@@ -19,6 +19,7 @@ library_sources += files(
   'random.c',
   'readers.c',
   'routable.c',
+  'shared.c',
   'socket.c',
   'thread.c',
   'timer.c',

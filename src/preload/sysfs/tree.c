@@ -2,7 +2,7 @@
 #include "preload/sysfs/tree.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <softrnic/counters.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -21,6 +21,9 @@
 	{ depth, NODE_DEVICE, .name = (title), .argument = (major) << 8 | (minor) }
 #define INDEXED(depth, index, function) \
 	{ depth, NODE_FILE, .name = #index, .show = (function), .argument = (index) }
+#define COUNTED(title, function, field) { 6, NODE_FILE, .name = (title), .show = (function), \
+	.argument = offsetof(struct rnic_port_counters, field) }
+#define COUNTER(title, field) COUNTED(title, show_counter, field)
 #define FOR_EACH_GID(depth, function) \
 	INDEXED(depth, 0, function), INDEXED(depth, 1, function), \
 	INDEXED(depth, 2, function), INDEXED(depth, 3, function)
@@ -43,6 +46,46 @@ static const struct node nodes[] = {
 				SHOWN(4, "vendor", show_vendor),
 			FOLDER(3, "ports"),
 			FOLDER(4, "1"),
+				FOLDER(5, "counters"),
+					COUNTED("port_xmit_data", show_words, sent.bytes),
+					COUNTED("port_rcv_data", show_words, received.bytes),
+					COUNTER("port_xmit_packets", sent.packets),
+					COUNTER("port_rcv_packets", received.packets),
+					COUNTER("unicast_xmit_packets", sent.packets),
+					COUNTER("unicast_rcv_packets", received.packets),
+					COUNTER("port_xmit_discards", undelivered),
+					COUNTER("port_rcv_errors", dropped_bad_crc),
+					COUNTER("port_rcv_constraint_errors", dropped_bad_qkey),
+					/* Monitors expect these, which cannot happen here. */
+					FIXED(6, "VL15_dropped", "0"),
+					FIXED(6, "excessive_buffer_overrun_errors", "0"),
+					FIXED(6, "link_downed", "0"),
+					FIXED(6, "link_error_recovery", "0"),
+					FIXED(6, "local_link_integrity_errors", "0"),
+					FIXED(6, "multicast_rcv_packets", "0"),
+					FIXED(6, "multicast_xmit_packets", "0"),
+					FIXED(6, "port_rcv_remote_physical_errors", "0"),
+					FIXED(6, "port_rcv_switch_relay_errors", "0"),
+					FIXED(6, "port_xmit_constraint_errors", "0"),
+					FIXED(6, "port_xmit_wait", "0"),
+					FIXED(6, "symbol_error", "0"),
+				FOLDER(5, "hw_counters"),
+					COUNTER("sent_bytes", sent.bytes),
+					COUNTER("rcvd_bytes", received.bytes),
+					COUNTER("sent_pkts", sent.packets),
+					COUNTER("rcvd_pkts", received.packets),
+					COUNTER("sent_data_pkts", sent.data_packets),
+					COUNTER("rcvd_data_pkts", received.data_packets),
+					COUNTER("sent_terminates", sent.terminates),
+					COUNTER("rcvd_terminates", received.terminates),
+					COUNTER("recv_waits", recv_waits),
+					COUNTER("out_of_buffer", dropped_no_recv),
+					COUNTER("dropped_bad_crc", dropped_bad_crc),
+					COUNTER("dropped_bad_qkey", dropped_bad_qkey),
+					COUNTER("dropped_invalid", dropped_invalid),
+					COUNTER("retransmits", retransmits),
+					COUNTER("undelivered", undelivered),
+					FIXED(6, "lifespan", "0"),
 				FOLDER(5, "gid_attrs"),
 					FOLDER(6, "ndevs"),
 						FOR_EACH_GID(7, show_interface),

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "preload/sysfs/values.h"
 
+#include <inttypes.h>
 #include <net/if.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -133,4 +134,31 @@ int show_interface_path(char text[TREE_TEXT_MAX], unsigned long argument)
 	int err = show_interface(name, argument);
 
 	return err ? err : print(text, "/sys/class/net/%s", name);
+}
+
+static int print_counter(char text[TREE_TEXT_MAX], size_t offset, unsigned int unit)
+{
+	BEGIN_CALL(call_error);
+	struct rnic_port_counters counters = { 0 };
+	uint64_t count;
+	int err;
+
+	nic_lock();
+	err = rnic_query_port_counters(nic.device, &counters);
+	nic_unlock();
+	/* A process that has no device, and is in no run, has counted nothing. */
+	if (err && err != -ENOENT)
+		return err;
+	memcpy(&count, (const char *)&counters + offset, sizeof(count));
+	return print(text, "%" PRIu64, count / unit);
+}
+
+int show_counter(char text[TREE_TEXT_MAX], unsigned long argument)
+{
+	return print_counter(text, argument, 1);
+}
+
+int show_words(char text[TREE_TEXT_MAX], unsigned long argument)
+{
+	return print_counter(text, argument, 4);
 }

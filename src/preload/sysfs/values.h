@@ -12,4 +12,7 @@ show_fn show_state, show_phys_state, show_link_layer, show_cap_mask, show_pkey;
 /* The argument is an index of the GID table. */
 show_fn show_gid, show_gid_type, show_interface, show_interface_path;
 
+/* The argument is an offset in struct rnic_port_counters. A word is four bytes. */
+show_fn show_counter, show_words;
+
 #endif
