@@ -44,6 +44,7 @@ enum rnic_wc_flags {
 	RNIC_WC_WITH_INV = 1 << 1,
 	RNIC_WC_SOLICITED = 1 << 2,
 	RNIC_WC_WITH_GRH = 1 << 3, /* the receive begins with RNIC_GRH_SIZE bytes of header */
+	RNIC_WC_IPV6 = 1 << 4,	   /* that header is IPv6's, and not IPv4's */
 };
 
 struct rnic_wc {

@@ -71,6 +71,8 @@ static void complete_receive(struct link *link, const struct segment *segment)
 	}
 	if (segment->opcode == SEGMENT_UD_SEND) {
 		wc.flags |= RNIC_WC_WITH_GRH;
+		if (gid_host_length(&link->peer.gid) != IPV4_SIZE)
+			wc.flags |= RNIC_WC_IPV6;
 		wc.byte_len += RNIC_GRH_SIZE;
 	}
 	qp->stream.rx.has_recv = false;

@@ -89,6 +89,7 @@ TCase *process_tests(void);
 TCase *signal_tests(void);
 TCase *teardown_tests(void);
 TCase *thread_tests(void);
+TCase *ucx_tests(void);
 TCase *work_tests(void);
 
 #endif

@@ -52,14 +52,14 @@ verbs_program = executable('verbs-program',
   'test_teardown.c', 'test_work.c',
   'test_descriptors.c', 'test_endurance.c',
   'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
-  'host.c', 'test_memory.c', 'test_signals.c', 'test_threads.c',
+  'host.c', 'test_memory.c', 'test_signals.c', 'test_threads.c', 'test_ucx.c',
   c_args: [get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
            get_option('b_sanitize').startswith('address') ? '-DADDRESS_SANITIZER' : []],
   include_directories: private_includes,
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads'),
                  cc.find_library('dl', required: false)])
 foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance',
-                'memory', 'signals', 'threads',
+                'memory', 'signals', 'threads', 'ucx',
                 'descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,

@@ -7,6 +7,12 @@
 #include "preload/wait.h"
 
 #define POLL_BATCH 64
+/*
+ * Ethernet has no service level, so ConnectX cards give a datagram's kind in its place. UCX 1.13
+ * counts on that of every RoCE device, and otherwise drops all that comes over IPv4.
+ */
+#define SL_ROCE_V2_IPV6 0x9
+#define SL_ROCE_V2_IPV4 0xa
 
 struct comp_channel {
 	struct ibv_comp_channel ibv;
@@ -203,8 +209,11 @@ static void translate_wc(const struct rnic_wc *from, struct ibv_wc *to)
 		.byte_len = from->byte_len,
 		.qp_num = from->qp_num,
 		.src_qp = from->src_qp,
-		.wc_flags = from->flags & RNIC_WC_WITH_GRH ? IBV_WC_GRH : 0,
 	};
+	if (from->flags & RNIC_WC_WITH_GRH) {
+		to->wc_flags = IBV_WC_GRH;
+		to->sl = from->flags & RNIC_WC_IPV6 ? SL_ROCE_V2_IPV6 : SL_ROCE_V2_IPV4;
+	}
 	if (from->flags & RNIC_WC_WITH_IMM) {
 		to->wc_flags |= IBV_WC_WITH_IMM;
 		to->imm_data = htobe32(from->imm_data >> 32);
