@@ -30,6 +30,7 @@ public_headers = files(
   'include/softrnic/memory.h',
   'include/softrnic/process.h',
   'include/softrnic/qp.h',
+  'include/softrnic/roce.h',
   'include/softrnic/settings.h',
   'include/softrnic/softrnic.h',
   'include/softrnic/terminate.h',

@@ -26,7 +26,13 @@ struct rnic_qp_retries {
 	 */
 	uint32_t rnr_retry;
 	uint32_t rnr_delay_us;
-	uint64_t reserved[4];
+	/*
+	 * A request fails when it has waited this long for the peer to name this QP, or a second if
+	 * the peer is a QP of the same device. 0 means no limit. A peer that is stopped gets
+	 * longer.
+	 */
+	uint64_t ready_ms;
+	uint64_t reserved[3];
 };
 
 /*
@@ -35,7 +41,10 @@ struct rnic_qp_retries {
  */
 RNIC_API int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *addr);
 
-/* Sets the QP's times. Those for a Send's wait apply from its next connection on. */
+/*
+ * Sets the QP's times. Those for a Send's wait apply from its next connection by number on. A QP of
+ * an id uses only retry_ms and rnr_delay_us, and only as roce.h says.
+ */
 RNIC_API int rnic_set_qp_retries(struct rnic_qp *qp, const struct rnic_qp_retries *retries);
 
 /*

@@ -42,6 +42,10 @@ enum rnic_event_type {
 
 	/* On the id's channel, from rnic_post_id_event(). */
 	RNIC_EVENT_USER,
+
+	/* On the id's channel, as roce.h explains. */
+	RNIC_EVENT_CONNECT_RESPONSE,
+	RNIC_EVENT_TIMEWAIT_EXIT,
 };
 
 struct rnic_event {

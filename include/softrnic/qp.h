@@ -107,7 +107,7 @@ RNIC_API int rnic_modify_qp(struct rnic_qp *qp, enum rnic_qp_state state);
 
 /*
  * Says which of RNIC_ACCESS_REMOTE_* the QP grants its peer: all, when it is new or made idle. Any
- * other access is reported as unportable, and under the "strict" setting it is refused.
+ * other access is refused on a strict or RoCE device, and otherwise reported as unportable.
  */
 RNIC_API int rnic_set_qp_access(struct rnic_qp *qp, uint32_t access);
 

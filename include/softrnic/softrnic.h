@@ -35,6 +35,7 @@
 #include <softrnic/memory.h>
 #include <softrnic/process.h>
 #include <softrnic/qp.h>
+#include <softrnic/roce.h>
 #include <softrnic/settings.h>
 #include <softrnic/terminate.h>
 #include <softrnic/work.h>

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "cm/by_id.h"
 
+#include "cm/lost_peer.h"
+
 void by_id_sends_posted(struct rnic_qp *qp, size_t bytes, bool urgent)
 {
-	if (urgent)
+	if (!qp->connection)
+		lost_peer_sends_posted(qp);
+	else if (qp->connection->holds_rtr)
+		first_fpdu_release_rtr(qp->connection);
+	else if (urgent)
 		io_pipe_want_write(qp->connection->pipe);
 	else
 		io_pipe_post(qp->connection->pipe, bytes);
@@ -33,6 +39,7 @@ void by_id_disconnect(struct rnic_qp *qp)
 {
 	if (qp->id)
 		id_give_up(qp->id);
+	lost_peer_stop_timer(qp);
 }
 
 const struct qp_type qp_connected_by_id = {

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * The type of QP that is connected by number. Its connection is an id's like any other, but the QP
- * outlives it, as on InfiniBand: the receives stay posted, and a request of the send queue waits.
- * When the time for retries is over, the oldest request fails, and only then is the QP flushed.
- */
+/* The type of QP that is connected by number. Its connection is an id's like any other. */
 #include "cm/by_number.h"
 
 #include <stdlib.h>
@@ -26,47 +22,14 @@ static const char *address_hint(const struct rnic_qp *qp)
 	       "--qp-address";
 }
 
-static void fail_oldest_request(struct rnic_qp *qp)
+void by_number_report_loss(const struct rnic_qp *qp)
 {
 	const struct by_number *by_number = qp->by_number;
-	struct rdmap_stream *stream = &qp->stream;
 
-	if (qp->attr.state == RNIC_QPS_ERROR || ring_empty(&stream->sq.ring))
-		return;
 	device_log(qp->device, RNIC_LOG_WARNING, "QP %u cannot reach QP %u: %s%s", qp->attr.qp_num,
 		   by_number->peer_qp_num,
 		   by_number->id ? id_ending(by_number->id) : "there is no connection",
 		   address_hint(qp));
-	rdmap_set_failed_request(stream, stream->sq.ring.head, RNIC_WC_RETRY_EXC_ERR);
-	qp_enter_error(qp, 0);
-}
-
-static void retries_over(struct io_timer *timer)
-{
-	fail_oldest_request(container_of(timer, struct by_number, retry_timer)->qp);
-}
-
-/*
- * A request must not fail at once. A program with several QPs may still be posting on one when its
- * peer has finished, and counts on the completions of the others coming before that error.
- */
-void by_number_lose_peer(struct rnic_qp *qp, uint32_t retry_ms)
-{
-	ASSERT(qp->has_named_peer && !qp->connection);
-	qp->by_number->peer_is_lost = true;
-	qp_peer_unreachable(qp);
-	if (retry_ms)
-		device_start_timer(qp->device, &qp->by_number->retry_timer, retry_ms);
-	else
-		fail_oldest_request(qp);
-}
-
-static void sends_posted(struct rnic_qp *qp, size_t bytes, bool urgent)
-{
-	if (qp->connection)
-		by_id_sends_posted(qp, bytes, urgent);
-	else if (qp->by_number->peer_is_lost && !io_timer_armed(&qp->by_number->retry_timer))
-		fail_oldest_request(qp);
 }
 
 static int create(struct rnic_qp *qp)
@@ -75,7 +38,6 @@ static int create(struct rnic_qp *qp)
 	if (!qp->by_number)
 		return fail_memory();
 	qp->by_number->qp = qp;
-	io_timer_init(&qp->by_number->retry_timer, retries_over);
 	redial_init(qp);
 	return by_number_join_listener(qp);
 }
@@ -85,12 +47,11 @@ static void disconnect(struct rnic_qp *qp)
 	by_number_drop_id(qp);
 	by_id_disconnect(qp);
 	redial_forget(qp);
-	io_timer_stop(&qp->device->loop, &qp->by_number->retry_timer);
 }
 
 static void reset(struct rnic_qp *qp)
 {
-	qp->has_named_peer = qp->by_number->may_dial = qp->by_number->peer_is_lost = false;
+	qp->has_named_peer = qp->by_number->may_dial = false;
 }
 
 static void destroy(struct rnic_qp *qp)
@@ -107,7 +68,7 @@ static void destroy(struct rnic_qp *qp)
 
 const struct qp_type qp_connected_by_number = {
 	.create = create,
-	.sends_posted = sends_posted,
+	.sends_posted = by_id_sends_posted,
 	.sends_wait = redial_if_sends_wait,
 	.receive_posted = by_id_receive_posted,
 	.stream_ended = by_id_stream_ended,
@@ -118,16 +79,13 @@ const struct qp_type qp_connected_by_number = {
 	.destroy = destroy,
 };
 
-static int check_type(const struct rnic_qp *qp)
+static int check_can_connect(const struct rnic_qp *qp)
 {
+	if (qp->device->loop.inherited)
+		return fail_inherited();
 	if (!qp->by_number)
 		return fail(-EINVAL, "the QP was not made to be connected by its number");
 	return 0;
-}
-
-static int check_can_connect(const struct rnic_qp *qp)
-{
-	return qp->device->loop.inherited ? fail_inherited() : check_type(qp);
 }
 
 int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *addr)
@@ -145,22 +103,6 @@ int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *a
 		memcpy(addr, &address, sizeof(address));
 	}
 	return err;
-}
-
-int rnic_set_qp_retries(struct rnic_qp *qp, const struct rnic_qp_retries *retries)
-{
-	REFUSE_REENTRY();
-	int err = qp && retries ? check_type(qp) : fail_null();
-
-	if (err)
-		return err;
-	if (uses_reserved(retries))
-		return fail_reserved();
-	if (retries->rnr_retry > RNIC_RNR_RETRY_FOREVER)
-		return fail(-EINVAL, "rnr_retry is %u, but the most is 7", retries->rnr_retry);
-	device_lock(qp->device);
-	qp->by_number->retries = *retries;
-	return device_unlock(qp->device, 0);
 }
 
 static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp_num)

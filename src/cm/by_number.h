@@ -5,7 +5,7 @@
  * private data of the MPA Request names both QPs. The library makes the ids, and reads their
  * events.
  *
- *   by_number.c            the type of QP, its calls, and what a lost peer does to it
+ *   by_number.c            the type of QP, and its calls
  *   by_number_handshake.c  dialling the peer, and admitting it
  *   by_number_listener.c   the listeners behind the numbers
  *   by_number_redial.c     dialling again after a Reject
@@ -19,6 +19,7 @@
 #include <softrnic/by_number.h>
 
 #include "cm/id.h"
+#include "cm/lost_peer.h"
 
 #define NUMBERS_PER_LISTENER 256
 /*
@@ -26,6 +27,8 @@
  * the answer to its own. A QP keeps this many of them.
  */
 #define EARLY_REQUESTS 4
+/* A Request has 24 bits for the time that it may be early. */
+#define MAX_READY_MS 0xffffffU
 
 struct qp_listener {
 	struct rnic_id *id;
@@ -40,14 +43,15 @@ struct qp_listener {
 struct redial {
 	bool is_wanted;
 	bool peer_was_in_error;
+	bool peer_was_unready;
 	bool is_last_try;
-	struct io_timer timer; /* when this expires, the QP dials again */
+	uint64_t sends_wait_since; /* 0 until a request has waited for the connection */
+	struct io_timer timer;	   /* when this expires, the QP dials again */
 };
 
 struct by_number {
 	struct qp_listener *listener;
 	struct rnic_qp *qp;
-	struct rnic_qp_retries retries;
 
 	/* The rest holds from rnic_set_qp_peer() until the QP is reset. */
 	union os_address peer;
@@ -57,9 +61,6 @@ struct by_number {
 	bool is_dialling;   /* that id awaits the answer to its own Request */
 
 	struct redial redial;
-	bool peer_is_lost;
-	/* While this runs, a request to a lost peer does not fail yet. */
-	struct io_timer retry_timer;
 
 	struct rnic_id *early[EARLY_REQUESTS]; /* newest first; these outlast a reset */
 };
@@ -71,8 +72,8 @@ static inline uint16_t port_of_qp_num(uint32_t qp_num)
 
 /* by_number.c */
 
-/* The connection has ended or could not be made. Requests fail once @retry_ms have passed. */
-void by_number_lose_peer(struct rnic_qp *qp, uint32_t retry_ms);
+/* Logs why a request is about to fail for lack of a peer. */
+void by_number_report_loss(const struct rnic_qp *qp);
 
 /* by_number_handshake.c */
 
@@ -82,6 +83,8 @@ void by_number_configure(struct rnic_id *id);
 int by_number_dial(struct rnic_qp *qp);
 /* Orders the two ends, as memcmp() would. It returns 0 if the QP is its own peer. */
 int by_number_compare_with_peer(const struct rnic_qp *qp);
+/* Returns whether the QP's peer belongs to the same device. */
+bool by_number_peer_is_on_device(const struct rnic_qp *qp);
 /* Destroys the QP's id, if it has one. */
 void by_number_drop_id(struct rnic_qp *qp);
 /* Looks again at the early MPA Requests. */
@@ -97,6 +100,10 @@ void redial_forget(struct rnic_qp *qp);
 void redial_unless_dialled(struct rnic_qp *qp);
 /* The peer has rejected it for being in the error state. The second such Reject is final. */
 void redial_after_error(struct rnic_qp *qp);
+/* Returns how many ms the peer may keep the QP's next Request before it is ready; 0 for any. */
+uint32_t redial_ready_time(struct rnic_qp *qp);
+/* The peer has rejected it for not being ready by then. That fails a request which has waited. */
+void redial_after_unready(struct rnic_qp *qp);
 /* Starts the timer, if there has been such a Reject and the send queue is not empty. */
 void redial_if_sends_wait(struct rnic_qp *qp);
 

@@ -11,7 +11,7 @@ enum sqp_layout {
 	SQP_MAGIC = 0,
 	SQP_TO_QP = 4,
 	SQP_FROM_QP = 8,
-	SQP_RNR_RETRY = 12,
+	SQP_RNR_RETRY = 12, /* 8 bits, and then 24 for the time that the Request may be early */
 	SQP_SIZE = 16,
 };
 
@@ -21,6 +21,8 @@ static const uint8_t magic[4] = { 's', 'Q', 'P', 1 };
 static const uint8_t crossed[4] = { 's', 'Q', 'X', 1 };
 /* One with this says that the sender went to the error state before it was connected. */
 static const uint8_t flushed[4] = { 's', 'Q', 'E', 1 };
+/* One with this says that the sender has not named its peer in the time that the Request gave. */
+static const uint8_t unready[4] = { 's', 'Q', 'N', 1 };
 
 /* Returns the private data of the id's Request, or NULL if that is not meant for a QP number. */
 static const uint8_t *sqp_of(const struct rnic_id *id)
@@ -57,15 +59,6 @@ void by_number_configure(struct rnic_id *id)
 	id->settings.no_port_mapper = true;
 }
 
-/* A Send waits here for its receive as long as an InfiniBand sender would have gone on retrying. */
-static void set_recv_wait(const struct rnic_qp *qp, struct rnic_id *id, uint32_t rnr_retry)
-{
-	uint64_t us = (uint64_t)rnr_retry * qp->by_number->retries.rnr_delay_us;
-
-	id->settings.recv_wait = rnr_retry < RNIC_RNR_RETRY_FOREVER ? (uint32_t)((us + 999) / 1000)
-								    : SETTING_FOREVER;
-}
-
 static struct rnic_conn_param deepest(const struct rnic_qp *qp)
 {
 	return (struct rnic_conn_param){ .ird = qp->device->limits.max_ird,
@@ -98,17 +91,18 @@ static int bind_own_host(struct rnic_id *id)
 static int connect_id(struct rnic_qp *qp, struct rnic_id *id)
 {
 	const struct by_number *by_number = qp->by_number;
-	uint8_t sqp[SQP_SIZE] = { [SQP_RNR_RETRY] = (uint8_t)by_number->retries.rnr_retry };
+	uint8_t sqp[SQP_SIZE];
 	struct rnic_conn_param param = deepest(qp);
 	int err;
 
 	memcpy(sqp + SQP_MAGIC, magic, sizeof(magic));
 	store_be32(sqp + SQP_TO_QP, by_number->peer_qp_num);
 	store_be32(sqp + SQP_FROM_QP, qp->attr.qp_num);
+	store_be32(sqp + SQP_RNR_RETRY, qp->retries.rnr_retry << 24 | redial_ready_time(qp));
 	param.private_data = sqp;
 	param.private_data_len = sizeof(sqp);
 	by_number_configure(id);
-	set_recv_wait(qp, id, by_number->retries.rnr_retry);
+	id->settings.recv_wait = qp_rnr_wait(qp, qp->retries.rnr_retry);
 	if (qp->stream.looped)
 		return own_peer_connect(id, qp);
 	err = bind_own_host(id);
@@ -122,7 +116,7 @@ int by_number_dial(struct rnic_qp *qp)
 	struct by_number *by_number = qp->by_number;
 	int err;
 
-	if (by_number->id || by_number->peer_is_lost)
+	if (by_number->id || qp->peer_is_lost)
 		return 0;
 	err = id_create(qp->device, &by_number->listener->channel, qp, &by_number->id);
 	if (!err)
@@ -141,7 +135,7 @@ int by_number_dial(struct rnic_qp *qp)
 static void dial_or_lose(struct rnic_qp *qp)
 {
 	if (by_number_dial(qp))
-		by_number_lose_peer(qp, 0);
+		lost_peer_begin(qp, 0);
 }
 
 /* If the sender gives up meanwhile, the id stays here, and admit() finds out when it accepts. */
@@ -171,6 +165,12 @@ int by_number_compare_with_peer(const struct rnic_qp *qp)
 	return order ? order : (int)qp->attr.qp_num - (int)qp->by_number->peer_qp_num;
 }
 
+bool by_number_peer_is_on_device(const struct rnic_qp *qp)
+{
+	return compare_hosts(&qp->device->qp_address.address, &qp->by_number->peer) == 0 &&
+	       qp_find(qp->device, qp->by_number->peer_qp_num);
+}
+
 static bool is_the_peer(const struct by_number *by_number, const struct rnic_id *id)
 {
 	return load_be32(sqp_of(id) + SQP_FROM_QP) == by_number->peer_qp_num &&
@@ -181,7 +181,7 @@ static void admit(struct rnic_qp *qp, struct rnic_id *id)
 {
 	struct rnic_conn_param param = deepest(qp);
 
-	set_recv_wait(qp, id, sqp_of(id)[SQP_RNR_RETRY]);
+	id->settings.recv_wait = qp_rnr_wait(qp, sqp_of(id)[SQP_RNR_RETRY]);
 	id->context = qp;
 	if (responder_accept(id, qp, &param) == 0) {
 		qp->by_number->id = id;
@@ -201,12 +201,31 @@ static void reject_as(struct rnic_id *id, const uint8_t reason[static 4])
 	id_destroy(id);
 }
 
+/* The id stays among the early ones, as one whose sender has given up does. */
+static void reject_if_unready(struct io_timer *timer)
+{
+	struct rnic_id *id = container_of(timer, struct rnic_id, handshake.timer);
+	const struct rnic_qp *qp = qp_find(id->device, load_be32(sqp_of(id) + SQP_TO_QP));
+	struct rnic_conn_param param = { .private_data = unready, .private_data_len = 4 };
+
+	if (!qp->has_named_peer)
+		responder_reject(id, &param);
+}
+
+static void limit_wait(struct rnic_id *id)
+{
+	uint32_t ms = load_be32(sqp_of(id) + SQP_RNR_RETRY) & MAX_READY_MS;
+
+	if (ms && id->phase == ID_REQUESTED)
+		handshake_start_timer(id, ms, reject_if_unready);
+}
+
 /* A QP whose peer has gone may be given any peer next, so it turns no Request away. */
 static bool is_unwanted(const struct rnic_qp *qp, const struct rnic_id *id)
 {
 	if (!qp->has_named_peer)
 		return qp->id != NULL;
-	return qp->attr.state != RNIC_QPS_ERROR && !qp->by_number->peer_is_lost &&
+	return qp->attr.state != RNIC_QPS_ERROR && !qp->peer_is_lost &&
 	       !is_the_peer(qp->by_number, id);
 }
 
@@ -260,16 +279,20 @@ static void take_request(struct qp_listener *listener, struct rnic_id *id)
 	const uint8_t *sqp = sqp_of(id);
 	struct rnic_qp *qp = sqp ? qp_find(id->device, load_be32(sqp + SQP_TO_QP)) : NULL;
 
-	if (qp && qp->by_number && qp->by_number->listener == listener)
-		answer(qp, id);
-	else
+	if (!qp || !qp->by_number || qp->by_number->listener != listener) {
 		id_destroy(id);
+		return;
+	}
+	limit_wait(id);
+	answer(qp, id);
 }
 
 static void after_failed_attempt(struct rnic_qp *qp, const struct rnic_event *event, bool dialled)
 {
 	if (was_rejected_as(event, flushed)) {
 		redial_after_error(qp);
+	} else if (was_rejected_as(event, unready)) {
+		redial_after_unready(qp);
 	} else if (was_rejected_as(event, crossed)) {
 		redial_unless_dialled(qp);
 	} else if (dialled && event->status == -ETIMEDOUT && qp->attr.state == RNIC_QPS_IDLE &&
@@ -278,7 +301,7 @@ static void after_failed_attempt(struct rnic_qp *qp, const struct rnic_event *ev
 		by_number_drop_id(qp);
 		dial_or_lose(qp);
 	} else {
-		by_number_lose_peer(qp, 0);
+		lost_peer_begin(qp, 0);
 	}
 }
 
@@ -295,7 +318,7 @@ void by_number_handle_event(struct qp_listener *listener, const struct rnic_even
 	dialled = qp->by_number->is_dialling;
 	qp->by_number->is_dialling = false;
 	if (event->type == RNIC_EVENT_DISCONNECTED)
-		by_number_lose_peer(qp, qp->by_number->retries.retry_ms);
+		lost_peer_begin(qp, qp->retries.retry_ms);
 	else if (event->type != RNIC_EVENT_ESTABLISHED)
 		after_failed_attempt(qp, event, dialled);
 }

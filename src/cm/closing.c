@@ -42,6 +42,9 @@ void connection_end(struct connection *connection, int status, const char *forma
 
 void connection_give_up(struct connection *connection)
 {
+	/* Hardware would have had them acknowledged by now, and so would not flush them. */
+	if (qp_acts_as_infiniband(connection->qp) && connection->qp->stream.state != RDMAP_ENDED)
+		rdmap_retire_unsignalled(&connection->qp->stream);
 	if (connection->was_established)
 		finish(connection, 0, "closed by this end", true);
 	else
@@ -67,8 +70,9 @@ static bool expects_crossing_terminate(const struct connection *connection)
 {
 	const struct rnic_qp *qp = connection->qp;
 
-	return qp->has_named_peer && !connection->is_loop && rdmap_lacked_receive(&qp->stream) &&
-	       !ring_empty(&qp->stream.sq.ring) && !io_pipe_input_ended(connection->pipe);
+	return qp_acts_as_infiniband(qp) && !connection->is_loop &&
+	       rdmap_lacked_receive(&qp->stream) && !ring_empty(&qp->stream.sq.ring) &&
+	       !io_pipe_input_ended(connection->pipe);
 }
 
 /* RFC 5040 6.2.1: the Terminate follows the FPDUs already framed, and then we close in order. */
@@ -165,7 +169,7 @@ void closing_after_input(struct connection *connection)
 		connection_end(connection, -ECONNRESET,
 			       "the peer closed the connection within a message");
 	} else {
-		rdmap_peer_closed(stream);
+		rdmap_retire_unsignalled(stream);
 		if (connection->state != CONNECTION_CLOSING)
 			begin_closing(connection);
 		connection_advance_and_send(connection);

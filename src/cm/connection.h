@@ -52,6 +52,7 @@ struct connection {
 	bool is_loop; /* its pipe leads back to itself */
 	bool was_established;
 	bool may_hide_siw; /* our Request gave Linux's siw no way to show itself */
+	bool holds_rtr;	   /* the program has yet to say that its QP is ready */
 	bool closed_here;  /* this end began the orderly close */
 	/* The pipe's input has ended in this way. */
 	int input_error;
@@ -115,6 +116,9 @@ void first_fpdu_start(struct connection *connection);
  */
 void first_fpdu_allow_for_siw(struct connection *connection, uint8_t offered, uint8_t accepted,
 			      const union os_address *peer);
+/* An initiator sends nothing between these two calls. The first comes right after its start. */
+void first_fpdu_hold_rtr(struct connection *connection);
+void first_fpdu_release_rtr(struct connection *connection);
 /* Watches for a first request that goes unanswered, if the peer may be siw unrecognised. */
 void first_fpdu_established(struct connection *connection);
 

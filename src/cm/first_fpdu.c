@@ -50,6 +50,21 @@ void first_fpdu_start(struct connection *connection)
 	}
 }
 
+/* The program's pause takes the place of any other. */
+void first_fpdu_hold_rtr(struct connection *connection)
+{
+	io_timer_stop(connection_loop(connection), &connection->first_fpdu_timer);
+	rdmap_pause_transmit(&connection->qp->stream, true);
+	connection->holds_rtr = true;
+}
+
+void first_fpdu_release_rtr(struct connection *connection)
+{
+	connection->holds_rtr = false;
+	rdmap_pause_transmit(&connection->qp->stream, false);
+	connection_advance_and_send(connection);
+}
+
 static void repeat_rtr_if_silent(struct io_timer *timer)
 {
 	struct connection *connection = connection_of(timer);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cm/id.h"
+#include "cm/roce_trailer.h"
 #include "util/error.h"
 
 #define DEFAULT_READ_DEPTH 16
@@ -43,9 +44,10 @@ static int choose_depth(uint32_t wanted, uint16_t matching, uint32_t limit, cons
 	return 0;
 }
 
-static int check_private_data(const struct rnic_conn_param *param, bool enhanced)
+static int check_private_data(const struct rnic_conn_param *param, bool enhanced, bool has_trailer)
 {
-	uint32_t limit = MPA_MAX_PRIVATE_DATA - (enhanced ? MPA_ENHANCED_SIZE : 0);
+	uint32_t limit = MPA_MAX_PRIVATE_DATA - (enhanced ? MPA_ENHANCED_SIZE : 0) -
+			 (has_trailer ? ROCE_TRAILER_SIZE : 0);
 
 	if (param->private_data_len > limit)
 		return fail(-EMSGSIZE, "%u bytes of private data are above the limit of %u",
@@ -67,6 +69,24 @@ static bool keep_copy(uint8_t **copy, const void *data, size_t length)
 	return true;
 }
 
+static int keep_private_data(struct rnic_id *id, const struct rnic_conn_param *param,
+			     bool has_trailer)
+{
+	uint8_t data[MPA_MAX_PRIVATE_DATA];
+	size_t length = param->private_data_len;
+
+	if (length)
+		memcpy(data, param->private_data, length);
+	if (has_trailer) {
+		roce_make_trailer(id, data + length);
+		length += ROCE_TRAILER_SIZE;
+	}
+	if (!keep_copy(&id->handshake.private_data, data, length))
+		return fail_memory();
+	id->handshake.private_data_length = length;
+	return 0;
+}
+
 int handshake_make_offer(struct rnic_id *id, const struct rnic_conn_param *param,
 			 const struct mpa_startup *request)
 {
@@ -79,7 +99,10 @@ int handshake_make_offer(struct rnic_id *id, const struct rnic_conn_param *param
 		.rtr = (uint8_t)id->settings.rtr,
 		.max_ird = (uint16_t)limits->max_ird,
 	};
-	int err = check_private_data(&wanted, request ? request->enhanced : offer.revision >= 2);
+	/* A Reply has a trailer only for an initiator that has shown that it will take it off. */
+	bool has_trailer = id->roce && (!request || id->handshake.peer_has_trailer);
+	int err = check_private_data(&wanted, request ? request->enhanced : offer.revision >= 2,
+				     has_trailer);
 
 	if (err)
 		return err;
@@ -95,11 +118,10 @@ int handshake_make_offer(struct rnic_id *id, const struct rnic_conn_param *param
 		offer.ird = max(offer.ird, 1);
 		offer.ord = max(offer.ord, 1);
 	}
-	if (!keep_copy(&id->handshake.private_data, wanted.private_data, wanted.private_data_len))
-		return fail_memory();
-	id->handshake.offer = offer;
-	id->handshake.private_data_length = wanted.private_data_len;
-	return 0;
+	err = keep_private_data(id, &wanted, has_trailer);
+	if (!err)
+		id->handshake.offer = offer;
+	return err;
 }
 
 void handshake_tune(struct rnic_id *id)
@@ -149,6 +171,11 @@ bool handshake_keep_peer_frame(struct rnic_id *id, const struct mpa_startup *fra
 	}
 	id->handshake.peer_frame = *frame;
 	id->handshake.peer_frame.private_data = id->handshake.peer_private_data;
+	id->handshake.peer_has_trailer =
+		device_is_roce(id->device) &&
+		roce_trailer_is_in(frame->private_data, frame->private_data_length);
+	if (id->handshake.peer_has_trailer)
+		id->handshake.peer_frame.private_data_length -= ROCE_TRAILER_SIZE;
 	return true;
 }
 

@@ -48,6 +48,7 @@ void id_free(struct rnic_id *id)
 	channel_count_user(id->channel, -1);
 	channel_free(&id->own_channel);
 	id_close_socket(id);
+	roce_free(id);
 	free(id->handshake.private_data);
 	free(id->handshake.peer_private_data);
 	free(id->ending);

@@ -7,6 +7,7 @@
  *   initiator.c   the Request, and its Reply            responder.c  accept and reject
  *   handshake.c   what those two share                  listener.c   requests not handed out yet
  *   port_space.c  the id's own port                     port_lookup.c  its peer's
+ *   roce.c        what an id of RoCE's does differently
  *   id_ending.c   how an attempt or a connection ends, and the calls that wait for that
  *
  * Each function here needs the device locked.
@@ -56,6 +57,7 @@ static inline uint16_t id_tcp_port(const union os_address *address, uint16_t mov
 struct port_lookup {
 	struct portmap_query *query; /* while it asks */
 	enum portmap_outcome outcome;
+	int error;	  /* this ends the attempt, unless it is 0 */
 	bool was_skipped; /* the host is remembered to have no mapper */
 };
 
@@ -74,6 +76,7 @@ struct handshake {
 	/* These are allocated to fit, or NULL if empty, since there may be 100,000 ids. */
 	uint8_t *private_data, *peer_private_data;
 	size_t private_data_length;
+	bool peer_has_trailer; /* RoCE's trailer follows what peer_frame calls its private data */
 
 	/* An initiator alone uses these. */
 	uint32_t candidate;
@@ -98,6 +101,7 @@ struct rnic_id {
 	struct id_addresses addresses;
 	struct handshake handshake;
 	struct listener *listener; /* NULL unless it is listening */
+	struct roce_id *roce;	   /* NULL unless the program has set RoCE's parameters */
 	/* An id that a listener has made is on one of its backlogs until the program takes it. */
 	struct backlog *backlog;
 	struct list backlog_link;
@@ -231,6 +235,23 @@ void initiator_dial_found_port(struct rnic_id *id);
 int responder_await_request(struct rnic_id *id, os_handle socket);
 int responder_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param);
 int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param);
+
+/* roce.c. All but the first three are only for an id that has RoCE's parameters. */
+
+void roce_free(struct rnic_id *id);
+/* Returns whether the program has had RNIC_EVENT_CONNECT_RESPONSE, in place of ESTABLISHED. */
+bool roce_has_response(const struct rnic_id *id);
+/* Returns whether RoCE would fail a Send of the peer's that found no receive. */
+bool roce_forbids_retries(const struct rnic_id *id);
+void roce_make_trailer(struct rnic_id *id, uint8_t *trailer);
+/* The connection is about to start. */
+void roce_start_connection(struct rnic_id *id);
+/* Sets the wait of a Send for its receive anew, from the QP's times. */
+void roce_set_recv_wait(struct rnic_id *id);
+/* An initiator's connection has just started. */
+void roce_take_reply(struct rnic_id *id);
+/* Works like rnic_disconnect(), for an id that has connected or accepted. */
+void roce_disconnect(struct rnic_id *id);
 
 /* listener.c */
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cm/id.h"
+#include "cm/lost_peer.h"
 #include "util/error.h"
 
 static void let_go_of_qp(struct rnic_id *id)
@@ -83,14 +84,22 @@ static void connection_established(struct connection *connection)
 {
 	struct rnic_id *id = container_of(connection, struct rnic_id, connection);
 
-	event_raise(&id->outcome, id->channel, RNIC_EVENT_ESTABLISHED, 0);
+	if (!roce_has_response(id))
+		event_raise(&id->outcome, id->channel, RNIC_EVENT_ESTABLISHED, 0);
 	id_log(id, id->qp, RNIC_LOG_INFO);
 }
 
 static void connection_ended(struct connection *connection, int status, const char *why,
 			     bool in_error)
 {
-	report_ending(container_of(connection, struct rnic_id, connection), status, why, in_error);
+	struct rnic_id *id = container_of(connection, struct rnic_id, connection);
+	struct rnic_qp *qp = id->qp;
+	bool qp_lives_on = id->roce && qp->attr.state != RNIC_QPS_ERROR;
+
+	report_ending(id, status, why, in_error);
+	/* Even with no time for retries, the program may be about to flush the QP. */
+	if (qp_lives_on)
+		lost_peer_begin(qp, max(qp->retries.retry_ms, 1U));
 }
 
 void id_start_connection(struct rnic_id *id, const struct mpa_mode *mode)
@@ -103,6 +112,8 @@ void id_start_connection(struct rnic_id *id, const struct mpa_mode *mode)
 	id->handshake.pipe = NULL;
 	handshake_stop(id);
 	id->phase = ID_CONNECTED;
+	if (id->roce)
+		roce_start_connection(id);
 	connection_start(&id->connection, &owner, id->qp, pipe, &id->settings, mode);
 }
 
@@ -153,6 +164,8 @@ static int disconnect(struct rnic_id *id)
 		return fail(-ENOTCONN, "the id has no connection");
 	if (id->phase == ID_REQUESTED)
 		responder_reject(id, NULL);
+	else if (id->roce)
+		roce_disconnect(id);
 	else if (state == CONNECTION_OPEN && !inherited)
 		connection_close(&id->connection);
 	else if (state != CONNECTION_CLOSING || inherited)

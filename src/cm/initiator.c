@@ -112,6 +112,8 @@ static void enter_full_operation(struct rnic_id *id)
 		first_fpdu_allow_for_siw(&id->connection,
 					 mpa_make_request(&id->handshake.offer).rtr,
 					 id->handshake.peer_frame.rtr, &id->addresses.peer);
+	if (id->roce)
+		roce_take_reply(id);
 }
 
 static size_t receive_reply(void *owner, uint8_t *data, size_t length)
@@ -178,9 +180,11 @@ static int connect_socket(struct rnic_id *id)
 
 static int dial_peer(struct rnic_id *id, bool must_ask)
 {
-	/* The peer's mapper is told our port, so that its listener can name us. */
-	int err = id_open_socket(id, must_ask);
+	int err = id->handshake.lookup.error;
 
+	/* The peer's mapper is told our port, so that its listener can name us. */
+	if (!err)
+		err = id_open_socket(id, must_ask);
 	if (!err && must_ask)
 		err = port_lookup_ask(id);
 	if (err == -EINPROGRESS)
@@ -244,6 +248,7 @@ int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_
 	id->handshake.candidate = id->handshake.retry_waited_ms = 0;
 	id->handshake.peer_frame =
 		(struct mpa_startup){ .ird = MPA_DEPTH_UNSTATED, .ord = MPA_DEPTH_UNSTATED };
+	id->handshake.peer_has_trailer = false;
 	id->qp = qp;
 	qp->id = id;
 	if (!fault_in_connect(id) && !id->addresses.adopted)

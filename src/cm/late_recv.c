@@ -136,9 +136,10 @@ bool late_recv_update(struct connection *connection, bool is_new)
 
 bool late_recv_delays_end(struct connection *connection)
 {
-	/* A QP that is connected by number is not told of the end, so there is nothing to delay. */
+	/* As on InfiniBand, the Send has not completed at its sender, and it outlasts the end here.
+	 */
 	if (!connection->qp->stream.rx.awaits_recv || connection->state != CONNECTION_OPEN ||
-	    connection->qp->has_named_peer || connection->input_error == -ETIMEDOUT)
+	    qp_acts_as_infiniband(connection->qp) || connection->input_error == -ETIMEDOUT)
 		return false;
 	if (!io_timer_armed(&connection->late_recv.close))
 		delay_end(connection);

@@ -2,7 +2,8 @@
 /*
  * An initiator learns its peer's real port before it dials, so that a listener that has moved is
  * not mistaken for the TCP server that has its number. The registry knows this host's listeners,
- * and other hosts are asked. If none is found, the nominal port is dialled, whoever has it.
+ * and other hosts are asked. If none is found, iWARP dials the nominal port, whoever has it. RoCE's
+ * ports have nothing to do with TCP's, so its attempt fails.
  */
 #include "cm/id.h"
 #include "portmap/query.h"
@@ -30,17 +31,25 @@ static uint16_t look_up_locally(struct rnic_id *id)
 bool port_lookup_at_once(struct rnic_id *id)
 {
 	struct port_lookup *lookup = &id->handshake.lookup;
+	bool is_roce = device_is_roce(id->device);
+	uint16_t port;
 
-	lookup->outcome = PORTMAP_ANSWERED;
+	lookup->outcome = PORTMAP_ACCEPTED;
+	lookup->error = 0;
 	lookup->was_skipped = false;
 	id->addresses.peer_moved_to = 0;
 	if (id->settings.no_port_mapper)
 		return true;
 	if (is_local(id)) {
-		note_port(&id->addresses, look_up_locally(id));
+		port = look_up_locally(id);
+		note_port(&id->addresses, port);
+		/* Without the registry no listener has moved. */
+		if (!port && is_roce && portmap_registry_open(&id->device->portmap.registry))
+			lookup->error = -ECONNREFUSED;
 		return true;
 	}
-	lookup->was_skipped = portmap_is_absent(&id->device->portmap, &id->addresses.peer);
+	lookup->was_skipped =
+		!is_roce && portmap_is_absent(&id->device->portmap, &id->addresses.peer);
 	return lookup->was_skipped;
 }
 
@@ -51,6 +60,8 @@ static void query_ended(void *owner, enum portmap_outcome outcome, uint16_t port
 	id->handshake.lookup.query = NULL;
 	id->handshake.lookup.outcome = outcome;
 	note_port(&id->addresses, port);
+	if (outcome != PORTMAP_ACCEPTED && device_is_roce(id->device))
+		id->handshake.lookup.error = outcome == PORTMAP_SILENT ? -ETIMEDOUT : -ECONNREFUSED;
 	/* The wait counts against "connect-retry", which would otherwise last far too long. */
 	if (outcome == PORTMAP_SILENT)
 		id->handshake.retry_waited_ms += id->settings.port_mapper_wait;
@@ -60,10 +71,13 @@ static void query_ended(void *owner, enum portmap_outcome outcome, uint16_t port
 int port_lookup_ask(struct rnic_id *id)
 {
 	struct id_addresses *addresses = &id->addresses;
+	/* RoCE has no nominal port to fall back on, so it waits as for any step of connecting. */
+	uint32_t wait_ms = device_is_roce(id->device) ? id->settings.startup_timeout
+						      : id->settings.port_mapper_wait;
 	struct portmap_question question = {
 		.listener = addresses->peer,
 		.dialler = addresses->bound,
-		.patience = id->settings.port_mapper_wait * OS_MS,
+		.patience = wait_ms * OS_MS,
 		.ended = query_ended,
 		.owner = id,
 	};
@@ -96,7 +110,7 @@ void port_lookup_confirm(struct rnic_id *id)
 {
 	struct port_lookup *lookup = &id->handshake.lookup;
 
-	if (lookup->outcome != PORTMAP_ANSWERED)
+	if (lookup->outcome == PORTMAP_UNREACHABLE || lookup->outcome == PORTMAP_SILENT)
 		portmap_remember(&id->device->portmap, &id->addresses.peer, lookup->outcome);
 	lookup->was_skipped = false;
 }

@@ -152,6 +152,19 @@ int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 	return 0;
 }
 
+static int reject(struct rnic_id *id, const struct rnic_conn_param *param)
+{
+	int err;
+
+	/* MPA has no Reject for a Reply, but a close before the RTR says as much. */
+	if (roce_has_response(id) && !id->connection.was_established) {
+		id_give_up(id);
+		return 0;
+	}
+	err = check_requested(id);
+	return err ? err : responder_reject(id, param);
+}
+
 int rnic_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 {
 	BEGIN_CALL();
@@ -160,12 +173,9 @@ int rnic_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 	if (!id)
 		return fail_null();
 	device_lock(id->device);
-	err = check_requested(id);
-	if (!err) {
-		/* No event follows a reject. */
-		id->events.is_silent = true;
-		err = responder_reject(id, param);
-		id->events.is_silent = false;
-	}
+	/* No event follows a reject. */
+	id->events.is_silent = true;
+	err = reject(id, param);
+	id->events.is_silent = false;
 	return device_unlock(id->device, err);
 }

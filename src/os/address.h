@@ -60,6 +60,8 @@ void os_address_set_port(union os_address *address, uint16_t port);
  * IPv4, even if it is mapped into IPv6, and otherwise 16.
  */
 size_t os_address_host(const union os_address *address, uint8_t *bytes);
+/* Does the reverse, with port 0. Any @length but those two gives no address. */
+union os_address os_address_of_host(const uint8_t *bytes, size_t length);
 /* Returns the same address as the type that the public API uses. */
 const struct sockaddr *os_address_sockaddr(const union os_address *address);
 /* Adds the address to @text, as in "127.0.0.1:7174" or "[::1]:7174". */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "cm/by_number.h"
 #include "util/error.h"
 
 static const struct {
@@ -10,6 +11,8 @@ static const struct {
 } problems[] = {
 	[UNPORTABLE_EARLY_SEND] = { "it arrived before a receive was posted, and iWARP does not retry",
 				    "Post the receive before the peer can send" },
+	[UNPORTABLE_NO_RNR_RETRY] = { "it arrived before a receive was posted, and rnr_retry_count is 0",
+				      "Post the receive before the peer can send, or allow retries" },
 	[UNPORTABLE_SINK_RIGHTS] = { "its sink has no remote write access, which iWARP's Response needs",
 				     "Register the sink with REMOTE_WRITE" },
 	[UNPORTABLE_SINK_LIST] = { "its sink has several SGEs, and iWARP's Read Request names only one",
@@ -92,7 +95,7 @@ void portability_check_turn(struct rnic_qp *qp)
 	const struct rdmap_op *op = ring_at(&stream->sq.ring, stream->sq.ring.tail - 1);
 
 	if (stream->state != RDMAP_AWAITING_FIRST || stream->mode.rtr ||
-	    stream->sq.framed == stream->sq.ring.tail ||
+	    device_is_roce(qp->device) || stream->sq.framed == stream->sq.ring.tail ||
 	    rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL)
 		return;
 	portability_report(qp, UNPORTABLE_SENDS_FIRST, op->opcode, op->wr_id);
@@ -142,10 +145,16 @@ static int check_room(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_
 }
 
 /* A QP that names its peer by number is idle while it dials, which its program cannot know. */
+static bool is_ready_to_send(const struct rnic_qp *qp)
+{
+	if (qp->has_named_peer && qp->attr.state != RNIC_QPS_ERROR)
+		return qp->by_number->may_dial || !device_is_roce(qp->device);
+	return qp->attr.state != RNIC_QPS_IDLE;
+}
+
 static int check_connected(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 {
-	if (qp->attr.state != RNIC_QPS_IDLE || qp->has_named_peer ||
-	    !(qp->attr.flags & RNIC_QP_SENDS_NEED_RTS))
+	if (is_ready_to_send(qp) || !(qp->attr.flags & RNIC_QP_SENDS_NEED_RTS))
 		return 0;
 	portability_report(qp, UNPORTABLE_NOT_CONNECTED, wr->opcode, wr->wr_id);
 	return device_is_strict(qp->device) ? fail(-EINVAL, "the QP is not connected yet") : 0;
@@ -169,10 +178,13 @@ int portability_check_request(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 
 bool portability_allows_waiting(struct rnic_qp *qp)
 {
-	if (device_is_roce(qp->device))
+	bool is_roce = device_is_roce(qp->device);
+
+	if (is_roce && !roce_forbids_retries(qp->id))
 		return true;
-	report(qp->device, UNPORTABLE_EARLY_SEND, "QP %u, the peer's Send with MSN %" PRIu32,
-	       qp->attr.qp_num, qp->stream.rx.queues[RDMAP_QN_SEND].msn);
+	report(qp->device, is_roce ? UNPORTABLE_NO_RNR_RETRY : UNPORTABLE_EARLY_SEND,
+	       "QP %u, the peer's Send with MSN %" PRIu32, qp->attr.qp_num,
+	       qp->stream.rx.queues[RDMAP_QN_SEND].msn);
 	return !device_is_strict(qp->device);
 }
 
@@ -197,6 +209,9 @@ void portability_report_rights(struct rnic_qp *qp)
 {
 	uint32_t lacking = qp->stream.rx.rights_used & qp->withheld_rights;
 
+	/* RoCE refuses the access as a matter of course, and the Terminate says why. */
+	if (device_is_roce(qp->device))
+		return;
 	report(qp->device, UNPORTABLE_QP_RIGHTS, "QP %u, the peer's %s", qp->attr.qp_num,
 	       lacking & DDP_REMOTE_WRITE  ? "Write"
 	       : lacking & DDP_REMOTE_READ ? "Read"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Portability checks: what softrnic forgives, and iWARP hardware does not. Each kind of problem is
+ * Portability checks: what softrnic forgives, and hardware does not. Each kind of problem is
  * logged once. Under the "strict" setting it also fails.
  */
 #ifndef PORTABILITY_CHECKS_H
@@ -12,6 +12,7 @@
 
 enum portability_problem {
 	UNPORTABLE_EARLY_SEND,
+	UNPORTABLE_NO_RNR_RETRY,
 	UNPORTABLE_SINK_RIGHTS,
 	UNPORTABLE_SINK_LIST,
 	UNPORTABLE_SENDS_FIRST,

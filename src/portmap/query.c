@@ -95,7 +95,8 @@ static void received(struct io_datagram_socket *socket, const struct os_datagram
 		answer.type = PORTMAP_ACK;
 		send_message(query, &answer);
 	}
-	end(query, PORTMAP_ANSWERED, answer.listener.port);
+	end(query, answer.type == PORTMAP_REJECT ? PORTMAP_REJECTED : PORTMAP_ACCEPTED,
+	    answer.listener.port);
 }
 
 static int send_first_request(struct portmap_query *query)
@@ -169,8 +170,7 @@ void portmap_remember(struct portmap *portmap, const union os_address *host,
 	uint64_t time = outcome == PORTMAP_SILENT ? SILENCE_REMEMBERED : UNREACHABLE_REMEMBERED;
 
 	portmap_forget(portmap, host);
-	if (outcome != PORTMAP_ANSWERED)
-		*first_to_expire(portmap) = (struct portmap_absence){ *host, os_now() + time };
+	*first_to_expire(portmap) = (struct portmap_absence){ *host, os_now() + time };
 }
 
 void portmap_forget(struct portmap *portmap, const union os_address *host)

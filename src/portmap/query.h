@@ -6,7 +6,8 @@
 #include "portmap/portmap.h"
 
 enum portmap_outcome {
-	PORTMAP_ANSWERED,
+	PORTMAP_ACCEPTED,
+	PORTMAP_REJECTED,    /* The mapper knows no such listener. */
 	PORTMAP_UNREACHABLE, /* ICMP has said that the host has no mapper. */
 	PORTMAP_SILENT,
 };
@@ -29,7 +30,7 @@ int portmap_ask(struct portmap *portmap, const struct portmap_question *question
 /* Ends a query without its callback. */
 void portmap_cancel(struct portmap_query *query);
 
-/* Remembers for a while that asking @host had this @outcome, unless it has answered. */
+/* Remembers for a while that asking @host had this @outcome, which is not an answer. */
 void portmap_remember(struct portmap *portmap, const union os_address *host,
 		      enum portmap_outcome outcome);
 void portmap_forget(struct portmap *portmap, const union os_address *host);

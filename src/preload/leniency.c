@@ -14,6 +14,11 @@ static const struct {
 				      "Use those of the request's id, or call rdma_get_devices" },
 	[LENIENT_MISSING_ATTRIBUTES] = { "its masks lack attributes that InfiniBand and RoCE require",
 					 "Give all that ibv_modify_qp(3) lists for each state" },
+	[LENIENT_NO_GRH] = { "its address has no GID, and RoCE has no LIDs",
+			     "Set is_global and the GID; many programs take -g 0 or -x 0" },
+	[LENIENT_LONG_PRIVATE_DATA] = { "RoCE carries only 56 bytes of private data in a request, "
+					"196 in an accept and 148 in a reject",
+					"Send the rest once connected" },
 };
 
 void leniency_warn(enum leniency kind, const char *format, ...)
@@ -29,4 +34,10 @@ void leniency_warn(enum leniency kind, const char *format, ...)
 	vsnprintf(subject, sizeof(subject), format, args);
 	va_end(args);
 	nic_warn("not portable: %s: %s. %s.", subject, kinds[kind].what, kinds[kind].mend);
+}
+
+int leniency_check(enum leniency kind, const char *call)
+{
+	leniency_warn(kind, "%s", call);
+	return nic_is_strict() ? -EINVAL : 0;
 }

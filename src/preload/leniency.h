@@ -12,6 +12,8 @@ enum leniency {
 	LENIENT_CONNECT_RESPONSE,
 	LENIENT_WILDCARD_DEVICE,
 	LENIENT_MISSING_ATTRIBUTES,
+	LENIENT_NO_GRH,
+	LENIENT_LONG_PRIVATE_DATA,
 };
 
 /* The device must be open. */
@@ -22,5 +24,8 @@ static inline bool nic_is_strict(void)
 
 /* Warns of each kind once. The format names the call that relies on it. This needs the lock. */
 void leniency_warn(enum leniency kind, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Returns -EINVAL on a strict device, and otherwise 0. Either way it warns as above. */
+int leniency_check(enum leniency kind, const char *call);
 
 #endif

@@ -4,14 +4,44 @@
 #include <softrnic/device.h>
 #include <stdatomic.h>
 
-/* Linux names the failures of an iWARP device in this way. */
-static enum rdma_cm_event_type iwarp_failure_event(int status)
+/* InfiniBand's connection manager gives these reasons for a Reject. */
+#define REJECT_INVALID_SERVICE_ID 8
+#define REJECT_CONSUMER_DEFINED 28
+
+static bool is_unreachable(int status)
 {
-	if (status == -ECONNREFUSED || status == -ECONNRESET)
-		return RDMA_CM_EVENT_REJECTED;
-	if (status == -ETIMEDOUT || status == -EHOSTUNREACH || status == -ENETUNREACH)
-		return RDMA_CM_EVENT_UNREACHABLE;
-	return RDMA_CM_EVENT_CONNECT_ERROR;
+	return status == -ETIMEDOUT || status == -EHOSTUNREACH || status == -ENETUNREACH;
+}
+
+/* Linux names the failures of each kind of device in these ways. */
+static void name_iwarp_failure(struct rdma_cm_event *event, const struct rnic_event *failed,
+			       bool is_initiator)
+{
+	event->status = failed->status;
+	if (is_initiator && (failed->status == -ECONNREFUSED || failed->status == -ECONNRESET))
+		event->event = RDMA_CM_EVENT_REJECTED;
+	else if (is_initiator && is_unreachable(failed->status))
+		event->event = RDMA_CM_EVENT_UNREACHABLE;
+	else
+		event->event = RDMA_CM_EVENT_CONNECT_ERROR;
+}
+
+/* A peer that destroys its id, or dies, sends the same Reject as one that calls rdma_reject(). */
+static void name_roce_failure(struct rdma_cm_event *event, const struct rnic_event *failed,
+			      bool is_initiator)
+{
+	event->event = RDMA_CM_EVENT_REJECTED;
+	if (failed->type == RNIC_EVENT_REJECTED || failed->status == -ECONNRESET) {
+		event->status = REJECT_CONSUMER_DEFINED;
+	} else if (failed->status == -ECONNREFUSED) {
+		event->status = REJECT_INVALID_SERVICE_ID;
+	} else if (is_unreachable(failed->status)) {
+		event->event = RDMA_CM_EVENT_UNREACHABLE;
+		event->status = -ETIMEDOUT;
+	} else {
+		event->event = RDMA_CM_EVENT_CONNECT_ERROR;
+		event->status = failed->status;
+	}
 }
 
 static const struct default_setting defaults[] = {
@@ -54,7 +84,7 @@ static const struct personality iwarp = {
 	.max_read_sge = 1,
 	.first_qp_state = IBV_QPS_INIT,
 	.external_qp_accepted = RDMA_CM_EVENT_ESTABLISHED,
-	.failure_event = iwarp_failure_event,
+	.name_failure = name_iwarp_failure,
 };
 
 static const struct personality roce = {
@@ -62,10 +92,12 @@ static const struct personality roce = {
 	.name = "roce",
 	.node_type = IBV_NODE_CA,
 	.transport_type = IBV_TRANSPORT_IB,
+	.device_cap_flags = IBV_DEVICE_RC_RNR_NAK_GEN,
+	.port_cap_flags = IBV_PORT_IP_BASED_GIDS,
 	.gid_type = IBV_GID_TYPE_ROCE_V2,
 	.first_qp_state = IBV_QPS_RESET,
 	.external_qp_accepted = RDMA_CM_EVENT_CONNECT_RESPONSE,
-	.failure_event = iwarp_failure_event,
+	.name_failure = name_roce_failure,
 };
 
 /* If a variable has a wrong value, opening the device will say so. */

@@ -3,6 +3,8 @@
 #ifndef PRELOAD_PERSONALITY_H
 #define PRELOAD_PERSONALITY_H
 
+#include <softrnic/event.h>
+
 #include "preload/abi.h"
 
 /* The device has one port, and this is its number. */
@@ -30,6 +32,8 @@ struct personality {
 	uint64_t guid;
 	uint32_t max_objects[OBJECT_KINDS]; /* 0 means no limit */
 
+	uint32_t device_cap_flags, port_cap_flags; /* beyond those that every personality has */
+
 	uint8_t link_layer;
 	enum ibv_mtu mtu;
 	enum ibv_gid_type gid_type; /* as Linux reports it for this kind of hardware */
@@ -41,8 +45,9 @@ struct personality {
 	enum ibv_qp_state first_qp_state;
 	/* On Linux, an initiator whose id does not own its QP gets this event when accepted. */
 	enum rdma_cm_event_type external_qp_accepted;
-	/* Returns the event for an attempt to connect that has failed with @status. */
-	enum rdma_cm_event_type (*failure_event)(int status);
+	/* Fills in the type and the status of the event for an attempt that has @failed. */
+	void (*name_failure)(struct rdma_cm_event *event, const struct rnic_event *failed,
+			     bool is_initiator);
 
 	/* These replace the library's defaults. An entry with no name ends the list. */
 	const struct default_setting *defaults;
@@ -50,5 +55,11 @@ struct personality {
 
 /* The first call chooses it by the "as" setting, and opens no device. */
 const struct personality *personality(void);
+
+/* Returns whether QP states and rdma_cm follow InfiniBand's rules, and not iWARP's. */
+static inline bool has_infiniband_rules(void)
+{
+	return personality()->transport_type == IBV_TRANSPORT_IB;
+}
 
 #endif

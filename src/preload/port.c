@@ -16,7 +16,7 @@ struct ibv_port_attr port_attributes(void)
 		.max_mtu = personality()->mtu,
 		.active_mtu = personality()->mtu,
 		.gid_tbl_len = personality()->gid_count,
-		.port_cap_flags = IBV_PORT_CM_SUP,
+		.port_cap_flags = IBV_PORT_CM_SUP | personality()->port_cap_flags,
 		.pkey_tbl_len = 1,
 		.max_vl_num = 1,
 		.active_width = 1, /* one lane */

@@ -40,7 +40,7 @@ void rdmap_complete_ops(struct rdmap_stream *stream)
 		complete_oldest(stream, RNIC_WC_SUCCESS);
 }
 
-void rdmap_peer_closed(struct rdmap_stream *stream)
+void rdmap_retire_unsignalled(struct rdmap_stream *stream)
 {
 	struct rdmap_send_queue *sq = &stream->sq;
 

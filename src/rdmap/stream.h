@@ -251,8 +251,9 @@ void rdmap_close(struct rdmap_stream *stream);
 /* Returns whether a closing stream has finished all that it can. */
 bool rdmap_finished(const struct rdmap_stream *stream);
 
-/* The peer has closed in order, so the unsignalled operations that were sent count as done. */
-void rdmap_peer_closed(struct rdmap_stream *stream);
+/* The stream is closing with no error, so the unsignalled operations that were sent count as done.
+ */
+void rdmap_retire_unsignalled(struct rdmap_stream *stream);
 
 /* Ends the stream with a Terminate that returns no headers. */
 void rdmap_abort(struct rdmap_stream *stream, uint16_t cause, const char *detail);

@@ -13,6 +13,8 @@
 #include "os/environment.h"
 #include "util/error.h"
 
+/* This only makes up for a busy host. A RoCE program that wants a longer wait can ask for it. */
+#define ROCE_RECV_WAIT_MS 500
 #define DAY_MS (24 * 60 * 60 * 1000)
 
 struct setting;
@@ -314,6 +316,11 @@ struct connection_settings settings_for_connections(const struct rnic_settings *
 	struct connection_settings made = settings->connection;
 
 	made.patient_startup = made.patient_close = made.patient_window = settings->patient;
+	if (settings->as == AS_ROCE) {
+		made.leave_tcp_port = true;
+		if (!(settings->chosen >> find_setting("recv-wait", "") & 1))
+			made.recv_wait = ROCE_RECV_WAIT_MS;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
 		if (settings->chosen >> i & 1)
 			note_given(&made, &table[i]);

@@ -252,6 +252,8 @@ const char *rnic_event_type_str(enum rnic_event_type type)
 		[RNIC_EVENT_SRQ_LIMIT] = "SRQ limit reached",
 		[RNIC_EVENT_CQ_OVERFLOW] = "CQ overflow",
 		[RNIC_EVENT_USER] = "user event",
+		[RNIC_EVENT_CONNECT_RESPONSE] = "connect response",
+		[RNIC_EVENT_TIMEWAIT_EXIT] = "time-wait exit",
 	};
 
 	return (size_t)type < ARRAY_SIZE(names) ? names[type] : "unknown event";

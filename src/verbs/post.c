@@ -78,7 +78,7 @@ static int check_data(const struct rnic_qp *qp, const struct rnic_send_wr *wr, u
 	if (*length && !info->takes_data)
 		return fail(-EINVAL, "that opcode takes no data");
 	/* InfiniBand finds this only when it carries the request out. */
-	if (is_atomic && *length != sizeof(uint64_t) && !qp->has_named_peer)
+	if (is_atomic && *length != sizeof(uint64_t) && !qp_acts_as_infiniband(qp))
 		return fail(-EINVAL, "an atomic's result takes 8 bytes, not %u", *length);
 	if (wr->opcode == RNIC_WR_RDMA_READ_WITH_INV && !wr->num_sge)
 		return fail(-EINVAL, "a Read with invalidate needs an SGE");

@@ -167,6 +167,7 @@ static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 	list_init(&made->sends.entries);
 	list_init(&made->receives.entries);
 	list_init(&made->srq_link);
+	io_timer_init(&made->retry_timer, NULL);
 	event_source_init(&made->events, pd->device, describe_event);
 	event_init(&made->fatal, &made->events);
 	event_init(&made->last_wqe, &made->events);

@@ -3,6 +3,8 @@
 #ifndef VERBS_QP_H
 #define VERBS_QP_H
 
+#include <softrnic/by_number.h>
+
 #include "portability/buffer_use.h"
 #include "rdmap/stream.h"
 #include "verbs/cq.h"
@@ -67,8 +69,11 @@ struct rnic_qp {
 	/* cm/ keeps these. */
 	struct rnic_id *id;	     /* from connect or accept until the connection ends */
 	struct by_number *by_number; /* NULL unless it has RNIC_QP_BY_NUMBER */
-	/* It has named its peer by number, so that peer's going away does not end the QP. */
-	bool has_named_peer;
+	bool has_named_peer;	     /* it is connected by number, or is to be */
+	bool peer_is_lost;
+	struct rnic_qp_retries retries;
+	/* While this runs, a request to a lost peer does not fail yet. */
+	struct io_timer retry_timer;
 	uint64_t attempt_serial; /* the fault plan's number for a connect that may be repeated */
 };
 
@@ -78,6 +83,20 @@ struct rnic_qp *qp_find(struct rnic_device *device, uint32_t qp_num);
 static inline uint32_t qp_num_of_stream(uint64_t stream)
 {
 	return (uint32_t)stream & QP_NUM_MASK;
+}
+
+/* Returns whether the QP has named its peer or has one of RoCE's ids, and so outlives that peer. */
+static inline bool qp_acts_as_infiniband(const struct rnic_qp *qp)
+{
+	return qp->stream.as_infiniband;
+}
+
+/* Returns the time in ms for which an InfiniBand sender would retry a Send @rnr_retry times. */
+static inline uint32_t qp_rnr_wait(const struct rnic_qp *qp, uint32_t rnr_retry)
+{
+	uint64_t us = (uint64_t)rnr_retry * qp->retries.rnr_delay_us;
+
+	return rnr_retry < RNIC_RNR_RETRY_FOREVER ? (uint32_t)((us + 999) / 1000) : SETTING_FOREVER;
 }
 
 /* Returns whether Sends that came before the connection ended still await receives. */

@@ -44,7 +44,7 @@ void qp_connection_started(struct rnic_qp *qp, struct connection *connection)
 void qp_connection_closing(struct rnic_qp *qp)
 {
 	rdmap_close(&qp->stream);
-	if (!qp->has_named_peer)
+	if (!qp_acts_as_infiniband(qp))
 		qp->attr.state = RNIC_QPS_CLOSING;
 }
 
@@ -58,12 +58,15 @@ void qp_peer_unreachable(struct rnic_qp *qp)
  * On InfiniBand a QP does not notice that its peer has gone, and a Send that finds no receive harms
  * only its sender, as does a local error. So the QP fails only if one of its own requests has.
  */
-static bool outlives_connection(const struct rnic_qp *qp)
+static bool outlives_connection(const struct rnic_qp *qp, bool by_this_end)
 {
 	const struct rdmap_stream *stream = &qp->stream;
 
-	if (!qp->has_named_peer || stream->state != RDMAP_ENDED)
-		return qp->has_named_peer;
+	/* Only a QP itself closes a connection by number, but an id may close and leave its QP. */
+	if (!qp_acts_as_infiniband(qp) || (by_this_end && qp->has_named_peer))
+		return false;
+	if (stream->state != RDMAP_ENDED)
+		return true;
 	return !stream->ending.failed_status &&
 	       (rdmap_lacked_receive(stream) || rdmap_peer_failed_alone(stream));
 }
@@ -71,7 +74,7 @@ static bool outlives_connection(const struct rnic_qp *qp)
 void qp_connection_ended(struct rnic_qp *qp, int status, bool by_this_end)
 {
 	qp->connection = NULL;
-	if (!by_this_end && outlives_connection(qp)) {
+	if (outlives_connection(qp, by_this_end)) {
 		if (qp->stream.state == RDMAP_ENDED)
 			rdmap_drop_held(&qp->stream);
 		return;
@@ -118,19 +121,23 @@ void qp_reset(struct rnic_qp *qp)
 	buffer_uses_reset(qp);
 	event_source_cancel(&qp->events);
 	qp->withheld_rights = 0;
+	qp->peer_is_lost = false;
 	qp->attr.state = RNIC_QPS_IDLE;
 }
 
 int rnic_set_qp_access(struct rnic_qp *qp, uint32_t access)
 {
 	BEGIN_CALL();
+	bool is_enforced;
+
 	if (!qp)
 		return fail_null();
+	is_enforced = device_is_strict(qp->device) || device_is_roce(qp->device);
 	if (access & ~(uint32_t)REMOTE_ACCESS)
 		return fail(-EINVAL, "a QP takes only remote access flags");
 	device_lock(qp->device);
 	qp->withheld_rights = REMOTE_ACCESS & ~access;
-	rdmap_refuse_rights(&qp->stream, device_is_strict(qp->device) ? qp->withheld_rights : 0);
+	rdmap_refuse_rights(&qp->stream, is_enforced ? qp->withheld_rights : 0);
 	return device_unlock(qp->device, 0);
 }
 

@@ -93,7 +93,7 @@ static void rare_event(struct rig *rig)
 	else if (choice == BUFFERS + 2)
 		rig->program.cq_full = true;
 	else if (choice == BUFFERS + 3 && stream->state != RDMAP_ENDED)
-		rdmap_peer_closed(stream);
+		rdmap_retire_unsignalled(stream);
 	else if (choice == BUFFERS + 4)
 		rdmap_forbid_waiting(stream);
 	else if (choice == BUFFERS + 5)

@@ -59,8 +59,10 @@ expect_silence() {
 	! grep -a 'softrnic:' -- *.log | grep -vE "^\$${forgiven-}" || fail "softrnic complained"
 }
 
+# A RoCE listener does not take TCP's port, so the sign of one is its port mapper.
 listening() {
-	[[ $("${on_server[@]}" ss -Hltn "sport = :$1") ]]
+	[[ $("${on_server[@]}" ss -Hltn "sport = :$1") ]] ||
+		[[ "${run[*]} ${SOFTRNIC_AS-}" == *\ roce* && $("${on_server[@]}" ss -Hlun 'sport = :3935') ]]
 }
 
 # await PID CONDITION...: polls, since a program gives no sign of being ready, while PID lives.
@@ -74,14 +76,14 @@ await() {
 # serve PORT COMMAND...: starts a server, and returns once it listens.
 serve() {
 	need "$2"
-	timeout "$limit" "${on_server[@]}" "${run[@]}" "${@:2}" >server.log 2>&1 &
+	timeout -k 5 "$limit" "${on_server[@]}" "${run[@]}" "${@:2}" >server.log 2>&1 &
 	server=$!
 	await "$server" listening "$1"
 }
 
 client() {
 	need "$1"
-	timeout "$limit" "${run[@]}" "$@" >client.log 2>&1 || fail "'$*' exited with $?"
+	timeout -k 5 "$limit" "${run[@]}" "$@" >client.log 2>&1 || fail "'$*' exited with $?"
 }
 
 # Waits for a server that ends by itself.

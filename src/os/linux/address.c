@@ -97,6 +97,21 @@ size_t os_address_host(const union os_address *address, uint8_t *bytes)
 	return length;
 }
 
+union os_address os_address_of_host(const uint8_t *bytes, size_t length)
+{
+	union os_address address;
+
+	memset(&address, 0, sizeof(address));
+	if (length == sizeof(address.v4.sin_addr)) {
+		address.v4.sin_family = AF_INET;
+		memcpy(&address.v4.sin_addr, bytes, length);
+	} else if (length == sizeof(address.v6.sin6_addr)) {
+		address.v6.sin6_family = AF_INET6;
+		memcpy(&address.v6.sin6_addr, bytes, length);
+	}
+	return address;
+}
+
 const struct sockaddr *os_address_sockaddr(const union os_address *address)
 {
 	return &address->any;

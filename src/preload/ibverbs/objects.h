@@ -68,10 +68,23 @@ struct ibv_qp_init_attr_ex qp_extend_init_attr(struct ibv_pd *pd,
 struct qp *find_verbs_qp(uint32_t qp_num);
 int flush_verbs_qp(struct qp *qp);
 
-/* Checks and carries out ibv_modify_qp() for a UD or UC QP whose state is current. Needs the lock.
- */
+/* Carries out a change to a UD or UC QP that check_transition() allows. It needs the lock. */
 int modify_unreliable_qp(struct qp *qp, const struct ibv_qp_attr *attr, int mask);
 int translate_ah_attr(const struct ibv_ah_attr *from, struct rnic_ah_attr *to);
+/* Gives the library the times for retries that the QP's attributes stand for. */
+void set_retries(struct qp *qp);
+
+struct transition {
+	enum ibv_qp_type type;
+	enum ibv_qp_state from, to;
+	int required, optional; /* enum ibv_qp_attr_mask */
+};
+
+/* Returns NULL if InfiniBand has no such change of state. */
+const struct transition *find_transition(enum ibv_qp_type type, enum ibv_qp_state from,
+					 enum ibv_qp_state to);
+/* Returns 0 if InfiniBand lets @qp go to that state with @mask, or else an errno. */
+int check_transition(const struct ibv_qp *qp, enum ibv_qp_state to, int mask);
 
 /* @room takes the translation of each request in the list. */
 int post_all_or_none(struct qp *qp, const struct ibv_send_wr *wr, struct rnic_send_wr *room);

@@ -5,9 +5,13 @@
 #include "preload/gid.h"
 #include "preload/ibverbs/objects.h"
 #include "preload/leniency.h"
+#include "preload/rdmacm/roce.h"
 
 /* InfiniBand allows hours, but a lost connection never comes back, so waiting long is no use. */
 #define MAX_RETRY_MS UINT64_C(1000)
+
+/* Software is slow, so a peer that is late to RTR gets at least this long. */
+#define MIN_READY_MS UINT64_C(1000)
 
 #define REMOTE_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
 
@@ -54,7 +58,8 @@ static enum ibv_qp_state current_state(struct qp *qp)
 		qp->ibv.state = IBV_QPS_ERR;
 	else if (attr.state == RNIC_QPS_SEND_ERROR)
 		qp->ibv.state = IBV_QPS_SQE;
-	else if (attr.state != RNIC_QPS_IDLE && qp->cm_id && qp->ibv.state < IBV_QPS_RTS)
+	else if (attr.state != RNIC_QPS_IDLE && qp->cm_id && qp->ibv.state < IBV_QPS_RTS &&
+		 !has_infiniband_rules())
 		qp->ibv.state = IBV_QPS_RTS;
 	return qp->ibv.state;
 }
@@ -66,7 +71,7 @@ static uint32_t rnr_timer_us(uint8_t code)
 	return code == 1 ? 10 : (code % 2 ? 15U : 10U) << code / 2;
 }
 
-static int set_retries(struct qp *qp)
+void set_retries(struct qp *qp)
 {
 	const struct ibv_qp_attr *attr = &qp->attr;
 	uint64_t retry_ns = (UINT64_C(4096) << attr->timeout % 32) * (attr->retry_cnt + 1U);
@@ -76,7 +81,10 @@ static int set_retries(struct qp *qp)
 		.rnr_delay_us = rnr_timer_us(attr->min_rnr_timer),
 	};
 
-	return explained(rnic_set_qp_retries(qp->rnic, &retries));
+	/* A timeout of 0 is infinite. */
+	if (has_infiniband_rules() && attr->timeout)
+		retries.ready_ms = max(retry_ns / 1000000, MIN_READY_MS);
+	rnic_set_qp_retries(qp->rnic, &retries);
 }
 
 static int name_peer(struct qp *qp)
@@ -86,11 +94,15 @@ static int name_peer(struct qp *qp)
 	/* A LID alone means this host. */
 	bool has_gid = path->is_global &&
 		       (path->grh.dgid.global.subnet_prefix || path->grh.dgid.global.interface_id);
-	int err = set_retries(qp);
+	int err = has_gid || !has_infiniband_rules()
+			  ? 0
+			  : leniency_check(LENIENT_NO_GRH, "ibv_modify_qp to RTR");
 
-	if (!err)
-		err = explained(rnic_set_qp_peer(
-			qp->rnic, has_gid ? (struct sockaddr *)&addr : NULL, qp->attr.dest_qp_num));
+	/* On RoCE a responder readies its QP first, and the accept that follows will connect it. */
+	if (err || roce_has_request_from(&path->grh.dgid, qp->attr.dest_qp_num))
+		return err;
+	err = explained(rnic_set_qp_peer(qp->rnic, has_gid ? (struct sockaddr *)&addr : NULL,
+					 qp->attr.dest_qp_num));
 	qp->names_peer = !err;
 	return err;
 }
@@ -115,12 +127,25 @@ static bool may_move(struct qp *qp, enum ibv_qp_state from, enum ibv_qp_state to
 	}
 }
 
+static bool has_valid_path(const struct ibv_qp_attr *attr, int mask)
+{
+	const struct ibv_ah_attr *path = &attr->ah_attr;
+
+	if (mask & IBV_QP_PATH_MTU &&
+	    (attr->path_mtu < IBV_MTU_256 || attr->path_mtu > personality()->mtu))
+		return false;
+	return !(mask & IBV_QP_AV) ||
+	       (path->port_num == PORT_NUM &&
+		(!path->is_global || path->grh.sgid_index < personality()->gid_count));
+}
+
 static int check_fields(const struct ibv_qp_attr *attr, int mask)
 {
 	if (mask & (IBV_QP_CAP | IBV_QP_ALT_PATH | IBV_QP_RATE_LIMIT))
 		return -EOPNOTSUPP;
 	if (((mask & IBV_QP_PORT) && attr->port_num != PORT_NUM) ||
 	    ((mask & IBV_QP_PKEY_INDEX) && attr->pkey_index) ||
+	    (has_infiniband_rules() && !has_valid_path(attr, mask)) ||
 	    ((mask & IBV_QP_MAX_QP_RD_ATOMIC) &&
 	     check_depth("max_rd_atomic", attr->max_rd_atomic, nic.limits.max_ord)) ||
 	    ((mask & IBV_QP_MAX_DEST_RD_ATOMIC) &&
@@ -165,15 +190,7 @@ static int close_in_order(struct qp *qp)
 /* iWARP requires none of these, so they matter only once the QP turns out to name its peer. */
 static void note_omissions(struct qp *qp, enum ibv_qp_state to, int mask)
 {
-	static const int required[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_TIMEOUT,
-	};
-
-	qp->omitted |= required[to] & ~mask;
+	qp->omitted |= find_transition(qp->ibv.qp_type, qp->ibv.state, to)->required & ~mask;
 	if (qp->omitted && qp->names_peer)
 		leniency_warn(LENIENT_MISSING_ATTRIBUTES, "QP %u, ibv_modify_qp without %#x",
 			      qp->ibv.qp_num, (unsigned int)qp->omitted);
@@ -184,16 +201,16 @@ static int advance(struct qp *qp, enum ibv_qp_state to, int mask)
 {
 	int err = 0;
 
-	if (qp->cm_id || to == qp->ibv.state)
+	if ((qp->cm_id && !has_infiniband_rules()) || to == qp->ibv.state)
 		return 0;
-	if (to == IBV_QPS_RTR && (mask & IBV_QP_DEST_QPN))
+	if (to == IBV_QPS_RTR && (mask & IBV_QP_DEST_QPN) && !qp->cm_id)
 		err = mask & IBV_QP_AV ? name_peer(qp) : -EINVAL;
 	else if (to == IBV_QPS_RTS && qp->names_peer)
 		err = explained(rnic_dial_qp_peer(qp->rnic));
 	if (err)
 		return err;
-	qp->ibv.state = to;
 	note_omissions(qp, to, mask);
+	qp->ibv.state = to;
 	return 0;
 }
 
@@ -213,46 +230,53 @@ static int move(struct qp *qp, enum ibv_qp_state to, int mask)
 	}
 }
 
-static int modify_unreliable(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
+static int modify_reliable_qp(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
 {
-	int err;
+	const struct ibv_qp_attr before = qp->attr;
+	int err = 0;
 
-	nic_lock();
-	current_state(qp);
+	store_fields(qp, attr, mask);
+	set_retries(qp);
+	if (mask & IBV_QP_STATE)
+		err = move(qp, attr->qp_state, mask);
+	if (err) {
+		qp->attr = before;
+		set_retries(qp);
+	} else if (mask & IBV_QP_ACCESS_FLAGS) {
+		err = rnic_set_qp_access(qp->rnic, attr->qp_access_flags & REMOTE_RIGHTS);
+	}
+	return err;
+}
+
+static int modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	enum ibv_qp_state from = current_state(qp);
+	bool is_reliable = qp->ibv.qp_type == IBV_QPT_RC;
+	int err = 0;
+
+	if (!is_reliable || has_infiniband_rules())
+		err = check_transition(&qp->ibv, mask & IBV_QP_STATE ? attr->qp_state : from, mask);
+	if (err)
+		return err;
+	if (is_reliable)
+		return modify_reliable_qp(qp, attr, mask);
 	err = modify_unreliable_qp(qp, attr, mask);
 	if (!err)
 		store_fields(qp, attr, mask);
-	nic_unlock();
 	return err;
 }
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
 	BEGIN_CALL(EDEADLK);
-	struct qp *own = to_qp(qp);
-	int err = check_handle(own);
-	struct ibv_qp_attr before;
+	int err = check_handle(to_qp(qp));
 
 	if (!err)
 		err = check_fields(attr, attr_mask);
 	if (err)
 		return errno_or_zero(err);
-	if (qp->qp_type != IBV_QPT_RC)
-		return errno_or_zero(modify_unreliable(own, attr, attr_mask));
 	nic_lock();
-	before = own->attr;
-	store_fields(own, attr, attr_mask);
-	if (own->names_peer)
-		err = set_retries(own);
-	if (!err && (attr_mask & IBV_QP_STATE))
-		err = move(own, attr->qp_state, attr_mask);
-	if (err) {
-		own->attr = before;
-		if (own->names_peer)
-			set_retries(own);
-	} else if (attr_mask & IBV_QP_ACCESS_FLAGS) {
-		err = rnic_set_qp_access(own->rnic, attr->qp_access_flags & REMOTE_RIGHTS);
-	}
+	err = modify(to_qp(qp), attr, attr_mask);
 	nic_unlock();
 	return errno_or_zero(err);
 }

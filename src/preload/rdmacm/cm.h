@@ -7,6 +7,7 @@
 #define PRELOAD_RDMACM_CM_H
 
 #include "preload/ibverbs/objects.h"
+#include "preload/rdmacm/roce.h"
 
 /*
  * librdmacm allows its calls in one order only. This says how far along that order the program has
@@ -43,6 +44,8 @@ struct cm_id {
 	bool external_qp;    /* that QP is not the id's own, and the program manages it */
 	bool shares_port;    /* RDMA_OPTION_ID_REUSEADDR */
 	uint8_t ack_timeout; /* only for ibv_query_qp(): TCP times its own retransmissions */
+
+	struct roce_side roce;
 
 	struct rdma_addrinfo *addrinfo; /* what rdma_query_addrinfo() is yet to hand out */
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Connects, accepts and disconnects through rdma_cm. */
+#include "preload/leniency.h"
 #include "preload/rdmacm/cm.h"
 
 struct qp *cm_qp(const struct cm_id *id)
@@ -36,36 +37,64 @@ static int translate_param(const struct cm_id *id, const struct rdma_conn_param 
 				     nic.limits.max_ord, &to->ord);
 }
 
-/* The QP is looked up only now, because uDAPL moves it from one id to another. */
-static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param, bool active)
+static int shake_iwarp_hands(struct cm_id *id, struct qp *qp, const struct rdma_conn_param *param)
 {
-	static const struct rdma_conn_param deepest = {
-		.responder_resources = RDMA_MAX_RESP_RES,
-		.initiator_depth = RDMA_MAX_INIT_DEPTH,
-	};
-	struct qp *qp = id->rdma.qp ? to_qp(id->rdma.qp) : find_verbs_qp(param ? param->qp_num : 0);
+	bool active = id->step != CM_REQUESTED;
 	struct rnic_conn_param translated;
-	struct rnic_id_attr attr;
-	int err;
+	int err = qp ? translate_param(id, param, &translated) : -EINVAL;
 
-	if (id->step != (active ? CM_ROUTE_RESOLVED : CM_REQUESTED) || !qp || qp->names_peer)
-		return -EINVAL;
-	err = translate_param(id, param ? param : &deepest, &translated);
 	if (!err)
 		err = explained(
 			(active ? rnic_connect : rnic_accept)(id->rnic, qp->rnic, &translated));
 	if (err)
 		return err;
-	id->step = active ? CM_CONNECT_CALLED : CM_ACCEPT_CALLED;
-	id->qp_num = qp->ibv.qp_num;
-	id->external_qp = !id->rdma.qp;
-	qp->cm_id = id->rnic;
 	if (id->ack_timeout)
 		qp->attr.timeout = id->ack_timeout;
+	if (!active)
+		qp->ibv.state = IBV_QPS_RTS;
+	return 0;
+}
+
+/* The QP is looked up only now, because uDAPL moves it from one id to another. */
+static struct qp *qp_to_connect(const struct cm_id *id, const struct rdma_conn_param *param)
+{
+	struct qp *qp = id->rdma.qp ? to_qp(id->rdma.qp) : find_verbs_qp(param->qp_num);
+
+	if (!qp || qp->ibv.qp_type != IBV_QPT_RC || qp->names_peer)
+		return NULL;
+	/* On RoCE a program that wants no QP connected may give any number, even one in use. */
+	return has_infiniband_rules() && !id->rdma.qp && qp->cm_id ? NULL : qp;
+}
+
+static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param, bool active)
+{
+	static const struct rdma_conn_param defaults = {
+		.responder_resources = RDMA_MAX_RESP_RES,
+		.initiator_depth = RDMA_MAX_INIT_DEPTH,
+		.retry_count = 7,
+		.rnr_retry_count = RNIC_RNR_RETRY_FOREVER,
+	};
+	struct rnic_id_attr attr;
+	struct qp *qp;
+	int err;
+
+	if (id->step != (active ? CM_ROUTE_RESOLVED : CM_REQUESTED) || (!param && !id->rdma.qp))
+		return -EINVAL;
+	param = param ? param : &defaults;
+	qp = qp_to_connect(id, param);
+	err = (has_infiniband_rules() ? roce_shake_hands : shake_iwarp_hands)(id, qp, param);
+	if (err)
+		return err;
+	id->step = active ? CM_CONNECT_CALLED : CM_ACCEPT_CALLED;
+	id->external_qp = !id->rdma.qp;
+	if (qp) {
+		id->qp_num = qp->ibv.qp_num;
+		qp->cm_id = id->rnic;
+	}
 	if (active)
 		cm_publish(id, &attr);
-	else
-		qp->ibv.state = IBV_QPS_RTS;
+	else if (qp && !id->external_qp && has_infiniband_rules())
+		roce_ready_qp(id, qp);
 	return 0;
 }
 
@@ -91,19 +120,33 @@ int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 	return shake_hands(to_cm_id(id), conn_param, false);
 }
 
+static int reject(struct cm_id *id, const struct rnic_conn_param *param)
+{
+	/* On RoCE an initiator may reject the response too. */
+	int err = id->step == CM_REQUESTED || (id->step == CM_CONNECT_CALLED && id->roce.has_heard)
+			  ? 0
+			  : -EINVAL;
+
+	if (!err && has_infiniband_rules() && param->private_data_len > ROCE_REJECT_DATA)
+		err = leniency_check(LENIENT_LONG_PRIVATE_DATA, "rdma_reject");
+	if (!err)
+		err = explained(rnic_reject(id->rnic, param));
+	if (err)
+		return err;
+	id->step = CM_ENDED;
+	roce_forget_request(id);
+	return 0;
+}
+
 int rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
 	BEGIN_CALL(-1);
 	struct rnic_conn_param param = { .private_data = private_data,
 					 .private_data_len = private_data ? private_data_len : 0 };
-	struct cm_id *cm = to_cm_id(id);
-	int err = -EINVAL;
+	int err;
 
 	nic_lock();
-	if (cm->step == CM_REQUESTED)
-		err = explained(rnic_reject(cm->rnic, &param));
-	if (!err)
-		cm->step = CM_ENDED;
+	err = reject(to_cm_id(id), &param);
 	nic_unlock();
 	return minus_one_or_zero(err);
 }
@@ -119,6 +162,7 @@ int rdma_disconnect(struct rdma_cm_id *id)
 	struct cm_id *cm = to_cm_id(id);
 	enum cm_step step;
 	bool has_event;
+	struct qp *qp;
 	int err;
 
 	nic_lock();
@@ -127,19 +171,25 @@ int rdma_disconnect(struct rdma_cm_id *id)
 		err = explained(rnic_disconnect(cm->rnic));
 	else
 		err = -EINVAL;
+	/* RoCE's connection leaves the QP as it is, and librdmacm flushes one that the id owns. */
+	qp = err || cm->external_qp || !has_infiniband_rules() ? NULL : cm_qp(cm);
+	if (qp)
+		flush_verbs_qp(qp);
 	/* No event follows if the id has had its last, or if it is a forked child's copy. */
 	has_event = step != CM_ENDED && cm->device == nic.device;
 	nic_unlock();
 	return has_event ? cm_complete(cm, err) : minus_one_or_zero(err);
 }
 
-/* MPA has no third step for the program to take, so Linux refuses this on iWARP. */
+/* On iWARP the program has no third step to take, so Linux refuses this. */
 int rdma_establish(struct rdma_cm_id *id)
 {
 	BEGIN_CALL(-1);
 	bool is_due = to_cm_id(id)->external_qp &&
 		      cm_external_qp_event() == RDMA_CM_EVENT_CONNECT_RESPONSE;
 
+	if (is_due && has_infiniband_rules())
+		return minus_one_or_zero(explained(rnic_establish(to_cm_id(id)->rnic)));
 	return minus_one_or_zero(is_due ? 0 : -EINVAL);
 }
 
@@ -153,9 +203,16 @@ int rdma_init_qp_attr(struct rdma_cm_id *id, struct ibv_qp_attr *qp_attr, int *q
 {
 	BEGIN_CALL(-1);
 	enum ibv_qp_state state = qp_attr->qp_state;
+	int err;
 
 	if (!id->verbs || (state != IBV_QPS_INIT && state != IBV_QPS_RTR && state != IBV_QPS_RTS))
 		return minus_one_or_zero(-EINVAL);
+	if (has_infiniband_rules()) {
+		nic_lock();
+		err = roce_init_qp_attr(to_cm_id(id), qp_attr, qp_attr_mask);
+		nic_unlock();
+		return minus_one_or_zero(err);
+	}
 	*qp_attr = (struct ibv_qp_attr){
 		.qp_state = state,
 		.qp_access_flags =

@@ -65,6 +65,15 @@ static void describe_peer(struct cm_event *event, const struct rnic_id_attr *att
 	param->initiator_depth = min(attr->peer_ird, depth_limit(nic.limits.max_ord));
 }
 
+/* RoCE's event has all the room of InfiniBand's message, however little of it the peer has used. */
+static void pad_private_data(struct cm_event *event, uint8_t room)
+{
+	struct rdma_conn_param *param = &event->rdma.param.conn;
+
+	param->private_data = event->private_data;
+	param->private_data_len = max(param->private_data_len, room);
+}
+
 /* The new id stays on its listener's channel, unless the listener is synchronous. */
 static int translate_request(struct cm_event *event, struct cm_channel *from, struct rnic_id *rnic)
 {
@@ -89,6 +98,10 @@ static int translate_request(struct cm_event *event, struct cm_channel *from, st
 	event->rdma.id = &id->rdma;
 	event->rdma.listen_id = listener;
 	describe_peer(event, &attr);
+	if (has_infiniband_rules()) {
+		pad_private_data(event, ROCE_REQUEST_DATA);
+		roce_hear_peer(id, &attr, &event->rdma.param.conn);
+	}
 	return 0;
 }
 
@@ -97,6 +110,24 @@ enum rdma_cm_event_type cm_external_qp_event(void)
 {
 	return nic_is_strict() ? personality()->external_qp_accepted
 			       : RDMA_CM_EVENT_CONNECT_RESPONSE;
+}
+
+/* An initiator hears from its peer with either event, and a responder's says nothing more. */
+static void translate_roce_success(struct cm_event *event, struct cm_id *id, bool is_established)
+{
+	struct qp *qp = cm_qp(id);
+	struct rnic_id_attr attr;
+
+	cm_publish(id, &attr);
+	event->rdma.event =
+		is_established ? RDMA_CM_EVENT_ESTABLISHED : RDMA_CM_EVENT_CONNECT_RESPONSE;
+	if (!attr.initiator)
+		return;
+	describe_peer(event, &attr);
+	pad_private_data(event, ROCE_ACCEPT_DATA);
+	roce_hear_peer(id, &attr, &event->rdma.param.conn);
+	if (qp && !id->external_qp)
+		roce_ready_qp(id, qp);
 }
 
 static void translate_established(struct cm_event *event, struct cm_id *id)
@@ -125,17 +156,19 @@ static void translate_established(struct cm_event *event, struct cm_id *id)
 }
 
 /* Like librdmacm, this moves the id's own QP to the error state as the event is taken. */
-static void translate_failure(struct cm_event *event, struct cm_id *id)
+static void translate_failure(struct cm_event *event, struct cm_id *id,
+			      const struct rnic_event *failed)
 {
 	struct qp *qp = cm_qp(id);
 	struct rnic_id_attr attr;
 
-	event->rdma.event = RDMA_CM_EVENT_CONNECT_ERROR;
-	if (id->step == CM_CONNECT_CALLED && !rnic_query_id(id->rnic, &attr)) {
-		event->rdma.event = personality()->failure_event(event->rdma.status);
+	personality()->name_failure(&event->rdma, failed, id->step == CM_CONNECT_CALLED);
+	if (id->step == CM_CONNECT_CALLED && !id->roce.has_heard && !rnic_query_id(id->rnic, &attr))
 		describe_peer(event, &attr);
-	}
+	if (has_infiniband_rules() && event->rdma.event == RDMA_CM_EVENT_REJECTED)
+		pad_private_data(event, ROCE_REJECT_DATA);
 	id->step = CM_ENDED;
+	roce_forget_request(id);
 	if (!qp)
 		return;
 	qp->cm_id = NULL;
@@ -158,7 +191,14 @@ static int translate(struct cm_event *event, struct cm_channel *from,
 		translate_posted(event, taken->user_data);
 		break;
 	case RNIC_EVENT_ESTABLISHED:
-		translate_established(event, id);
+	case RNIC_EVENT_CONNECT_RESPONSE:
+		if (has_infiniband_rules())
+			translate_roce_success(event, id, taken->type == RNIC_EVENT_ESTABLISHED);
+		else
+			translate_established(event, id);
+		break;
+	case RNIC_EVENT_TIMEWAIT_EXIT:
+		event->rdma.event = RDMA_CM_EVENT_TIMEWAIT_EXIT;
 		break;
 	case RNIC_EVENT_DISCONNECTED:
 		id->step = CM_ENDED;
@@ -168,7 +208,7 @@ static int translate(struct cm_event *event, struct cm_channel *from,
 		event->rdma.status = 0;
 		break;
 	default:
-		translate_failure(event, id);
+		translate_failure(event, id, taken);
 	}
 	return 0;
 }

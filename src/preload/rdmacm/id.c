@@ -91,6 +91,7 @@ struct cm_id *cm_alloc_id(void *context)
 	id->rdma.context = context;
 	id->rdma.ps = RDMA_PS_TCP;
 	id->rdma.qp_type = IBV_QPT_RC;
+	list_init(&id->roce.request_link);
 	return id;
 }
 
@@ -140,10 +141,12 @@ int rdma_destroy_id(struct rdma_cm_id *id)
 	qp = cm_qp(cm);
 	if (qp)
 		qp->cm_id = NULL;
+	roce_forget_request(cm);
 	nic_unlock();
 	cm_ack_kept_event(cm);
 	/* This waits for acknowledgements, so it cannot be done with the lock held. */
 	rnic_destroy_id(cm->rnic);
+	stand_in_destroy(&cm->roce.stand_in);
 	nic_lock();
 	cm_release_channel(to_cm_channel(id->channel));
 	nic_unlock();
@@ -287,6 +290,8 @@ int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 		err = cm_post_event(cm, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 	if (!err)
 		cm->step = CM_ROUTE_RESOLVED;
+	if (!err && has_infiniband_rules())
+		roce_publish_path(cm);
 	nic_unlock();
 	return cm_complete(cm, err);
 }
