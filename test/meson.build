@@ -3,6 +3,7 @@ support = files(
   'model/plan.c',
   'rdmap/rig.c',
   'support/data.c',
+  'support/datagram.c',
   'support/end.c',
   'support/framing.c',
   'support/network.c',
@@ -16,9 +17,13 @@ support = files(
 # These use no socket.
 unit_suites = [
   'mpa/crc32c', 'mpa/framing', 'mpa/startup',
+  'datagram/flow',
   'ddp/coverage', 'ddp/placement',
   'rdmap/atomic', 'rdmap/reassembly', 'rdmap/stream', 'rdmap/terminate',
 ]
+
+# No engine carries datagrams.
+datagram_suites = ['datagram/delivery', 'datagram/uc', 'datagram/ud']
 
 # These run once on each I/O engine.
 engine_suites = [
@@ -33,7 +38,7 @@ engine_suites = [
 ]
 
 suite_sources = []
-foreach name : unit_suites + engine_suites
+foreach name : unit_suites + datagram_suites + engine_suites
   suite_sources += files(name + '.c')
 endforeach
 
@@ -43,7 +48,7 @@ core_tests = executable('core-tests', support, suite_sources,
               '-Wl,--wrap=malloc', '-Wl,--wrap=calloc'], # for io/allocation
   dependencies: [softrnic_internal_dep, check_dep, cc.find_library('rt', required: false)])
 
-foreach name : unit_suites
+foreach name : unit_suites + datagram_suites
   test(name, core_tests, args: name, suite: 'core', timeout: 600)
 endforeach
 

@@ -6,9 +6,10 @@
  *
  * A new QP is idle, and drops what comes. rnic_modify_qp() to RNIC_QPS_RTR lets it receive, and to
  * RNIC_QPS_RTS lets it send too. A request completes once its data has been copied, whether or not
- * its destination exists. One that fails puts the QP in RNIC_QPS_SEND_ERROR, from which it can be
- * moved to RNIC_QPS_RTS again. A message that finds no receive is dropped and counted. The others
- * arrive once and in order, for as long as both ends live and can reach each other.
+ * its destination exists. One that fails, as any does whose opcode the type lacks, puts the QP in
+ * RNIC_QPS_SEND_ERROR, from which it can be moved to RNIC_QPS_RTS again. A message that finds no
+ * receive is dropped and counted. The others arrive once and in order, for as long as both ends
+ * live and can reach each other.
  */
 #ifndef SOFTRNIC_DATAGRAM_H
 #define SOFTRNIC_DATAGRAM_H
@@ -19,7 +20,8 @@
 #define RNIC_UD_MAX_LENGTH 4096
 /*
  * A receive of a UD QP begins with a Global Route Header, which byte_len counts. As in RoCE v2, it
- * is an IPv6 header, or else 20 zeros and an IPv4 header.
+ * is an IPv6 header, or else 20 zeros and an IPv4 header. A datagram that does not fit is dropped,
+ * and the receive stays posted.
  */
 #define RNIC_GRH_SIZE 40
 /* A Send whose Q_Key has this bit carries the Q_Key of its own QP instead. */
@@ -60,5 +62,12 @@ RNIC_API int rnic_set_qp_qkey(struct rnic_qp *qp, uint32_t qkey);
  * peer and hears no other. The QP may name itself. -EBUSY: the QP is not idle.
  */
 RNIC_API int rnic_set_uc_peer(struct rnic_qp *qp, const struct rnic_ah_attr *attr, uint32_t qp_num);
+
+/*
+ * What has completed may still be in the device, which rnic_close_device() and rnic_drain_device()
+ * wait for. This does so too, but takes no lock and allocates nothing, so it may precede _exit() in
+ * a signal handler. -ETIMEDOUT: there was no progress for the "linger" setting.
+ */
+RNIC_API int rnic_await_datagrams(struct rnic_device *device);
 
 #endif

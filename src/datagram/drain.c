@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "datagram/qp.h"
+#include "util/error.h"
 
 #define LOOK_INTERVAL_MS 50U
+#define UNLOCKED_LOOK_INTERVAL_MS 1U
 
 #define link_at(node) container_of(node, struct link, use_node)
 
@@ -59,11 +61,11 @@ void datagrams_drain(struct rnic_device *device)
 		return;
 	set_marks(all);
 	flush_acks(all);
-	for (uint64_t acknowledged = all->acknowledged;
+	for (uint32_t retired = device->packets_retired;
 	     !io_loop_wait(&device->loop, &all->progress, os_now() + LOOK_INTERVAL_MS * OS_MS,
 			   all_drained, all);
-	     acknowledged = all->acknowledged) {
-		waited_ms = acknowledged == all->acknowledged ? waited_ms + LOOK_INTERVAL_MS : 0;
+	     retired = device->packets_retired) {
+		waited_ms = retired == device->packets_retired ? waited_ms + LOOK_INTERVAL_MS : 0;
 		if (waited_ms < device->settings.linger || has_warned)
 			continue;
 		has_warned = true;
@@ -77,6 +79,32 @@ void datagrams_drain(struct rnic_device *device)
 			   "--linger sets a limit");
 	}
 	flush_acks(all);
+}
+
+/* A signal handler may have interrupted the allocator, so the loop's thread does all the work. */
+int rnic_await_datagrams(struct rnic_device *device)
+{
+	REFUSE_REENTRY();
+	uint32_t mark, waited_ms = 0;
+	struct os_condition never;
+
+	if (!device)
+		return fail_null();
+	os_condition_init(&never);
+	mark = device->packets_queued;
+	while (!device->loop.inherited && sequence_before(device->packets_retired, mark)) {
+		uint32_t retired = device->packets_retired;
+
+		if (waited_ms >= device->settings.linger)
+			return fail(-ETIMEDOUT,
+				    "a stopped or slow peer has not taken all its datagrams");
+		os_condition_wait(&never, os_condition_prepare(&never),
+				  os_now() + UNLOCKED_LOOK_INTERVAL_MS * OS_MS);
+		waited_ms = retired == device->packets_retired
+				    ? waited_ms + UNLOCKED_LOOK_INTERVAL_MS
+				    : 0;
+	}
+	return 0;
 }
 
 void datagrams_free(struct rnic_device *device)

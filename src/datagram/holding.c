@@ -59,7 +59,7 @@ static void release(struct rnic_qp *qp, struct packet *packet)
 	packet_free(&all->pool, packet);
 }
 
-/* Delivers what is held. It stops at a message with no receive, unless it is to @drop those. */
+/* Delivers what is held, until a message has no receive. With @drop, it drops all that need one. */
 static void deliver_held(struct rnic_qp *qp, bool drop)
 {
 	struct list *held = &qp->datagram->holding.held;
@@ -69,7 +69,7 @@ static void deliver_held(struct rnic_qp *qp, bool drop)
 		struct segment segment;
 
 		segment_parse(packet_bytes(packet), &segment);
-		if (!datagram_deliver(packet->link, &segment)) {
+		if (!datagram_deliver(packet->link, &segment, !drop)) {
 			if (!drop)
 				break;
 			datagram_drop_unreceived(qp);
@@ -106,7 +106,7 @@ bool datagram_arrive(struct link *link, const struct arrival *arrival)
 
 	if (qp->stream.rx.awaits_recv)
 		return hold(link, arrival);
-	if (!datagram_deliver(link, &arrival->segment)) {
+	if (!datagram_deliver(link, &arrival->segment, true)) {
 		holding->ticks_left = patience(qp);
 		if (holding->ticks_left) {
 			DATAGRAM_NOTE(qp, recv_waits, TALLY_RECV_WAITS, 1);
@@ -121,21 +121,13 @@ bool datagram_arrive(struct link *link, const struct arrival *arrival)
 void holding_resume(struct rnic_qp *qp)
 {
 	struct holding *holding = &qp->datagram->holding;
-	struct ring *posted = &qp->stream.config.receives->ring;
-	uint64_t tail = posted->tail;
 
-	if (ring_empty(posted))
+	if (ring_empty(&qp->stream.config.receives->ring))
 		return;
+	/* The wait may have been over before these receives came, though no tick has seen that. */
 	holding->has_paid = !has_caught_up(qp);
-	if (holding->has_paid) {
-		holding->ticks_left = qp->device->settings.recv_wait / TICK_MS;
-		deliver_held(qp, false);
-		return;
-	}
-	/* The wait was over before these receives came, though no tick had found that out yet. */
-	posted->tail = posted->head;
-	deliver_held(qp, true);
-	posted->tail = tail;
+	holding->ticks_left = qp->device->settings.recv_wait / TICK_MS;
+	deliver_held(qp, !holding->has_paid);
 }
 
 static void tick(struct io_timer *timer)

@@ -6,6 +6,11 @@
 /* An acknowledgement waits this long for a packet to ride on. A probe waits at least as long. */
 #define FIRST_INTERVAL_MS 2U
 #define MAX_INTERVAL_MS 256U
+/*
+ * A peer that is known to exist may only have lost its core, so its sender waits until probes are
+ * this far apart. For any other host, it waits for the first probe.
+ */
+#define STALLED_INTERVAL_MS 128U
 /* So much may queue for a peer that does not keep up, before it holds up its sender. */
 #define MAX_LINK_BACKLOG (16U << 20)
 #define MAX_DEVICE_BACKLOG (64U << 20)
@@ -15,6 +20,13 @@ static struct rnic_device *device_of(const struct link *link)
 	return link->port->device;
 }
 
+/* Only the holder of the lock changes such a count, so it needs no atomic addition. */
+static void count_packets(atomic_uint *count, uint32_t packets)
+{
+	atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + packets,
+			      memory_order_relaxed);
+}
+
 /* The timer is left to run out, so that steady traffic never has to set the system's. */
 static void expect_work(struct link *link)
 {
@@ -22,6 +34,37 @@ static void expect_work(struct link *link)
 		return;
 	link->interval_ms = FIRST_INTERVAL_MS;
 	device_start_timer(device_of(link), &link->timer, link->interval_ms);
+}
+
+/* So many @packets have left the queue, which held @bytes_before. */
+static void note_progress(struct link *link, uint32_t packets, size_t bytes_before)
+{
+	struct rnic_device *device = device_of(link);
+
+	device->datagrams->queued_bytes -= bytes_before - link->sender.queued_bytes;
+	count_packets(&device->packets_retired, packets);
+	link->has_moved = true;
+	link->is_stalled = false;
+	link->silent_ms = 0;
+	expect_work(link);
+	if (link->qp)
+		datagram_resume(link->qp);
+	io_loop_wake(&device->loop, &device->datagrams->progress);
+}
+
+static void give_up(struct link *link, enum absence absence)
+{
+	size_t bytes = link->sender.queued_bytes;
+	uint32_t lost = flow_abandon(&link->sender, &device_of(link)->datagrams->pool);
+
+	if (!lost)
+		return;
+	if (link->qp)
+		DATAGRAM_NOTE(link->qp, undelivered, TALLY_UNDELIVERED, lost);
+	if (!link->is_given_up)
+		datagram_report_missing_peer(link, absence);
+	link->is_given_up = true;
+	note_progress(link, lost, bytes);
 }
 
 static int send_packet(struct link *link, enum packet_kind kind, uint8_t flags, struct span bytes)
@@ -38,7 +81,7 @@ static int send_packet(struct link *link, enum packet_kind kind, uint8_t flags, 
 	if (!err && (kind == PACKET_ACK || !link->receiver.has_gap))
 		link->owes_ack = false;
 	if (err && err != -EAGAIN)
-		link_give_up(link, "the system has no way there from this end's qp-address");
+		give_up(link, ABSENT_ROUTE);
 	return err;
 }
 
@@ -78,61 +121,34 @@ void link_enqueue(struct link *link, struct packet *packet)
 		expect_work(link);
 	}
 	device_of(link)->datagrams->queued_bytes += packet_footprint(packet);
+	count_packets(&device_of(link)->packets_queued, 1);
 	flow_enqueue(&link->sender, packet);
 	transmit(link);
 }
 
-/* Packets have left the queue, which held @bytes_before. */
-static void note_progress(struct link *link, size_t bytes_before)
-{
-	struct rnic_device *device = device_of(link);
-
-	device->datagrams->queued_bytes -= bytes_before - link->sender.queued_bytes;
-	link->has_moved = true;
-	link->is_stalled = false;
-	link->silent_ms = 0;
-	expect_work(link);
-	if (link->qp)
-		datagram_resume(link->qp);
-	io_loop_wake(&device->loop, &device->datagrams->progress);
-}
-
-void link_give_up(struct link *link, const char *why)
-{
-	size_t bytes = link->sender.queued_bytes;
-	uint32_t lost = flow_abandon(&link->sender, &device_of(link)->datagrams->pool);
-
-	if (!lost)
-		return;
-	if (link->qp)
-		DATAGRAM_NOTE(link->qp, undelivered, TALLY_UNDELIVERED, lost);
-	if (!link->is_given_up)
-		datagram_report_missing_peer(link, why);
-	link->is_given_up = true;
-	note_progress(link, bytes);
-}
-
 /* A report on a packet that has been given up already says nothing about those that followed. */
-void link_bounce(struct link *link, uint32_t session, uint32_t sequence, const char *why)
+void link_bounce(struct link *link, uint32_t session, uint32_t sequence, enum absence absence)
 {
 	if (session == link->sender.session && !sequence_before(sequence, link->sender.oldest))
-		link_give_up(link, why);
+		give_up(link, absence);
 }
 
 static void take_ack(struct link *link, const struct link_header *header)
 {
 	struct datagrams *all = device_of(link)->datagrams;
 	size_t bytes = link->sender.queued_bytes;
+	uint32_t freed;
 
 	if (header->ack_session != link->sender.session)
 		return;
 	link->has_answered = true;
+	all->has_reached_other |=
+		os_address_port(&link->address) != os_address_port(&link->port->udp.local);
 	link->is_given_up = false;
 	link->silent_ms = 0;
-	if (flow_take_ack(&link->sender, header, &all->pool)) {
-		all->acknowledged++;
-		note_progress(link, bytes);
-	}
+	freed = flow_take_ack(&link->sender, header, &all->pool);
+	if (freed)
+		note_progress(link, freed, bytes);
 	transmit(link);
 }
 
@@ -169,7 +185,7 @@ void link_receive(struct link *link, const struct arrival *arrival)
 	enum flow_answer answer = FLOW_IGNORE;
 
 	if (header->kind == PACKET_NO_QP) {
-		link_bounce(link, header->ack_session, header->ack, "its device has no such QP");
+		link_bounce(link, header->ack_session, header->ack, ABSENT_QP);
 		return;
 	}
 	if (link->qp && header->kind != PACKET_ACK)
@@ -200,11 +216,12 @@ static void probe(struct link *link)
 	 */
 	link->silent_ms += link->interval_ms;
 	if (allowed != SETTING_FOREVER && link->silent_ms >= allowed) {
-		link_give_up(link, "it does not answer");
+		give_up(link, ABSENT_ANSWER);
 		return;
 	}
-	link->is_stalled = true;
 	link->interval_ms = min(2 * link->interval_ms, MAX_INTERVAL_MS);
+	link->is_stalled |= link->interval_ms >= STALLED_INTERVAL_MS ||
+			    !(link->is_on_host || link->has_answered);
 	transmit(link);
 	send_control(link, PACKET_PROBE);
 	if (link->qp)

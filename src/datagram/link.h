@@ -37,7 +37,7 @@ struct link {
 
 	struct flow_sender sender;
 	bool has_answered;
-	bool is_stalled;  /* the peer has acknowledged nothing for a whole interval */
+	bool is_stalled;  /* the peer has acknowledged nothing for a while */
 	bool is_given_up; /* the peer was found missing, and has not answered since */
 	bool has_moved;	  /* the oldest packet has changed since the timer last expired */
 	uint32_t silent_ms;
@@ -57,6 +57,14 @@ enum link_room {
 	LINK_HAS_ROOM,
 	LINK_IS_FULL, /* it must wait, and the link will call datagram_resume() */
 	LINK_IS_DEAD, /* it is lost */
+};
+
+/* This says how a link has found its peer to be missing. */
+enum absence {
+	ABSENT_QP,
+	ABSENT_PORT,
+	ABSENT_ROUTE,
+	ABSENT_ANSWER,
 };
 
 /* link_table.c */
@@ -81,9 +89,7 @@ void link_note_taken(struct link *link, uint32_t session, uint32_t sequence, boo
 /* Sends the acknowledgement that is due, if any. */
 void link_flush_ack(struct link *link);
 
-/* One of the link's packets found no one to take it, for the reason @why. */
-void link_bounce(struct link *link, uint32_t session, uint32_t sequence, const char *why);
-/* Drops what the peer has not acknowledged. */
-void link_give_up(struct link *link, const char *why);
+/* One of the link's packets found no one to take it. */
+void link_bounce(struct link *link, uint32_t session, uint32_t sequence, enum absence absence);
 
 #endif

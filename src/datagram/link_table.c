@@ -48,7 +48,7 @@ static bool evict_one(struct datagrams *all)
 
 		list_append(&all->by_use, &link->use_node);
 		/* Its QP keeps its port open, as a callback of a socket requires. */
-		if (link->qp && !link->held && !io_timer_armed(&link->timer)) {
+		if (link->qp && !link->held && !link->owes_ack && !io_timer_armed(&link->timer)) {
 			link_free(link);
 			return true;
 		}

@@ -95,7 +95,7 @@ static void bounced(struct io_udp *udp, const struct os_datagram *datagram)
 	link = link_find(container_of(udp, struct port, udp), header.src_qp,
 			 &(struct remote_qp){ gid_of_address(&datagram->peer), header.dest_qp });
 	if (link)
-		link_bounce(link, header.session, header.sequence, "nothing answers at its port");
+		link_bounce(link, header.session, header.sequence, ABSENT_PORT);
 }
 
 static const struct io_udp_ops port_ops = { READ_SIZE, received, bounced };

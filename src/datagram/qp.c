@@ -7,12 +7,6 @@
 #include "portability/checks.h"
 #include "util/error.h"
 
-#define OPCODE(name) (1U << RNIC_WR_##name)
-#define UD_OPCODES (OPCODE(SEND) | OPCODE(SEND_WITH_IMM))
-#define UC_OPCODES                                                                           \
-	(UD_OPCODES | OPCODE(RDMA_WRITE) | OPCODE(RDMA_WRITE_WITH_IMM) | OPCODE(IMMEDIATE) | \
-	 OPCODE(BIND_MW) | OPCODE(LOCAL_INV))
-
 static const char *type_name(const struct rnic_qp *qp)
 {
 	return qp_is_ud(qp) ? "a UD QP" : "a UC QP";
@@ -46,13 +40,16 @@ static int create(struct rnic_qp *qp)
 	return port_join(qp);
 }
 
+static bool is_datagram(const struct rnic_qp *qp, const struct rnic_send_wr *wr)
+{
+	return qp_is_ud(qp) && datagram_can_run(qp, wr->opcode);
+}
+
 static int check_request(const struct rnic_qp *qp, const struct rnic_send_wr *wr)
 {
-	if (!((qp_is_ud(qp) ? UD_OPCODES : UC_OPCODES) & 1U << wr->opcode))
-		return fail(-EINVAL, "%s cannot carry out opcode %d", type_name(qp), wr->opcode);
 	if (qp->attr.state == RNIC_QPS_IDLE || qp->attr.state == RNIC_QPS_RTR)
 		return fail(-EINVAL, "the QP is not ready to send");
-	if (qp_is_ud(qp) && (!wr->ud.ah || wr->ud.ah->pd->device != qp->device))
+	if (is_datagram(qp, wr) && (!wr->ud.ah || wr->ud.ah->pd->device != qp->device))
 		return fail(-EINVAL, "a datagram needs an address handle of its QP's device");
 	return 0;
 }
@@ -62,7 +59,7 @@ static void request_added(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 	struct datagram_qp *own = qp->datagram;
 	struct destination *to;
 
-	if (!qp_is_ud(qp))
+	if (!is_datagram(qp, wr))
 		return;
 	to = ring_at(&own->destinations, qp->stream.sq.ring.tail - 1);
 	*to = (struct destination){

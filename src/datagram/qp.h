@@ -68,6 +68,7 @@ enum drop_reason {
 	DROP_BAD_CRC,
 	DROP_BAD_QKEY,
 	DROP_INVALID,
+	DROP_MISUSE, /* it counts as invalid, but shows a mistake that no completion reports */
 };
 
 static inline bool remote_qp_equal(const struct remote_qp *a, const struct remote_qp *b)
@@ -93,6 +94,7 @@ int ah_attr_resolve(struct rnic_device *device, const struct rnic_ah_attr *attr,
 /* send.c */
 
 void datagram_send_init(struct datagram_qp *own);
+bool datagram_can_run(const struct rnic_qp *qp, enum rnic_wr_opcode opcode);
 /* Carries out requests until one has to wait. For @hurry, see link_room(). */
 void datagram_send(struct rnic_qp *qp, bool hurry);
 /* Sends all that can be copied now, since the QP or the process is about to end. */
@@ -102,8 +104,11 @@ void datagram_resume(struct rnic_qp *qp);
 
 /* receive.c */
 
-/* Delivers or drops a segment. It returns false, and does neither, if that needs a receive. */
-bool datagram_deliver(struct link *link, const struct segment *segment);
+/*
+ * Delivers or drops a segment. It returns false, and does neither, if that needs a receive and has
+ * none. Unless it @may_take one, it ignores those that are posted.
+ */
+bool datagram_deliver(struct link *link, const struct segment *segment, bool may_take);
 /* Drops the message of a segment that has found no receive. */
 void datagram_drop_unreceived(struct rnic_qp *qp);
 
@@ -121,7 +126,7 @@ void holding_cancel(struct rnic_qp *qp);
 
 /* Counts a message that the QP drops. The first for each @reason is logged. */
 void datagram_drop(struct rnic_qp *qp, enum drop_reason reason, const char *why);
-void datagram_report_missing_peer(const struct link *link, const char *why);
+void datagram_report_missing_peer(const struct link *link, enum absence absence);
 /* Counts a segment that has been sent or delivered. */
 void datagram_count(struct rnic_qp *qp, enum tally_direction direction,
 		    const struct segment *segment);

@@ -6,19 +6,28 @@
 #include "datagram/qp.h"
 #include "ddp/tagged.h"
 
+/* Returns the receive that the next message would fill, or NULL. */
+static const struct rdmap_recv *next_receive(const struct rnic_qp *qp, bool may_take)
+{
+	const struct ring *posted = &qp->stream.config.receives->ring;
+
+	if (qp->stream.rx.has_recv)
+		return qp->stream.rx.recv;
+	return may_take && !ring_empty(posted) ? ring_first(posted) : NULL;
+}
+
 /* The QP keeps the receive in its stream, from where a flush would complete it. */
-static bool take_receive(struct rnic_qp *qp)
+static void take_receive(struct rnic_qp *qp)
 {
 	struct ring *posted = &qp->stream.config.receives->ring;
 	struct rdmap_rx *rx = &qp->stream.rx;
 
-	if (rx->has_recv || ring_empty(posted))
-		return rx->has_recv;
+	if (rx->has_recv)
+		return;
 	memcpy(rx->recv, ring_pop(posted), posted->entry_size);
 	rx->has_recv = true;
 	if (qp->attr.srq)
 		srq_note_input(qp->attr.srq, qp, true);
-	return true;
 }
 
 static enum rnic_wc_status place(struct rnic_qp *qp, uint32_t offset, struct span data)
@@ -85,13 +94,20 @@ static bool needs_receive(const struct segment *segment)
 	       (segment->flags & SEGMENT_IMMEDIATE && segment_is_last(segment));
 }
 
+static bool fits(const struct segment *segment, const struct rdmap_recv *recv)
+{
+	uint64_t grh_size = segment->opcode == SEGMENT_UD_SEND ? RNIC_GRH_SIZE : 0;
+
+	return grh_size + segment->length <= recv->length;
+}
+
 static enum rnic_wc_status place_send(struct link *link, const struct segment *segment)
 {
 	struct rnic_qp *qp = link->qp;
 	uint32_t skipped = qp_is_ud(qp) ? RNIC_GRH_SIZE : 0;
 	uint8_t grh[RNIC_GRH_SIZE];
 
-	if ((uint64_t)skipped + segment->length > qp->stream.rx.recv->length)
+	if (!fits(segment, qp->stream.rx.recv))
 		return RNIC_WC_LOC_LEN_ERR;
 	if (skipped) {
 		grh_encode(&(struct grh){ link->peer.gid, link->port->gid, segment->route },
@@ -183,16 +199,24 @@ static void advance(struct link *link, const struct segment *segment)
 	}
 }
 
-bool datagram_deliver(struct link *link, const struct segment *segment)
+bool datagram_deliver(struct link *link, const struct segment *segment, bool may_take)
 {
 	struct rnic_qp *qp = link->qp;
+	const struct rdmap_recv *recv = next_receive(qp, may_take);
 	enum rnic_wc_status status = RNIC_WC_SUCCESS;
 	const char *problem = NULL;
 
 	if (!admit(link, segment))
 		return true;
-	if (needs_receive(segment) && !take_receive(qp))
+	if (needs_receive(segment) && !recv)
 		return false;
+	/* Anyone can send a datagram, so one that does not fit must cost the program nothing. */
+	if (qp_is_ud(qp) && !fits(segment, recv)) {
+		datagram_drop(qp, DROP_MISUSE, "its receive cannot hold it and the 40-byte GRH");
+		return true;
+	}
+	if (needs_receive(segment))
+		take_receive(qp);
 	buffer_uses_end_all(qp);
 	if (segment->opcode == SEGMENT_UC_WRITE)
 		problem = place_write(qp, segment);
@@ -201,7 +225,7 @@ bool datagram_deliver(struct link *link, const struct segment *segment)
 
 	if (problem) {
 		qp->datagram->is_within_message = false;
-		datagram_drop(qp, DROP_INVALID, problem);
+		datagram_drop(qp, DROP_MISUSE, problem);
 	} else if (status) {
 		fail_receive(qp, status);
 	} else {

@@ -15,29 +15,44 @@ void datagram_drop(struct rnic_qp *qp, enum drop_reason reason, const char *why)
 		DATAGRAM_NOTE(qp, dropped_bad_qkey, TALLY_DROPPED_BAD_QKEY, 1);
 		break;
 	case DROP_INVALID:
+	case DROP_MISUSE:
 		DATAGRAM_NOTE(qp, dropped_invalid, TALLY_DROPPED_INVALID, 1);
 		break;
 	}
 	if (qp->datagram->drops_reported & 1U << reason)
 		return;
 	qp->datagram->drops_reported |= 1U << reason;
-	device_log(qp->device, RNIC_LOG_NOTICE,
+	device_log(qp->device, reason == DROP_MISUSE ? RNIC_LOG_WARNING : RNIC_LOG_NOTICE,
 		   "QP %u has dropped a message, and will only count more such: %s",
 		   qp->attr.qp_num, why);
 }
 
-void datagram_report_missing_peer(const struct link *link, const char *why)
+void datagram_report_missing_peer(const struct link *link, enum absence absence)
 {
-	bool may_be_elsewhere = !link->has_answered && os_address_is_loopback(&link->address);
+	static const char *const causes[] = {
+		[ABSENT_QP] = "its device has no such QP",
+		[ABSENT_PORT] = "ICMP says that nothing is there",
+		[ABSENT_ROUTE] = "the system has no way there from this end's qp-address",
+		[ABSENT_ANSWER] = "it does not answer",
+	};
+	struct rnic_device *device = link->port->device;
+	/* A device that has reached no one through loopback may have a peer that is elsewhere. */
+	bool suspects_loopback = !device->datagrams->has_reached_other &&
+				 !device->datagrams->has_advised && absence != ABSENT_QP &&
+				 !link->has_answered &&
+				 os_address_is_loopback(&link->port->udp.local);
 	char address[64];
 	struct text text = { address, sizeof(address), 0 };
 
+	device->datagrams->has_advised |= suspects_loopback;
 	os_address_describe(&link->address, &text);
-	device_log(link->port->device, RNIC_LOG_NOTICE, "QP %u cannot reach QP %u at %s: %s%s",
-		   link->qp_num, link->peer.qp_num, address, why,
-		   may_be_elsewhere ? ". If it is on another host or in another network namespace, "
-				      "give each end its own --qp-address"
-				    : "");
+	device_log(device, suspects_loopback ? RNIC_LOG_WARNING : RNIC_LOG_NOTICE,
+		   "QP %u cannot reach QP %u at %s: %s%s", link->qp_num, link->peer.qp_num, address,
+		   causes[absence],
+		   suspects_loopback
+			   ? ". If it is on another host or in another network namespace, "
+			     "give each end its own --qp-address"
+			   : "");
 }
 
 void datagram_count(struct rnic_qp *qp, enum tally_direction direction,

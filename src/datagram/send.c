@@ -7,6 +7,12 @@
 /* A path to another host may fragment a packet, and one lost fragment loses it all. */
 #define OFF_HOST_PAYLOAD 4096U
 
+#define OPCODE(name) (1U << RNIC_WR_##name)
+#define UD_OPCODES (OPCODE(SEND) | OPCODE(SEND_WITH_IMM))
+#define UC_OPCODES                                                                           \
+	(UD_OPCODES | OPCODE(RDMA_WRITE) | OPCODE(RDMA_WRITE_WITH_IMM) | OPCODE(IMMEDIATE) | \
+	 OPCODE(BIND_MW) | OPCODE(LOCAL_INV))
+
 /* Unless a request must wait, it ends with a status. */
 struct outcome {
 	bool must_wait;
@@ -217,12 +223,20 @@ static void finish_oldest(struct rnic_qp *qp, enum rnic_wc_status status)
 				      });
 }
 
+bool datagram_can_run(const struct rnic_qp *qp, enum rnic_wr_opcode opcode)
+{
+	return (qp_is_ud(qp) ? UD_OPCODES : UC_OPCODES) & 1U << opcode;
+}
+
 static struct outcome run_oldest(struct rnic_qp *qp, bool hurry)
 {
 	struct rdmap_op *op = ring_first(&qp->stream.sq.ring);
 
 	if (qp->attr.state != RNIC_QPS_RTS)
 		return (struct outcome){ .status = RNIC_WC_FLUSH_ERR };
+	if (!datagram_can_run(qp, op->opcode))
+		return (struct outcome){ false, RNIC_WC_LOC_QP_OP_ERR,
+					 "its type of QP does not have that opcode" };
 	if (rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL)
 		return run_local(qp, op);
 	return qp_is_ud(qp) ? send_ud(qp, op, hurry) : send_uc(qp, op, hurry);

@@ -34,6 +34,7 @@ preload_hooks = static_library('preload-hooks', 'hooks.c', 'signals.c',
   pic: true)
 
 preload_library = shared_library('softrnic-preload',
+  'exit.c',
   'gid.c',
   'leniency.c',
   'loader.c',

@@ -130,6 +130,7 @@ static int open_device(void)
 		return err;
 	}
 	pthread_once(&once, watch_forks);
+	nic.owner = getpid();
 	rnic_query_device(nic.device, &nic.limits);
 	if (nic.limits.flags & RNIC_DEVICE_GUARDS_MEMORY)
 		signals_forward_faults();

@@ -15,6 +15,7 @@
 struct nic {
 	struct rnic_device *device;
 	struct rnic_device_attr limits;
+	pid_t owner;		/* the process that has opened it */
 	unsigned int interface; /* the index of the one that has its GID, once that is known */
 };
 

@@ -61,6 +61,8 @@ struct rnic_device {
 	void *log_context;
 	struct qp_address qp_address;
 	struct datagrams *datagrams; /* NULL until it has had a UD or UC QP */
+	/* Their packets are retired once acknowledged or given up. These are read with no lock. */
+	atomic_uint packets_queued, packets_retired;
 	struct port_reservations reservations;
 	struct portmap portmap;
 };

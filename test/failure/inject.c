@@ -171,7 +171,13 @@ WRAP(int, pthread_create, errno,
      (pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *argument),
      (thread, attr, run, argument))
 WRAP(ssize_t, recv, -1, (int fd, void *data, size_t size, int flags), (fd, data, size, flags))
+WRAP(int, recvmmsg, -1,
+     (int fd, struct mmsghdr *messages, unsigned int count, int flags, struct timespec *time),
+     (fd, messages, count, flags, time))
 WRAP(ssize_t, send, -1, (int fd, const void *data, size_t size, int flags), (fd, data, size, flags))
+WRAP(ssize_t, sendto, -1,
+     (int fd, const void *data, size_t size, int flags, const struct sockaddr *to, socklen_t length),
+     (fd, data, size, flags, to, length))
 WRAP(int, setsockopt, -1, (int fd, int level, int name, const void *value, socklen_t size),
      (fd, level, name, value, size))
 WRAP(int, socket, -1, (int family, int type, int protocol), (family, type, protocol))

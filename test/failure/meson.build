@@ -3,18 +3,20 @@ foreach name : [
   'accept4', 'bind', 'calloc', 'connect', 'epoll_create1', 'epoll_ctl', 'eventfd', 'fcntl64',
   'fopen64', 'free', 'fstat64', 'getaddrinfo', 'getentropy', 'getpeername', 'getsockname',
   'getsockopt', 'io_uring_queue_init', 'io_uring_submit', 'ioctl', 'listen', 'lseek64', 'malloc',
-  'open64', 'ppoll', 'pread64', 'pthread_atfork', 'pthread_create', 'recv', 'send', 'setsockopt',
-  'socket', 'timerfd_create', 'write',
+  'open64', 'ppoll', 'pread64', 'pthread_atfork', 'pthread_create', 'recv', 'recvmmsg', 'send',
+  'sendto', 'setsockopt', 'socket', 'timerfd_create', 'write',
 ]
   wrap_args += '-Wl,--wrap=' + name
 endforeach
 
 heap_source = files('heap.c')
 failure_tests = executable('failure-tests',
-  support, heap_source, 'calls.c', 'inject.c', 'limits.c', 'story.c',
+  support, heap_source, 'calls.c', 'datagrams.c', 'inject.c', 'limits.c', 'story.c',
   include_directories: '..',
   link_args: wrap_args,
   dependencies: [softrnic_internal_dep, check_dep])
+
+test('failure/datagrams', failure_tests, args: 'failure/datagrams', suite: 'failure', timeout: 600)
 
 foreach name : ['failure/calls', 'failure/limits']
   foreach engine : io_engines

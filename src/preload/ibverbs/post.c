@@ -140,7 +140,7 @@ static int translate_send(const struct qp *qp, struct rnic_send_wr *to,
 {
 	int err = translate_opcode(to, from);
 
-	/* Any other request of a UD QP has no address handle, and the library refuses it. */
+	/* Any other request of a UD QP has no address handle, and completes in error. */
 	if (qp->ibv.qp_type == IBV_QPT_UD && !err &&
 	    (from->opcode == IBV_WR_SEND || from->opcode == IBV_WR_SEND_WITH_IMM))
 		to->ud = (struct rnic_ud){
