@@ -6,6 +6,7 @@ bench_measure = executable('measure',
 bench_programs = [bench_measure]
 if have_preload
   bench_programs += [softrnic_cli, preload_library,
+    executable('paths', 'paths.c'),
     executable('many-qps', 'many_qps.c', dependencies: [ibverbs_dep, dependency('threads')])]
 endif
 

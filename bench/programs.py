@@ -112,6 +112,12 @@ class Rig:
                                str(self.build / "bench/many-qps"), name, str(count)],
                               extra_seconds=count / 500))
 
+    def paths(self, name: str, preloaded: bool) -> float:
+        """Our program that uses files and no RDMA, with `softrnic run` or without."""
+        run = [str(self.build / "softrnic"), "run"] * preloaded
+        return float(self.run(["taskset", "-c", str(self.cpus[0]), *run,
+                               str(self.build / "bench/paths"), name, str(self.seconds)]))
+
     def tcp_stream(self, size: int) -> float:
         """The better of blocking and spinning."""
         return max(self.measure("tcp-stream", size=size),

@@ -79,7 +79,7 @@ def as_markdown(results: list[tuple[Row, list[Entry]]], engines: list[str]) -> s
             line = [program, baseline_cell(row, same), *(cell(row, entry) for entry in same)]
             if not same[0].engine:
                 rivals.append([row.title, *line])
-            elif program == "native":
+            elif program == row.program:
                 ours.append([row.title, *line, target(row)])
             else:
                 ours.append(["", *line, ""])

@@ -117,6 +117,18 @@ def scale_rows(scale: int) -> list[Row]:
     ]
 
 
+def path_rows() -> list[Row]:
+    return [
+        Row(f"path-{name}", title, MICROSECONDS, target, methodcaller("paths", name, True),
+            "without softrnic", methodcaller("paths", name, False), program="paths")
+        for name, title, target in (
+            ("stat", "stat of a file, and of one that is missing", at_most(1.1)),
+            ("read", "open, fstat, read and close of a file", at_most(1.1)),
+            ("list", "Listing a folder", at_most(1.1)),
+            ("start", "Starting a program that does nothing", None))
+    ]
+
+
 def all_rows(scale: int) -> list[Row]:
     return [
         Row("send-lat", "Send latency, 64 B", MICROSECONDS, at_most(1.2), measure("send-latency"),
@@ -132,4 +144,5 @@ def all_rows(scale: int) -> list[Row]:
             measure("write-stream"), "UCX tag_bw", lambda rig: rig.ucx("tag_bw", 64),
             perftest=("ib_write_bw", 64)),
         *scale_rows(scale),
+        *path_rows(),
     ]

@@ -32,6 +32,7 @@ engine_suites = [
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
   'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/linux_calls', 'verbs/portability',
+  'verbs/counters',
   'io/allocation', 'io/call', 'io/host', 'io/progress', 'io/readers', 'io/system',
   'model/mix',
   'portmap/port_space',

@@ -25,8 +25,8 @@ endif
 # Its dlopen() must end in a tail call in every kind of build. A sanitizer calls its sigaction()
 # before instrumented code can run.
 preload_hooks = static_library('preload-hooks', 'hooks.c', 'signals.c',
-  'sysfs/cwd.c', 'sysfs/hook.c', 'sysfs/hooks_list.c', 'sysfs/hooks_name.c', 'sysfs/hooks_open.c',
-  'sysfs/hooks_stat.c', 'sysfs/hooks_walk.c',
+  'sysfs/cwd.c', 'sysfs/hook.c', 'sysfs/hooks_change.c', 'sysfs/hooks_list.c', 'sysfs/hooks_name.c',
+  'sysfs/hooks_open.c', 'sysfs/hooks_read.c', 'sysfs/hooks_stat.c', 'sysfs/hooks_walk.c',
   c_args: ['-O2', '-foptimize-sibling-calls', '-fno-sanitize=all'],
   include_directories: private_includes,
   dependencies: preload_deps,
@@ -74,6 +74,7 @@ preload_library = shared_library('softrnic-preload',
   'sysfs/path.c',
   'sysfs/stand_in.c',
   'sysfs/tree.c',
+  'sysfs/umad.c',
   'sysfs/values.c',
   'sysfs/walk.c',
   dependencies: [softrnic_internal_dep, preload_deps],

@@ -131,6 +131,7 @@ static int open_device(void)
 	}
 	pthread_once(&once, watch_forks);
 	nic.owner = getpid();
+	nic.opened = nic.device;
 	rnic_query_device(nic.device, &nic.limits);
 	if (nic.limits.flags & RNIC_DEVICE_GUARDS_MEMORY)
 		signals_forward_faults();

@@ -15,8 +15,11 @@
 struct nic {
 	struct rnic_device *device;
 	struct rnic_device_attr limits;
-	pid_t owner;		/* the process that has opened it */
-	unsigned int interface; /* the index of the one that has its GID, once that is known */
+	pid_t owner; /* the process that has opened it */
+	/* Readers of sysfs use these two without the lock, and whether or not the device is open.
+	 */
+	struct rnic_device *_Atomic opened;
+	_Atomic unsigned int interface; /* the index of the one that has its GID, or 0 if unknown */
 };
 
 /* This is valid once nic_open() has succeeded in this process. */

@@ -100,24 +100,20 @@ static int describe_unopened(struct ibv_gid_entry *entry)
 int port_gid_entry(uint32_t index, struct ibv_gid_entry *entry)
 {
 	BEGIN_CALL(call_error);
-	struct rnic_device *device;
+	struct rnic_device *device = nic.opened;
 	int err;
 
-	nic_lock();
-	device = nic.device;
 	*entry = (struct ibv_gid_entry){
 		.gid_index = index,
 		.port_num = PORT_NUM,
 		.ndev_ifindex = nic.interface,
 	};
-	nic_unlock();
 	err = device ? describe(device, entry) : describe_unopened(entry);
 	if (err || entry->ndev_ifindex)
 		return err;
 	entry->ndev_ifindex = find_interface(&entry->gid);
-	nic_lock();
+	/* An open device keeps its address. */
 	if (device)
 		nic.interface = entry->ndev_ifindex;
-	nic_unlock();
 	return 0;
 }

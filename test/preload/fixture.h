@@ -87,6 +87,7 @@ TCase *own_peer_tests(void);
 TCase *port_tests(void);
 TCase *process_tests(void);
 TCase *signal_tests(void);
+TCase *sysfs_tests(void);
 TCase *teardown_tests(void);
 TCase *thread_tests(void);
 TCase *ucx_tests(void);

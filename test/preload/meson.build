@@ -13,6 +13,8 @@ probes = [
   softrnic_cli,
   executable('fixed-code-probe', 'fixed_code_probe.c', c_args: plain, link_args: plain),
   executable('no-uring-probe', 'no_uring_probe.c', c_args: plain, link_args: plain),
+  executable('mover-probe', 'mover_probe.c', c_args: plain, link_args: plain,
+    dependencies: ibverbs_dep),
   executable('static-probe', 'empty.c', c_args: plain, link_args: [plain, '-static']),
   shared_module('runpath-probe', 'empty.c', c_args: plain, link_args: plain),
   executable('dlopen-probe', 'dlopen_probe.c',
@@ -43,6 +45,9 @@ test('run with its own rdma-core', bash, args: [files('own_copy.sh'), build_dir]
 test('run command', bash, args: [files('command.sh'), build_dir, preload_dir], depends: probes,
   suite: 'preload')
 
+test('run require-rdma', bash, args: [files('require_rdma.sh'), build_dir], depends: probes,
+  suite: 'preload', timeout: 120)
+
 faulty = executable('faulty', 'faulty.c', dependencies: [ibverbs_dep, rdmacm_dep])
 test('run portability', bash, args: [files('portability.sh'), build_dir],
   depends: [faulty, preload_library, softrnic_cli], suite: 'preload', timeout: 120)
@@ -50,7 +55,7 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c',
-  'test_descriptors.c', 'test_endurance.c',
+  'test_descriptors.c', 'test_endurance.c', 'test_sysfs.c',
   'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
   'host.c', 'test_memory.c', 'test_signals.c', 'test_threads.c', 'test_ucx.c',
   c_args: [get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
@@ -71,6 +76,20 @@ foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance',
       timeout: 600)
   endforeach
 endforeach
+
+foreach personality : ['iwarp', 'roce']
+  test('run sysfs as ' + personality, softrnic_cli, args: ['run', '--as', personality, verbs_program],
+    env: {'CK_RUN_CASE': 'sysfs'}, depends: preload_library, suite: 'preload', timeout: 600)
+endforeach
+
+foreach script : ['iwarp shells', 'iwarp tools', 'iwarp python', 'iwarp ibstat', 'roce ibstat',
+                  'roce hwloc', 'roce real_devices', 'roce nothing_is_written', 'iwarp by_hand']
+  test('run discovery ' + script, find_program('sandbox'),
+    args: [build_dir, 'discovery.sh', script.split()], depends: probes, suite: 'interop')
+endforeach
+test('run discovery (two hosts)', find_program('sandbox'),
+  args: [build_dir, 'two_hosts.sh', 'discovery.sh', 'roce', 'interface'],
+  depends: probes, suite: 'interop')
 
 programs = [
   'devices',

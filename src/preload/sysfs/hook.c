@@ -81,3 +81,10 @@ bool must_look_first(int dirfd, const char *path)
 	return (host_may_have_devices || cwd_may_be_ours()) && path_is_readable(path) &&
 	       may_be_ours(dirfd, path);
 }
+
+bool undo_creation(const struct place *place, int dirfd, const char *path)
+{
+	if (!place->node || node_parent(place->node)->kind != NODE_HOST)
+		return false;
+	return !KERNEL(unlinkat, dirfd, path, 0) || !KERNEL(unlinkat, dirfd, path, AT_REMOVEDIR);
+}

@@ -105,6 +105,12 @@ bool path_is_readable(const char *path);
  */
 bool must_look_first(int dirfd, const char *path);
 
+/*
+ * Root can really create /dev/infiniband. The real call has just created @path, so this removes it
+ * if it has the name of one of our folders, and returns whether it did.
+ */
+bool undo_creation(const struct place *place, int dirfd, const char *path);
+
 /* Returns @result, or sets errno and returns -1 if that is a negative errno. */
 static inline int with_errno(int result)
 {

@@ -125,29 +125,42 @@ static bool may_be_host(ino_t inode)
 
 typedef struct dirent *readdir_fn(DIR *stream);
 
+static struct dirent *read_entry(readdir_fn *real, DIR *stream);
+
+/* The real call has given the entry for ".", or one that may be a host's own for real devices. */
+SLOW_PATH struct dirent *look_closer(readdir_fn *real, DIR *stream, struct dirent *entry)
+{
+	int err = errno;
+	const struct node *host;
+
+	if (entry->d_name[0] == '.') {
+		if (may_be_host(entry->d_ino) && (host = path_host(dirfd(stream), "")))
+			begin_addition(stream, host);
+		errno = err;
+		return entry;
+	}
+	if (strncmp(entry->d_name, TREE_PREFIX, strlen(TREE_PREFIX)) != 0 ||
+	    !path_host(dirfd(stream), ""))
+		return entry;
+	return read_entry(real, stream);
+}
+
 static struct dirent *read_entry(readdir_fn *real, DIR *stream)
 {
 	struct addition *addition = addition_of(stream);
-	const struct node *node;
+	bool could_be_ours = atomic_load_explicit(&has_opened_ours, memory_order_relaxed);
+	int err = could_be_ours ? errno : 0;
+	const struct node *folder;
 	struct dirent *entry;
-	int err = errno;
 
 	if (addition)
 		return next_addition(addition);
-	/* A host's own folders for its real devices are left out. */
-	do
-		entry = real(stream);
-	while (entry && entry->d_name[0] == TREE_PREFIX[0] &&
-	       !strncmp(entry->d_name, TREE_PREFIX, strlen(TREE_PREFIX)) &&
-	       path_host(dirfd(stream), ""));
-
-	if (entry && entry->d_name[0] == '.' && !entry->d_name[1]) {
-		if (may_be_host(entry->d_ino) && (node = path_host(dirfd(stream), "")))
-			begin_addition(stream, node);
-		errno = err;
-	} else if (!entry && has_opened_ours && errno == ENOTDIR &&
-		   (node = folder_behind(dirfd(stream)))) {
-		entry = listing_next(node, dirfd(stream));
+	entry = real(stream);
+	if (entry && (!memcmp(entry->d_name, ".", 2) || !memcmp(entry->d_name, TREE_PREFIX, 4)))
+		return look_closer(real, stream, entry);
+	if (!entry && could_be_ours && errno == ENOTDIR &&
+	    (folder = folder_behind(dirfd(stream)))) {
+		entry = listing_next(folder, dirfd(stream));
 		errno = err;
 	}
 	return entry;

@@ -29,6 +29,8 @@ SLOW_PATH bool open_ours(int dirfd, const char *path, int flags, mode_t mode, in
 		return false;
 	if (*fd >= 0)
 		kernel_close(*fd);
+	if (*fd >= 0 && (flags & O_CREAT))
+		undo_creation(&place, dirfd, path);
 	*fd = open_place(&place, flags, mode);
 	return true;
 }
@@ -111,6 +113,8 @@ SLOW_PATH bool fopen_ours(const char *path, const char *mode, FILE **file)
 
 	if (!path_find(AT_FDCWD, path, 0, &place))
 		return false;
+	if (*file && *mode != 'r')
+		undo_creation(&place, AT_FDCWD, path);
 	if (*file)
 		fclose(*file);
 	fd = open_place(&place, flags_of(mode), 0666);

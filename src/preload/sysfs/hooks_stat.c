@@ -111,6 +111,7 @@ static int node_statx(const struct node *node, struct statx *extended)
 		.stx_mode = status.st_mode,
 		.stx_ino = status.st_ino,
 		.stx_size = status.st_size,
+		.stx_blocks = status.st_blocks,
 		.stx_atime.tv_sec = status.st_atime,
 		.stx_ctime.tv_sec = status.st_ctime,
 		.stx_mtime.tv_sec = status.st_mtime,

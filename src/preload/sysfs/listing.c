@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "preload/sysfs/listing.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
-#include "preload/nic.h"
 #include "preload/sysfs/kernel.h"
 
 enum role {
@@ -15,23 +15,24 @@ enum role {
 
 /* An entry has to outlive the call that returns it, and the real stream has no room for ours. */
 static struct dirent entries[ROLES][TREE_MAX_NODES];
+static atomic_bool is_filled[ROLES][TREE_MAX_NODES];
 
+/* This takes no lock, which a fork could leave held. Threads that meet here write the same bytes.
+ */
 static struct dirent *entry_for(const struct node *node, enum role role, const char *name)
 {
-	BEGIN_CALL(NULL);
-	struct dirent *entry = &entries[role][node_number(node)];
+	size_t number = node_number(node);
+	struct dirent *entry = &entries[role][number];
 	struct stat status;
 
+	if (is_filled[role][number] && strcmp(entry->d_name, name) == 0)
+		return entry;
 	node_status(node, &status);
-	nic_lock();
-	/* Another thread may be reading the entry, so it is written only if it has changed. */
-	if (strcmp(entry->d_name, name) != 0) {
-		entry->d_ino = status.st_ino;
-		entry->d_reclen = sizeof(*entry);
-		entry->d_type = IFTODT(status.st_mode);
-		memcpy(entry->d_name, name, strlen(name) + 1);
-	}
-	nic_unlock();
+	entry->d_ino = status.st_ino;
+	entry->d_reclen = sizeof(*entry);
+	entry->d_type = IFTODT(status.st_mode);
+	memcpy(entry->d_name, name, strlen(name) + 1);
+	is_filled[role][number] = true;
 	return entry;
 }
 

@@ -155,6 +155,7 @@ bool path_find(int dirfd, const char *path, int flags, struct place *place)
 		place->err = check_ending(&walk, path);
 	if (place->err)
 		place->node = NULL;
-	errno = err;
+	/* Programs that clear errno, read a number and then check it must not see this failure. */
+	errno = walk.has_entered && (err == ENOENT || err == ENOTDIR) ? 0 : err;
 	return walk.has_entered;
 }

@@ -15,7 +15,8 @@ struct place {
 
 /*
  * Returns false if @path, starting at @dirfd, never touches the tree. Of the @flags, only
- * AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH count. It leaves errno as it is.
+ * AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH count. It leaves errno as it is, unless that
+ * is how the real call failed to find one of our paths.
  */
 bool path_find(int dirfd, const char *path, int flags, struct place *place);
 

@@ -7,6 +7,8 @@
 
 #include "preload/sysfs/kernel.h"
 
+atomic_bool stand_in_numbers[STAND_IN_NUMBERS];
+
 static int check_flags(const struct node *node, int flags)
 {
 	bool writes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
@@ -73,6 +75,8 @@ int stand_in_open(const struct node *node, int flags)
 		err = mark_and_seal(fd, node);
 	if (err)
 		kernel_close(fd);
+	else if ((node->is_live || node->kind == NODE_FOLDER) && fd < STAND_IN_NUMBERS)
+		stand_in_numbers[fd] = true;
 	return err ? err : fd;
 }
 
@@ -86,4 +90,25 @@ const struct node *stand_in_node(int fd)
 	if (!is_open)
 		return NULL;
 	return stand_in_recognise(status.st_nlink, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+const struct node *stand_in_recall(int fd)
+{
+	const struct node *node = stand_in_node(fd);
+
+	if (!node)
+		stand_in_numbers[fd] = false;
+	return node;
+}
+
+void stand_in_renew(int fd, const struct node *node)
+{
+	int err = errno, fresh = stand_in_open(node, O_RDONLY | O_CLOEXEC);
+
+	if (fresh >= 0) {
+		KERNEL(lseek, fresh, (long)KERNEL(lseek, fd, 0L, SEEK_CUR), SEEK_SET);
+		KERNEL(dup3, fresh, fd, fcntl(fd, F_GETFD) & FD_CLOEXEC ? O_CLOEXEC : 0);
+		kernel_close(fresh);
+	}
+	errno = err;
 }

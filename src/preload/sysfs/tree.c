@@ -22,7 +22,7 @@
 #define INDEXED(depth, index, function) \
 	{ depth, NODE_FILE, .name = #index, .show = (function), .argument = (index) }
 #define COUNTED(title, function, field) { 6, NODE_FILE, .name = (title), .show = (function), \
-	.argument = offsetof(struct rnic_port_counters, field) }
+	.argument = offsetof(struct rnic_port_counters, field), .is_live = true }
 #define COUNTER(title, field) COUNTED(title, show_counter, field)
 #define FOR_EACH_GID(depth, function) \
 	INDEXED(depth, 0, function), INDEXED(depth, 1, function), \
@@ -234,6 +234,8 @@ void node_status(const struct node *node, struct stat *status)
 	/* In sysfs a file claims to fill a page, whatever it holds. */
 	status->st_size = node->kind == NODE_FILE ? 4096 : 0;
 	status->st_blksize = 4096;
+	/* If it had no blocks, cp would take the rest of the page for a hole, and copy that. */
+	status->st_blocks = status->st_size / 512;
 	if (node->kind == NODE_DEVICE)
 		status->st_rdev = makedev(node->argument >> 8, node->argument & 0xff);
 	status->st_atim = status->st_mtim = status->st_ctim = boot_time();

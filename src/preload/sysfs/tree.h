@@ -37,6 +37,7 @@ struct node {
 	const char *text;   /* a file's line, or a link's target */
 	show_fn *show;	    /* this serves if there is no text */
 	unsigned long argument; /* for show(); a device's is its number */
+	bool is_live;		/* its text can change while it is open */
 };
 
 /* Nodes are numbered from 0. This returns NULL after the last. */

@@ -138,14 +138,10 @@ int show_interface_path(char text[TREE_TEXT_MAX], unsigned long argument)
 
 static int print_counter(char text[TREE_TEXT_MAX], size_t offset, unsigned int unit)
 {
-	BEGIN_CALL(call_error);
 	struct rnic_port_counters counters = { 0 };
 	uint64_t count;
-	int err;
+	int err = rnic_query_port_counters(nic.opened, &counters);
 
-	nic_lock();
-	err = rnic_query_port_counters(nic.device, &counters);
-	nic_unlock();
 	/* A process that has no device, and is in no run, has counted nothing. */
 	if (err && err != -ENOENT)
 		return err;
