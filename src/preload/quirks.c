@@ -12,6 +12,12 @@ static const struct {
 	const char *program, *library;
 } quirks[] = {
 	/*
+	 * Given no address, libfabric binds to "localhost", and turns to the interfaces because no
+	 * card serves that. Ours does, so it would give its peers on other hosts 127.0.0.1.
+	 */
+	{ QUIRK_LOCALHOST_IS_QP_ADDRESS, .library = "libfabric" },
+	{ QUIRK_LOCALHOST_IS_QP_ADDRESS, .library = "libverbs-fi" },
+	/*
 	 * ib_send_bw 4.5 registers a region for credits on any iWARP device, but deregisters it
 	 * only with -R, which hardware always needs. Without -R it would fail at the very end.
 	 */

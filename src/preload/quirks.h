@@ -6,6 +6,8 @@
 #include <stdbool.h>
 
 enum quirk {
+	/* To rdma_getaddrinfo(), a source of "localhost" with no port is the qp-address. */
+	QUIRK_LOCALHOST_IS_QP_ADDRESS,
 	/* ibv_dealloc_pd() succeeds though the PD is in use. The PD goes when its context does. */
 	QUIRK_BUSY_PD_IS_FREED,
 	/* A CQ seems empty once after each receive, and DISCONNECTED takes a while to come. */

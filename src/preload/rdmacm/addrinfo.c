@@ -2,10 +2,13 @@
 /* Looks up names and services. librdmacm would also ask InfiniBand's address service for a route.
  */
 #include <netdb.h>
+#include <softrnic/by_number.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "preload/loader.h"
 #include "preload/newer.h"
+#include "preload/quirks.h"
 #include "preload/rdmacm/cm.h"
 
 /* Fills in an address, unless it is there already or there is none to give. */
@@ -41,6 +44,25 @@ static int look_up(const char *node, const char *service, struct rdma_addrinfo *
 			found->ai_addrlen);
 	freeaddrinfo(found);
 	return result;
+}
+
+/* Returns whether the program means the qp-address, and has been given that. */
+static bool supply_qp_address(const char *node, struct rdma_addrinfo *info, const void *caller)
+{
+	struct sockaddr_storage addr;
+
+	if (!node || strcmp(node, "localhost") != 0 || !(info->ai_flags & RAI_PASSIVE) ||
+	    !library_has_quirk(file_that_holds(caller), QUIRK_LOCALHOST_IS_QP_ADDRESS))
+		return false;
+	if (nic_open() || rnic_query_qp_address(nic.device, &addr) ||
+	    (info->ai_family && info->ai_family != addr.ss_family))
+		return false;
+	if (supply(&info->ai_src_addr, &info->ai_src_len, (struct sockaddr *)&addr,
+		   addr.ss_family == AF_INET ? sizeof(struct sockaddr_in)
+					     : sizeof(struct sockaddr_in6)))
+		return false;
+	info->ai_family = addr.ss_family;
+	return true;
 }
 
 /* The QP type and the port space each imply the other. */
@@ -91,7 +113,9 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 	info->ai_flags = hints->ai_flags;
 	info->ai_family = hints->ai_family;
 	choose_service(info, hints);
-	if (node || service)
+	if (!service && supply_qp_address(node, info, __builtin_return_address(0)))
+		result = 0;
+	else if (node || service)
 		result = look_up(node, service, info);
 	else
 		result = supply(&info->ai_dst_addr, &info->ai_dst_len, hints->ai_dst_addr,
