@@ -28,7 +28,9 @@ missing() {
 
 # need PACKAGE...: installs those that are missing. Only then does it use sudo.
 need() {
-	local wanted apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+	# The tests start daemons of their own, so systemctl is told not to start a package's.
+	local wanted apt=(env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1
+		apt-get -qq -o DPkg::Lock::Timeout=300)
 
 	if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
 		note "this is not Debian or Ubuntu, so nothing is installed for you."

@@ -148,6 +148,20 @@ foreach program : ['pingpong ibv_rc_pingpong -g 0', 'rping 192.0.2.1']
     timeout: 240)
 endforeach
 
+# Each of these proves that its data went through the device. Most spin, so they run one at a time.
+applications = ['ucx.sh shared_memory', 'ucx.sh perftest ^sm', 'two_hosts.sh ucx.sh perftest',
+                'two_hosts.sh mpi.sh roce open_mpi_ucx',
+                'two_hosts.sh mpi.sh iwarp open_mpi_libfabric']
+foreach each : ['ucx.sh perftest rc', 'ucx.sh perftest ud', 'ucx.sh io_demo rc',
+                'mpi.sh roce open_mpi_ucx rc,self', 'mpi.sh roce open_mpi_ucx ud,self',
+                'mpi.sh roce open_mpi_libfabric', 'ceph.sh iwarp', 'ceph.sh roce']
+  applications += [each, 'two_hosts.sh ' + each]
+endforeach
+foreach each : applications
+  test('run ' + each.replace('.sh', ''), find_program('sandbox'), args: [build_dir, each.split()],
+    depends: probes, suite: ['interop', 'applications'], is_parallel: false, timeout: 600)
+endforeach
+
 test('run against siw', bash, args: [files('siw.sh'), build_dir], depends: probes,
   suite: 'interop', is_parallel: false, timeout: 900)
 

@@ -226,7 +226,7 @@ case_mpi() {
 	need mpicc
 	mpicc -o mpi_job mpi_job.c || fail "cannot build the job"
 	client mpirun -np 4 --oversubscribe --mca mpi_yield_when_idle 1 --mca pml cm --mca mtl ofi \
-		--mca mtl_ofi_provider_include 'verbs;ofi_rxm' --mca btl self \
+		--mca mtl_ofi_provider_include 'verbs;ofi_rxm' --mca btl self --mca osc pt2pt \
 		-x SOFTRNIC_VERBOSE=1 ./mpi_job
 	expect client.log '^rank [0-3] of 4: all data is right' 4
 	expect client.log '^softrnic: .*MPA'
