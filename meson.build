@@ -33,6 +33,7 @@ public_headers = files(
   'include/softrnic/roce.h',
   'include/softrnic/settings.h',
   'include/softrnic/softrnic.h',
+  'include/softrnic/stat.h',
   'include/softrnic/terminate.h',
   'include/softrnic/work.h',
 )
@@ -41,7 +42,8 @@ install_headers(public_headers, subdir: 'softrnic')
 subdir('src')
 
 # Each optional part adds its subcommand to these.
-cli_sources = files('src/cli/main.c', 'src/cli/options.c')
+cli_sources = files('src/cli/json.c', 'src/cli/main.c', 'src/cli/options.c', 'src/cli/stat.c',
+  'src/cli/stat_text.c')
 cli_deps = [softrnic_internal_dep]
 subdir('src/cli')
 subdir('src/decode')
@@ -74,6 +76,7 @@ if check_dep.found()
   subdir('test/portmap')
   subdir('test/preload')
   subdir('test/soak')
+  subdir('test/stat')
   subdir('test/storage')
   subdir('test/trace')
   subdir('conformance/test')

@@ -97,6 +97,7 @@ library_sources = files(
 subdir('datagram')
 subdir('io')
 subdir('os/linux')
+subdir('stat')
 subdir('trace')
 
 softrnic_internal = static_library('softrnic-internal', library_sources,

@@ -37,6 +37,7 @@
 #include <softrnic/qp.h>
 #include <softrnic/roce.h>
 #include <softrnic/settings.h>
+#include <softrnic/stat.h>
 #include <softrnic/terminate.h>
 #include <softrnic/work.h>
 

@@ -9,5 +9,6 @@ int cli_info(int argc, char **argv);
 int cli_ping(int argc, char **argv);
 int cli_run(int argc, char **argv);
 int cli_serve(int argc, char **argv);
+int cli_stat(int argc, char **argv);
 
 #endif

@@ -25,10 +25,11 @@
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
-	const char *feature; /* the Meson feature that builds this subcommand */
+	const char *feature; /* the Meson feature that builds this subcommand, if any */
 	const char *summary;
 } commands[] = {
 	{ "run", cli_run, "preload", "run an unmodified RDMA program" },
+	{ "stat", cli_stat, NULL, "show what your running programs are waiting for" },
 	{ "serve", cli_serve, "ping", "answer softrnic ping and rping" },
 	{ "ping", cli_ping, "ping", "check and time a path by Send, Read and Write" },
 	{ "conform", cli_conform, "conformance", "test an RNIC against the RFCs" },

@@ -25,6 +25,8 @@ struct rnic_id *id_new(struct rnic_device *device, const struct connection_setti
 	if (!id)
 		return NULL;
 	id->device = device;
+	id->number = ++device->ids_made;
+	list_append(&device->ids, &id->link);
 	id->settings = *settings;
 	id->addresses.socket = OS_NO_HANDLE;
 	id->handshake.peer_frame.ird = id->handshake.peer_frame.ord = MPA_DEPTH_UNSTATED;
@@ -43,6 +45,7 @@ struct rnic_id *id_new(struct rnic_device *device, const struct connection_setti
 void id_free(struct rnic_id *id)
 {
 	ASSERT(!id->qp && !id->handshake.pipe && !id->listener);
+	list_remove(&id->link);
 	listener_forget(id);
 	event_source_cancel(&id->events);
 	channel_count_user(id->channel, -1);

@@ -108,6 +108,10 @@ struct rnic_id {
 
 	int status;
 	char *ending; /* see id_ending() */
+
+	struct list link; /* among the device's */
+	uint64_t number;
+	struct stat_mark mark;
 };
 
 /* Returns why a closed id ended, if there was memory to keep that. */
@@ -255,6 +259,12 @@ void roce_disconnect(struct rnic_id *id);
 
 /* listener.c */
 
+struct listener_load {
+	uint32_t handshakes, requests; /* the ids that it has not handed out */
+	const struct rnic_id *oldest;  /* of the requests, or NULL */
+};
+
+struct listener_load listener_load(const struct listener *listener);
 int listener_open(struct rnic_id *id);
 void listener_close(struct rnic_id *id);
 /* Moves the events of its requests to the channel that its id now has. */

@@ -27,6 +27,18 @@ void id_set_ending(struct rnic_id *id, const char *why)
 	id->ending = copy;
 }
 
+/* Two QPs that are connected by number may reject each other's Requests on the way to success. */
+static void note_error(struct rnic_id *id, struct rnic_qp *qp, int status, const char *why)
+{
+	bool is_internal = id->channel->reader;
+	char peer[64];
+
+	if (!status || status == -ECANCELED || (is_internal && !id->connection.was_established))
+		return;
+	os_address_describe(&id->addresses.peer, &(struct text){ peer, sizeof(peer), 0 });
+	stat_note_error(id->device, qp, "peer %s: %s", peer, why);
+}
+
 static void report_ending(struct rnic_id *id, int status, const char *why, bool in_error)
 {
 	enum rnic_log_level level = status ? RNIC_LOG_NOTICE : RNIC_LOG_INFO;
@@ -36,6 +48,7 @@ static void report_ending(struct rnic_id *id, int status, const char *why, bool 
 	if (!qp || !qp_holds_sends_in_error(qp))
 		let_go_of_qp(id);
 	id_set_ending(id, why);
+	note_error(id, qp, status, why);
 	id->status = status;
 	id->phase = ID_CLOSED;
 	/* An id that still has its socket has not dialled, and keeps its number. */

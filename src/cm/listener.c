@@ -79,6 +79,15 @@ struct rnic_id *listener_hand_out(struct rnic_id *id)
 	return listening;
 }
 
+struct listener_load listener_load(const struct listener *listener)
+{
+	struct listener_load load = { listener->handshakes.count, listener->requests.count, NULL };
+
+	if (load.requests)
+		load.oldest = list_first(&listener->requests.ids, struct rnic_id, backlog_link);
+	return load;
+}
+
 void listener_move_requests(struct listener *listener)
 {
 	list_for_each(link, &listener->requests.ids)

@@ -16,6 +16,11 @@ static void fail_oldest_request(struct rnic_qp *qp)
 		device_log(qp->device, RNIC_LOG_WARNING,
 			   "QP %u cannot reach its peer: the connection has ended",
 			   qp->attr.qp_num);
+	if (qp->has_named_peer && qp->by_number->id)
+		stat_note_error(qp->device, qp, "cannot reach QP %u: %s",
+				qp->by_number->peer_qp_num, id_ending(qp->by_number->id));
+	else
+		stat_note_error(qp->device, qp, "cannot reach its peer: there is no connection");
 	rdmap_set_failed_request(stream, stream->sq.ring.head, RNIC_WC_RETRY_EXC_ERR);
 	qp_enter_error(qp, 0);
 }

@@ -58,8 +58,10 @@ static void fail_receive(struct rnic_qp *qp, enum rnic_wc_status status)
 	datagram_complete(qp, &(struct rnic_wc){ .wr_id = rx->recv->wr_id,
 						 .status = status,
 						 .opcode = RNIC_WC_RECV });
-	if (status == RNIC_WC_LOC_PROT_ERR)
-		qp_enter_error(qp, -ECONNABORTED);
+	if (status != RNIC_WC_LOC_PROT_ERR)
+		return;
+	stat_note_error(qp->device, qp, "a receive has a bad STag");
+	qp_enter_error(qp, -ECONNABORTED);
 }
 
 static void complete_receive(struct link *link, const struct segment *segment)

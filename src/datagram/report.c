@@ -19,6 +19,8 @@ void datagram_drop(struct rnic_qp *qp, enum drop_reason reason, const char *why)
 		DATAGRAM_NOTE(qp, dropped_invalid, TALLY_DROPPED_INVALID, 1);
 		break;
 	}
+	qp->stat.drop_cause = why;
+	qp->stat.received_at_drop = qp->stream.counters.received.fpdus;
 	if (qp->datagram->drops_reported & 1U << reason)
 		return;
 	qp->datagram->drops_reported |= 1U << reason;
@@ -46,6 +48,8 @@ void datagram_report_missing_peer(const struct link *link, enum absence absence)
 
 	device->datagrams->has_advised |= suspects_loopback;
 	os_address_describe(&link->address, &text);
+	stat_note_error(device, link->qp, "cannot reach QP %u at %s: %s", link->peer.qp_num,
+			address, causes[absence]);
 	device_log(device, suspects_loopback ? RNIC_LOG_WARNING : RNIC_LOG_NOTICE,
 		   "QP %u cannot reach QP %u at %s: %s%s", link->qp_num, link->peer.qp_num, address,
 		   causes[absence],

@@ -251,6 +251,8 @@ void datagram_send(struct rnic_qp *qp, bool hurry)
 			return;
 		if (outcome.problem) {
 			qp->attr.state = RNIC_QPS_SEND_ERROR;
+			stat_note_error(qp->device, qp, "a request has failed: %s",
+					outcome.problem);
 			device_log(qp->device, RNIC_LOG_WARNING,
 				   "a request of QP %u has failed: %s", qp->attr.qp_num,
 				   outcome.problem);

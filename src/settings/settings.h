@@ -60,6 +60,7 @@ struct rnic_settings {
 	bool no_rfc7306;
 	bool strict;
 	bool no_warnings;
+	bool no_stat;
 	bool guard_memory;
 	bool verbose;
 	bool patient;

@@ -8,6 +8,7 @@
 #include "io/task.h"
 #include "os/thread.h"
 #include "os/wakeup.h"
+#include "stat/hooks.h"
 #include "verbs/event.h"
 
 /*
@@ -24,6 +25,7 @@ struct rnic_channel {
 	/* An adopted channel has users on two devices, and so under two locks. */
 	atomic_uint users;
 	struct list link; /* among the device's channels that have a descriptor */
+	struct stat_mark mark;
 };
 
 /* Makes a channel with no descriptor. */

@@ -2,6 +2,7 @@
 /* Completion queues. */
 #include "verbs/cq.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "fault/hooks.h"
@@ -55,6 +56,8 @@ int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, 
 
 	device_lock(device);
 	count_uses(made, 1);
+	made->number = ++device->cqs_made;
+	list_append(&device->cqs, &made->link);
 	return device_unlock(device, 0);
 }
 
@@ -74,6 +77,7 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 	io_timer_stop(&device->loop, &cq->delay);
 	event_source_cancel(&cq->events);
 	count_uses(cq, -1);
+	list_remove(&cq->link);
 	cq_entries_free(&cq->entries);
 	free(cq);
 	return device_unlock(device, 0);
@@ -152,6 +156,7 @@ static void overflow(struct rnic_cq *cq)
 {
 	fault_end_delays(cq);
 	cq->overflowed = true;
+	stat_note_error(cq->device, NULL, "CQ %" PRIu64 " has overflowed", cq->number);
 	device_log(cq->device, RNIC_LOG_WARNING, "a completion queue of %u entries has overflowed",
 		   cq->entries.depth);
 	event_raise(&cq->overflow, device_async_channel(cq->device, cq->async_channel),

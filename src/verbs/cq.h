@@ -35,6 +35,10 @@ struct rnic_cq {
 	struct event_source events;
 	struct event notification, overflow;
 	struct io_timer delay; /* for the "delay" fault */
+
+	struct list link; /* among the device's */
+	uint64_t number;
+	struct stat_cq stat;
 };
 
 /* Adds a completion of @source. Returns false if the queue has overflowed. */

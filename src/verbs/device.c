@@ -74,6 +74,8 @@ void device_log(struct rnic_device *device, enum rnic_log_level level, const cha
 
 int device_check_limit(struct rnic_device *device, int err)
 {
+	if (err == -EMFILE)
+		stat_note_error(device, NULL, "the process is out of descriptors: raise ulimit -n");
 	if (err == -EMFILE && !device->limit_reported) {
 		device->limit_reported = true;
 		device_log(device, RNIC_LOG_WARNING,
@@ -123,6 +125,7 @@ static void forked(struct io_loop *loop)
 	trace_leave_parent(device->trace);
 	portmap_registry_close(&device->portmap.registry);
 	channels_leave_parent(device);
+	stat_leave_parent(device);
 }
 
 static int start(struct rnic_device *device)
@@ -152,6 +155,10 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	device->limits = limits_of(settings);
 	device->hold_budget.limit = settings->max_held;
 	memcpy(device->qp_address.name, settings->qp_address, sizeof(settings->qp_address));
+	list_init(&device->cqs);
+	list_init(&device->srqs);
+	list_init(&device->ids);
+	list_init(&device->stat.qps);
 	list_init(&device->channels);
 	portmap_init(&device->portmap, &device->loop);
 	err = open_trace(device, settings->trace);
@@ -165,6 +172,8 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	os_condition_init(&device->acked);
 	if (settings->guard_memory)
 		os_guard_install();
+	if (!settings->no_stat)
+		stat_start(device);
 	return 0;
 }
 
@@ -214,8 +223,10 @@ int rnic_drain_device(struct rnic_device *device)
 	if (!device)
 		return fail_null();
 	device_lock(device);
+	device->drainers++;
 	io_drain_open_pipes(&device->loop, device->settings.linger * OS_MS);
 	drain_closed(device);
+	device->drainers--;
 	return device_unlock(device, 0);
 }
 
@@ -229,10 +240,12 @@ int rnic_close_device(struct rnic_device *device)
 		return device_unlock(
 			device, fail(-EBUSY, "the device still has %u PDs, CQs, channels or ids",
 				     device->objects));
+	device->drainers++;
 	drain_closed(device);
 	datagrams_free(device);
 	device_unlock(device, 0);
 
+	stat_stop(device);
 	io_loop_destroy(&device->loop);
 	portmap_registry_close(&device->portmap.registry);
 	channel_free(&device->async);

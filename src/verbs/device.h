@@ -11,6 +11,7 @@
 #include "portmap/portmap.h"
 #include "rdmap/held.h"
 #include "settings/settings.h"
+#include "stat/hooks.h"
 #include "util/hash.h"
 #include "verbs/call.h"
 #include "verbs/channel.h"
@@ -35,7 +36,12 @@ struct rnic_device {
 	struct io_loop loop;
 	struct connection_settings settings; /* new ids start with these */
 	struct rnic_device_attr limits;
-	uint32_t objects; /* the number of its PDs, CQs, channels and ids */
+	uint32_t objects;  /* the number of its PDs, CQs, channels and ids */
+	uint32_t drainers; /* the threads that wait for peers to read, before it is closed */
+
+	/* Each of these objects is numbered from 1, so that a report can name it. */
+	struct list cqs, srqs, ids;
+	uint64_t cqs_made, srqs_made, ids_made;
 
 	struct list channels;
 	struct rnic_channel async;
@@ -65,6 +71,7 @@ struct rnic_device {
 	atomic_uint packets_queued, packets_retired;
 	struct port_reservations reservations;
 	struct portmap portmap;
+	struct stat_device stat;
 };
 
 #define device_assert_locked(device) io_loop_assert_locked(&(device)->loop)

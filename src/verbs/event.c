@@ -147,8 +147,11 @@ void event_source_await_acks(struct event_source *source)
 	struct rnic_device *device = source->device;
 
 	/* The threads that took the events of an inherited object are the parent's. */
-	if (source->unacked && !device->loop.inherited)
-		io_loop_wait(&device->loop, &device->acked, OS_NEVER, all_acked, source);
+	if (!source->unacked || device->loop.inherited)
+		return;
+	source->awaits_acks = true;
+	io_loop_wait(&device->loop, &device->acked, OS_NEVER, all_acked, source);
+	source->awaits_acks = false;
 }
 
 int event_source_ack(struct event_source *source, uint32_t count)

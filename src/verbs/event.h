@@ -12,6 +12,7 @@ struct event_source {
 	struct rnic_device *device;
 	struct list waiting; /* its events that are on a channel, oldest first */
 	uint32_t unacked;    /* taken from a channel with RNIC_CHANNEL_ACK, and not acknowledged */
+	bool awaits_acks;    /* a thread is waiting until there are none of those */
 	bool is_silent;	     /* it raises no events for now */
 	/*
 	 * Names the object and its context in an event that is being taken. It returns the source

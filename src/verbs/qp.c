@@ -182,6 +182,7 @@ static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 		return err;
 	}
 	count_uses(made, 1);
+	list_append(&pd->device->stat.qps, &made->stat.link);
 	*qp = made;
 	return 0;
 }
@@ -220,6 +221,7 @@ int rnic_destroy_qp(struct rnic_qp *qp)
 	cq_remove_source(qp->attr.send_cq, &qp->sends, purge);
 	cq_remove_source(qp->attr.recv_cq, &qp->receives, purge);
 	hash_remove(&device->qps, &qp->node);
+	list_remove(&qp->stat.link);
 	count_uses(qp, -1);
 	free_qp(qp);
 	return device_unlock(device, 0);

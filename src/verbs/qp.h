@@ -63,6 +63,7 @@ struct rnic_qp {
 	struct list srq_link; /* among the QPs that wait for a receive of their SRQ */
 	struct event_source events;
 	struct event fatal, last_wqe;
+	struct stat_qp stat;
 
 	struct datagram_qp *datagram; /* NULL unless it is a UD or UC QP */
 

@@ -119,6 +119,7 @@ void qp_reset(struct rnic_qp *qp)
 	cq_reset_source(qp->attr.send_cq, &qp->sends, purge);
 	cq_reset_source(qp->attr.recv_cq, &qp->receives, purge);
 	buffer_uses_reset(qp);
+	stat_forget_error(qp);
 	event_source_cancel(&qp->events);
 	qp->withheld_rights = 0;
 	qp->peer_is_lost = false;

@@ -53,6 +53,8 @@ int rnic_create_srq(struct rnic_pd *pd, const struct rnic_srq_attr *attr, struct
 
 	device_lock(pd->device);
 	pd->objects++;
+	made->number = ++pd->device->srqs_made;
+	list_append(&pd->device->srqs, &made->link);
 	channel_count_user(made->async_channel, 1);
 	return device_unlock(pd->device, 0);
 }
@@ -73,6 +75,7 @@ int rnic_destroy_srq(struct rnic_srq *srq)
 	event_source_cancel(&srq->events);
 	channel_count_user(srq->async_channel, -1);
 	srq->pd->objects--;
+	list_remove(&srq->link);
 	ring_free(&srq->queue.ring);
 	free(srq);
 	return device_unlock(device, 0);

@@ -18,6 +18,10 @@ struct rnic_srq {
 	struct rnic_channel *async_channel; /* as the program chose it, or NULL */
 	struct event_source events;
 	struct event limit_reached;
+
+	struct list link; /* among the device's */
+	uint64_t number;
+	struct stat_mark mark;
 };
 
 /* @qp has had input, for which it may have @taken_receives, and may now await one. */

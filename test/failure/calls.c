@@ -28,6 +28,10 @@ static const struct call {
 	{ .name = "pthread_atfork", .error = ENOMEM, .optional = true },
 	{ .name = "pthread_create", .error = EAGAIN },
 	{ .name = "timerfd_create", .error = EMFILE },
+	/* Its mailbox */
+	{ .name = "fchmod", .error = EPERM },
+	{ .name = "memfd_create", .error = EMFILE },
+	{ .name = "mmap64", .error = ENOMEM },
 	/* A region */
 	{ .name = "fopen64", .error = EMFILE },
 	{ .name = "getentropy", .error = ENOSYS },
@@ -104,6 +108,39 @@ TEST_EACH(call_fails, calls)
 						.error = call->gives ? call->gives : call->error,
 					});
 	expect(failures || call->optional);
+}
+
+static const struct call calls_of_stat[] = {
+	{ .name = "malloc", .error = ENOMEM }, { .name = "fopen64", .error = EMFILE },
+	{ .name = "open64", .error = EMFILE }, { .name = "mmap64", .error = ENOMEM },
+	{ .name = "pread64", .error = EIO },
+};
+
+static void keep_problem(void *problem, const struct rnic_stat_answer *answer)
+{
+	snprintf(problem, RNIC_SENTENCE_MAX, "%s", answer->report ? "none" : answer->problem);
+}
+
+TEST_EACH(asking_a_process_fails, calls_of_stat)
+{
+	const struct call *call = &calls_of_stat[row];
+	char problem[RNIC_SENTENCE_MAX];
+	int descriptors, result;
+
+	open_device(NULL);
+	descriptors = count_entries("/proc/self/fd");
+	for (int nth = 1; nth <= 2; nth++) {
+		heap_watch();
+		inject(call->name, call->error, nth, true);
+		result = rnic_stat_processes(getpid(), keep_problem, problem);
+		inject_nothing();
+		expect(injected() || nth > 1);
+		if (injected())
+			expect_text(result < 0 ? rnic_last_error() : problem,
+				    strerror(call->error));
+		expect_eq(heap_in_use(), 0);
+		expect_eq(count_entries("/proc/self/fd"), descriptors);
+	}
 }
 
 /*

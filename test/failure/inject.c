@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -144,6 +145,7 @@ WRAP(int, bind, -1, (int fd, const struct sockaddr *to, socklen_t size), (fd, to
 WRAP(int, connect, -1, (int fd, const struct sockaddr *to, socklen_t size), (fd, to, size))
 WRAP(int, epoll_create1, -1, (int flags), (flags))
 WRAP(int, eventfd, -1, (unsigned int count, int flags), (count, flags))
+WRAP(int, fchmod, -1, (int fd, mode_t mode), (fd, mode))
 WRAP(FILE *, fopen64, NULL, (const char *path, const char *mode), (path, mode))
 WRAP(int, fstat64, -1, (int fd, struct stat *status), (fd, status))
 WRAP(int, getaddrinfo, EAI_SYSTEM,
@@ -161,6 +163,9 @@ WRAP(int, io_uring_submit, -errno, (struct io_uring *ring), (ring))
 #endif
 WRAP(int, listen, -1, (int fd, int backlog), (fd, backlog))
 WRAP(off_t, lseek64, -1, (int fd, off_t offset, int whence), (fd, offset, whence))
+WRAP(int, memfd_create, -1, (const char *name, unsigned int flags), (name, flags))
+WRAP(void *, mmap64, MAP_FAILED, (void *at, size_t size, int rights, int flags, int fd, off_t offset),
+     (at, size, rights, flags, fd, offset))
 WRAP(int, ppoll, -1,
      (struct pollfd *fds, nfds_t count, const struct timespec *time, const sigset_t *mask),
      (fds, count, time, mask))

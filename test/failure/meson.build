@@ -1,6 +1,7 @@
 wrap_args = []
 foreach name : [
   'accept4', 'bind', 'calloc', 'connect', 'epoll_create1', 'epoll_ctl', 'eventfd', 'fcntl64',
+  'fchmod', 'memfd_create', 'mmap64',
   'fopen64', 'free', 'fstat64', 'getaddrinfo', 'getentropy', 'getpeername', 'getsockname',
   'getsockopt', 'io_uring_queue_init', 'io_uring_submit', 'ioctl', 'listen', 'lseek64', 'malloc',
   'open64', 'ppoll', 'pread64', 'pthread_atfork', 'pthread_create', 'recv', 'recvmmsg', 'send',

@@ -279,7 +279,8 @@ TEST(nothing_watches_while_the_main_thread_lives)
 	setenv("SOFTRNIC_IO", "epoll", 1);
 	ok(pthread_create(&thread, NULL, connect_on_thread, NULL));
 	ok(pthread_join(thread, NULL));
-	wait_until(count_entries("/proc/self/task") == before + 2);
+	/* Each of the two devices has its loop's thread, and the one that answers softrnic stat. */
+	wait_until(count_entries("/proc/self/task") == before + 4);
 }
 
 static void churn(void)

@@ -170,3 +170,8 @@ foreach script : ['containers.sh auto', 'containers.sh reaches ibv_rc_pingpong',
   test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
     depends: probes, suite: 'interop', timeout: 240)
 endforeach
+
+foreach script : ['stat.sh', 'two_hosts.sh stat.sh']
+  test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
+    depends: probes, suite: 'interop', timeout: 240)
+endforeach

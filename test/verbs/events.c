@@ -153,7 +153,8 @@ TEST(child_adopts_a_channel_and_leaves_the_parent_its_event)
 	child = fork();
 	if (child == 0) {
 		expect(!is_readable(fd, 0));
-		device = open_device("io=epoll");
+		/* ThreadSanitizer allows no new thread here. */
+		device = open_device("io=epoll no-stat=1");
 		ok(rnic_adopt_channel(device, end->channel));
 		ok(rnic_create_id(device, end->channel, NULL, &own));
 		ok(rnic_post_id_event(own, 2, 0));

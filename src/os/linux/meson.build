@@ -12,10 +12,12 @@ library_sources += files(
   'fork.c',
   'guard.c',
   'last_thread.c',
+  'mailbox.c',
   'marks.c',
   'memory.c',
   'poller.c',
   'ports.c',
+  'processes.c',
   'random.c',
   'readers.c',
   'routable.c',
@@ -24,6 +26,7 @@ library_sources += files(
   'thread.c',
   'timer.c',
   'udp.c',
+  'visit.c',
   'wakeup.c',
 )
 library_sources += files(uring_dep.found() ? 'engine_uring.c' : 'engine_no_uring.c')

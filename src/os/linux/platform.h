@@ -54,6 +54,21 @@ struct os_poller {
 	int sleep_fd; /* This one holds the timer and sockets_fd, which can so be muted at once. */
 };
 
+struct os_mailbox {
+	struct os_mailbox_header *header; /* This is NULL while the mailbox is closed. */
+	int fd;
+	uint32_t taken; /* This is the latest ticket that the owner has seen. */
+	int32_t length;
+	int error;
+	_Atomic bool is_dismissed;
+};
+
+struct os_visit {
+	struct os_mailbox_header *header;
+	int fd;
+	uint32_t ticket;
+};
+
 static inline uint64_t os_platform_now(void)
 {
 	struct timespec now;
