@@ -28,6 +28,7 @@ datagram_suites = ['datagram/delivery', 'datagram/uc', 'datagram/ud']
 # These run once on each I/O engine.
 engine_suites = [
   'wire/hearing', 'wire/initiator', 'wire/messages', 'wire/ordering', 'wire/responder',
+  'wire/roce',
   'wire/late_receive', 'wire/lifetime', 'wire/random', 'wire/stopped_peer', 'wire/terminate',
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',

@@ -16,6 +16,7 @@ static const struct {
 					 "Give all that ibv_modify_qp(3) lists for each state" },
 	[LENIENT_NO_GRH] = { "its address has no GID, and RoCE has no LIDs",
 			     "Set is_global and the GID; many programs take -g 0 or -x 0" },
+	[LENIENT_RECEIVE_IN_RESET] = { "the QP is in RESET", "Move it to INIT first" },
 	[LENIENT_LONG_PRIVATE_DATA] = { "RoCE carries only 56 bytes of private data in a request, "
 					"196 in an accept and 148 in a reject",
 					"Send the rest once connected" },

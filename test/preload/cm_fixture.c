@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "cm_fixture.h"
 
+#include <string.h>
+
 static struct rdma_event_channel *channel;
 
 struct sockaddr_in loopback_at(__be16 port)
@@ -20,16 +22,26 @@ struct rdma_cm_id *new_id(void)
 	return kept(id);
 }
 
-struct rdma_cm_id *await_cm_event(enum rdma_cm_event_type type)
+const struct rdma_cm_event *await_whole_cm_event(enum rdma_cm_event_type type)
 {
+	static uint8_t private_data[UINT8_MAX];
+	static struct rdma_cm_event copy;
+	struct rdma_conn_param *param = &copy.param.conn;
 	struct rdma_cm_event *event;
-	struct rdma_cm_id *id;
 
 	ok(rdma_get_cm_event(channel, &event));
 	ck_assert_str_eq(rdma_event_str(event->event), rdma_event_str(type));
-	id = kept(event->id);
+	copy = *event;
+	if (param->private_data)
+		param->private_data =
+			memcpy(private_data, param->private_data, param->private_data_len);
 	ok(rdma_ack_cm_event(event));
-	return id;
+	return &copy;
+}
+
+struct rdma_cm_id *await_cm_event(enum rdma_cm_event_type type)
+{
+	return kept(await_whole_cm_event(type)->id);
 }
 
 struct rdma_cm_id *new_listener(int backlog)

@@ -7,6 +7,8 @@
 
 struct sockaddr_in loopback_at(__be16 port);
 struct rdma_cm_id *new_id(void);
+/* Returns a copy of the event, which lasts until the next. */
+const struct rdma_cm_event *await_whole_cm_event(enum rdma_cm_event_type type);
 /* Returns the event's id. */
 struct rdma_cm_id *await_cm_event(enum rdma_cm_event_type type);
 struct rdma_cm_id *new_listener(int backlog);

@@ -54,7 +54,7 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
 
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
-  'test_teardown.c', 'test_work.c',
+  'test_teardown.c', 'test_work.c', 'test_roce_cm.c', 'test_roce_qp.c', 'warnings.c',
   'test_descriptors.c', 'test_endurance.c', 'test_sysfs.c',
   'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
   'host.c', 'test_memory.c', 'test_signals.c', 'test_threads.c', 'test_ucx.c',
@@ -63,7 +63,7 @@ verbs_program = executable('verbs-program',
   include_directories: private_includes,
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads'),
                  cc.find_library('dl', required: false)])
-foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance',
+foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance', 'roce-cm', 'roce-qp',
                 'memory', 'signals', 'threads', 'ucx',
                 'descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines

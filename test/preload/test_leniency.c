@@ -10,32 +10,7 @@
 #include <unistd.h>
 
 #include "cm_fixture.h"
-
-static int said;
-
-static bool begin(bool strict)
-{
-	unsetenv("SOFTRNIC_NO_WARNINGS");
-	if (strict)
-		setenv("SOFTRNIC_STRICT", "1", 1);
-	said = memfd_create("stderr", 0);
-	ck_assert_int_eq(dup2(said, STDERR_FILENO), STDERR_FILENO);
-	return strict;
-}
-
-static int count_in_stderr(const char *words)
-{
-	char text[4096] = { 0 };
-	int count = 0;
-
-	ck_assert_int_ge(pread(said, text, sizeof(text) - 1, 0), 0);
-	for (const char *at = text; (at = strstr(at, words)); at++)
-		count++;
-	return count;
-}
-
-#define expect_no_warning() ck_assert_int_eq(count_in_stderr("not portable"), 0)
-#define expect_warning(words) ck_assert_int_eq(count_in_stderr(words), 1)
+#include "warnings.h"
 
 static int try_post(struct ibv_send_wr wr)
 {
@@ -61,7 +36,7 @@ static int write_word(unsigned int flags)
 
 START_TEST(unsignalled_requests_fill_the_queue)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 
 	join_by_cm();
 	for (int i = 0; i < DEPTH; i++)
@@ -74,7 +49,7 @@ START_TEST(unsignalled_requests_fill_the_queue)
 
 START_TEST(a_polled_completion_frees_the_places_before_it)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 
 	join_by_cm();
 	for (int round = 0; round < 3; round++) {
@@ -89,7 +64,7 @@ START_TEST(a_polled_completion_frees_the_places_before_it)
 
 START_TEST(a_send_is_posted_before_the_connection)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 	struct rdma_cm_id *id = resolve(rdma_get_local_addr(new_listener(1)));
 
 	equip(id, &a);
@@ -120,7 +95,7 @@ static void grant(struct end *end, unsigned int rights)
 START_TEST(the_qp_withholds_a_right)
 {
 	struct ibv_send_wr wr;
-	bool strict = begin(_i % 2);
+	bool strict = catch_warnings(_i % 2);
 
 	setenv("SOFTRNIC_ACKED", "1", 1);
 	join_by_cm();
@@ -140,7 +115,7 @@ START_TEST(the_qp_withholds_a_right)
 /* The second page of three has no file behind it. */
 START_TEST(a_region_reaches_beyond_its_file)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	struct ibv_pd *pd = kept(ibv_alloc_pd(open_context()));
 	char *memory = mmap(NULL, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -162,7 +137,7 @@ START_TEST(a_region_reaches_beyond_its_file)
 
 START_TEST(more_requests_come_than_the_backlog)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 	struct rdma_event_channel *own = rdma_create_event_channel();
 	struct rdma_cm_id *listener = new_listener(1), *first, *second;
 	struct rdma_cm_event *event;
@@ -190,7 +165,7 @@ START_TEST(more_requests_come_than_the_backlog)
 
 START_TEST(an_initiator_passes_its_qp_by_number)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 	struct rdma_cm_id *id = resolve(rdma_get_local_addr(new_listener(1)));
 
 	open_end(&a, id->verbs);
@@ -221,7 +196,7 @@ static struct rdma_cm_id *wildcard_id(void)
 
 START_TEST(an_id_on_the_wildcard_has_no_device)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 	struct rdma_cm_id *id = wildcard_id();
 
 	expect_no_warning();
@@ -235,7 +210,7 @@ START_TEST(an_id_on_the_wildcard_has_no_device)
 
 START_TEST(a_device_from_elsewhere_draws_no_warning)
 {
-	begin(_i);
+	catch_warnings(_i);
 	wildcard_id();
 	join_by_cm();
 	wildcard_id();
@@ -248,7 +223,7 @@ START_TEST(a_child_of_a_wildcard_server_draws_no_warning)
 	int status;
 	pid_t child;
 
-	begin(_i);
+	catch_warnings(_i);
 	wildcard_id();
 	child = fork();
 	if (!child)
@@ -259,7 +234,7 @@ START_TEST(a_child_of_a_wildcard_server_draws_no_warning)
 
 START_TEST(the_gid_has_a_type)
 {
-	bool strict = begin(_i);
+	bool strict = catch_warnings(_i);
 	struct ibv_gid_entry entry;
 
 	ok(ibv_query_gid_ex(kept(open_context()), 1, 0, &entry, 0));
@@ -269,7 +244,7 @@ START_TEST(the_gid_has_a_type)
 /* A strict device refuses every QP that names its peer, so this has no second run. */
 START_TEST(required_attributes_are_left_out)
 {
-	begin(false);
+	catch_warnings(false);
 	open_ends();
 	ok(move_to(a.qp, IBV_QPS_INIT));
 	ok(move_to(a.qp, IBV_QPS_RESET));

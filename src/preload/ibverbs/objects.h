@@ -3,6 +3,8 @@
 #ifndef PRELOAD_IBVERBS_OBJECTS_H
 #define PRELOAD_IBVERBS_OBJECTS_H
 
+#include <stdatomic.h>
+
 #include "preload/ibverbs/context.h"
 
 struct pd {
@@ -47,6 +49,7 @@ struct qp {
 
 	struct ibv_qp_attr attr; /* as the program set them */
 	bool signal_all;
+	atomic_bool is_reset;  /* it is in RESET; posting reads this without the lock */
 	bool names_peer;       /* the program has given it the QP number of a peer */
 	int omitted;	       /* the required attributes that it was not given since its reset */
 	bool is_going;	       /* a thread has begun to destroy it */

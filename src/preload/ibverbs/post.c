@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Posts requests. They are translated on the stack, a run at a time; their SGEs are not copied. */
 #include "preload/ibverbs/objects.h"
+#include "preload/leniency.h"
 
 #define RUN 32
 #define SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
@@ -246,9 +247,30 @@ static int post_receives(struct rnic_qp *qp, struct rnic_srq *srq, struct ibv_re
 	return errno_or_zero(err);
 }
 
+/* InfiniBand refuses receives in RESET. Older drivers let them pass, so RC programs may rely on it.
+ */
+static int check_receive_in_reset(const struct ibv_qp *qp)
+{
+	BEGIN_CALL(-EDEADLK);
+	int err;
+
+	if (qp->qp_type != IBV_QPT_RC)
+		return -EINVAL;
+	if (!has_infiniband_rules())
+		return 0;
+	nic_lock();
+	err = leniency_check(LENIENT_RECEIVE_IN_RESET, "ibv_post_recv");
+	nic_unlock();
+	return err;
+}
+
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return post_receives(to_qp(qp)->rnic, NULL, wr, bad_wr);
+	int err = to_qp(qp)->is_reset ? check_receive_in_reset(qp) : 0;
+
+	if (err && bad_wr)
+		*bad_wr = wr;
+	return err ? errno_or_zero(err) : post_receives(to_qp(qp)->rnic, NULL, wr, bad_wr);
 }
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

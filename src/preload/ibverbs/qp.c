@@ -155,6 +155,7 @@ struct ibv_qp *create_verbs_qp(struct ibv_qp_init_attr_ex *init, bool for_cm_onl
 		return null_because(err);
 	}
 	init->cap = qp->attr.cap;
+	qp->is_reset = !for_cm_only;
 	qp->object.ack = ack_qp;
 	if (!object_add(&qp->object, OBJECT_QP, qp->ibv.context, &qp->ibv.handle, destroy_qp))
 		return NULL;

@@ -277,6 +277,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 		return errno_or_zero(err);
 	nic_lock();
 	err = modify(to_qp(qp), attr, attr_mask);
+	to_qp(qp)->is_reset = qp->state == IBV_QPS_RESET;
 	nic_unlock();
 	return errno_or_zero(err);
 }

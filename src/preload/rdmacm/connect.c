@@ -90,6 +90,7 @@ static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param
 	if (qp) {
 		id->qp_num = qp->ibv.qp_num;
 		qp->cm_id = id->rnic;
+		qp->is_reset = false;
 	}
 	if (active)
 		cm_publish(id, &attr);
