@@ -26,6 +26,10 @@ static bool retries_later(struct rnic_id *id, int err)
 
 	if (err != -ECONNREFUSED || handshake->retry_waited_ms >= id->settings.connect_retry)
 		return false;
+	/* The refusal may have come before the device had any socket, and so a thread for timers.
+	 */
+	if (io_loop_start(&id->device->loop))
+		return false;
 	handshake->retry_waited_ms += interval;
 	handshake->retry_timer.expired = retry;
 	device_start_timer(id->device, &handshake->retry_timer, interval);

@@ -175,3 +175,12 @@ foreach script : ['stat.sh', 'two_hosts.sh stat.sh']
   test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
     depends: probes, suite: 'interop', timeout: 240)
 endforeach
+
+foreach hosts : ['', 'two_hosts.sh ']
+  foreach case : ['rping', 'rping -q', 'no_listener', 'mixed', 'pingpong', 'rsockets',
+                  'perftest ib_send_bw -R', 'perftest ib_atomic_lat', 'rdma_core_tests']
+    script = hosts + 'roce.sh ' + case
+    test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
+      depends: probes, suite: 'interop', timeout: 240)
+  endforeach
+endforeach

@@ -19,7 +19,8 @@ case_rping() {
 
 case_no_listener() {
 	serve 7174 rping -s -a "$server_address"
-	! "${run[@]}" rping -c -a "$server_address" -p 7175 >client.log 2>&1 || fail "it connected"
+	! timeout "$limit" "${run[@]}" rping -c -a "$server_address" -p 7175 >client.log 2>&1 ||
+		fail "it connected"
 	expect client.log 'RDMA_CM_EVENT_REJECTED, error 8$'
 	stop
 }

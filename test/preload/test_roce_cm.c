@@ -164,7 +164,7 @@ START_TEST(a_tcp_server_is_no_listener)
 	struct sockaddr_in address = loopback_at(0);
 	int tcp = listen_with_tcp(&address);
 
-	setenv("SOFTRNIC_CONNECT_RETRY", "0", 1);
+	setenv("SOFTRNIC_CONNECT_RETRY", _i ? "10" : "0", 1);
 	initiator = resolve((struct sockaddr *)&address);
 	equip(initiator, &a);
 	ok(rdma_connect(initiator, NULL));
@@ -403,7 +403,7 @@ TCase *roce_cm_tests(void)
 	tcase_add_checked_fixture(tests, be_roce, NULL);
 	tcase_add_loop_test(tests, each_end_hears_all_of_the_others_parameters, 0, 2);
 	tcase_add_test(tests, a_reject_has_infinibands_reason);
-	tcase_add_test(tests, a_tcp_server_is_no_listener);
+	tcase_add_loop_test(tests, a_tcp_server_is_no_listener, 0, 2);
 	tcase_add_test(tests, a_listener_leaves_its_number_to_tcp);
 	tcase_add_test(tests, each_end_flushes_its_own_qp_and_then_leaves_time_wait);
 	tcase_add_test(tests, a_request_to_a_peer_that_has_gone_runs_out_of_retries);

@@ -116,7 +116,8 @@ TEST(the_trailer_counts_against_the_limit_on_private_data)
 	answer.private_data_len--;
 	ok(rnic_accept(end->id, end->qp, &answer));
 	raw_read(raw, REPLY "50 02 0200 8010 8010");
-	raw_read(raw, "00*476" TRAILER);
+	raw_get(raw, raw->fpdu, answer.private_data_len);
+	raw_read(raw, TRAILER);
 }
 
 TEST(a_request_by_number_is_rejected_after_the_time_that_it_gives)
