@@ -248,7 +248,7 @@ int cli_run(int argc, char **argv)
 	const struct cli_syntax syntax = {
 		.operands = "COMMAND...",
 		.about = "Runs a program that uses libibverbs or librdmacm, and gives it and its\n"
-			 "children one iWARP device, softrnic0. Exits as the program does.",
+			 "children one RDMA device, softrnic0. Exits as the program does.",
 		.flags = flags,
 		.least_operands = 1,
 		.takes_command = true,
