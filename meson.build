@@ -35,6 +35,7 @@ public_headers = files(
   'include/softrnic/softrnic.h',
   'include/softrnic/stat.h',
   'include/softrnic/terminate.h',
+  'include/softrnic/ud_service.h',
   'include/softrnic/work.h',
 )
 install_headers(public_headers, subdir: 'softrnic')

@@ -35,6 +35,7 @@ engine_suites = [
   'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/linux_calls', 'verbs/portability',
   'verbs/counters',
   'io/allocation', 'io/call', 'io/host', 'io/progress', 'io/readers', 'io/system',
+  'verbs/ud_service',
   'model/mix',
   'portmap/port_space',
 ]

@@ -39,6 +39,7 @@
 #include <softrnic/settings.h>
 #include <softrnic/stat.h>
 #include <softrnic/terminate.h>
+#include <softrnic/ud_service.h>
 #include <softrnic/work.h>
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cm/id.h"
+#include "cm/sidr.h"
 #include "portmap/endpoint.h"
 #include "util/error.h"
 
@@ -59,10 +60,12 @@ void id_share_port(struct rnic_id *id)
 int id_bind(struct rnic_id *id, const union os_address *addresses, int count)
 {
 	const union os_address *address = addresses;
-	int err = port_space_bind(id, address);
+	int (*bind_to)(struct rnic_id *, const union os_address *) =
+		id->sidr ? sidr_bind : port_space_bind;
+	int err = bind_to(id, address);
 
 	while ((err == -EAFNOSUPPORT || err == -EADDRNOTAVAIL) && address + 1 < addresses + count)
-		err = port_space_bind(id, ++address);
+		err = bind_to(id, ++address);
 	if (err)
 		return fail_address(device_check_limit(id->device, err), "bind to", address);
 	id->addresses.bound = *address;
@@ -230,6 +233,8 @@ static int reserve_port(struct rnic_id *id)
 	if (id->phase != ID_IDLE || !addresses->candidate_count)
 		return fail(-EINVAL,
 			    "only an id that has just resolved its peer can reserve a port");
+	if (id->sidr)
+		return sidr_take_port(id);
 	if (addresses->socket >= 0)
 		return 0;
 	if (!may_reserve(id->device))
@@ -272,7 +277,7 @@ int rnic_adopt_socket(struct rnic_id *id, int fd)
 		return fail_errno(err, "only a connected TCP socket can be adopted");
 
 	device_lock(id->device);
-	err = check_unaddressed(id);
+	err = id->sidr ? fail(-EINVAL, "an id for UD takes no socket") : check_unaddressed(id);
 	if (!err) {
 		id->addresses.socket = os_socket_adopt(fd);
 		id->addresses.adopted = true;

@@ -6,20 +6,17 @@
 #include <string.h>
 
 #include "cm/by_id.h"
+#include "cm/loopback_mistake.h"
 #include "portability/checks.h"
 #include "util/error.h"
 
-/* Ends that cannot share a loopback interface still both give its address, unless told another. */
 static const char *address_hint(const struct rnic_qp *qp)
 {
 	const struct by_number *by_number = qp->by_number;
 	bool has_answered = qp->stream.counters.sent.fpdus || qp->stream.counters.received.fpdus ||
 			    by_number->redial.is_wanted;
 
-	if (has_answered || !os_address_is_loopback(&by_number->peer))
-		return "";
-	return ". If it is on another host or in another network namespace, give each end its own "
-	       "--qp-address";
+	return has_answered ? "" : loopback_hint(qp->device, &by_number->peer);
 }
 
 void by_number_report_loss(const struct rnic_qp *qp)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cm/by_number.h"
+#include "cm/loopback_mistake.h"
 #include "util/bytes.h"
 #include "util/error.h"
 
@@ -317,6 +318,12 @@ void by_number_handle_event(struct qp_listener *listener, const struct rnic_even
 		return;
 	dialled = qp->by_number->is_dialling;
 	qp->by_number->is_dialling = false;
+	/* The system refuses a dial from a loopback address to another host with EINVAL. */
+	if (event->type == RNIC_EVENT_CONNECT_ERROR &&
+	    (event->status == -ECONNREFUSED || event->status == -EINVAL))
+		loopback_suspect(qp, &qp->by_number->peer, qp->by_number->peer_qp_num);
+	else if (event->type != RNIC_EVENT_CONNECT_ERROR && !qp->stream.looped)
+		qp->device->qp_address.has_met_peer = true;
 	if (event->type == RNIC_EVENT_DISCONNECTED)
 		lost_peer_begin(qp, qp->retries.retry_ms);
 	else if (event->type != RNIC_EVENT_ESTABLISHED)

@@ -5,6 +5,7 @@
 
 #include "cm/id.h"
 #include "cm/roce_trailer.h"
+#include "cm/sidr.h"
 #include "util/error.h"
 
 #define DEFAULT_READ_DEPTH 16
@@ -18,6 +19,8 @@ int handshake_check_qp(const struct rnic_id *id, const struct rnic_qp *qp)
 {
 	if (id->device->loop.inherited)
 		return fail_inherited();
+	if (id->sidr)
+		return fail(-EINVAL, "an id for UD takes no connection");
 	if (qp->device != id->device)
 		return fail(-EINVAL, "the QP belongs to another device");
 	if (qp->datagram)
@@ -190,6 +193,8 @@ void handshake_stop(struct rnic_id *id)
 	io_timer_stop(&id->device->loop, &id->handshake.timer);
 	io_timer_stop(&id->device->loop, &id->handshake.retry_timer);
 	port_lookup_stop(id);
+	if (id->sidr)
+		sidr_close(&id->sidr->socket);
 	if (id->handshake.pipe)
 		io_pipe_abort(id->handshake.pipe);
 	id->handshake.pipe = NULL;

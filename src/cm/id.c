@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cm/sidr.h"
 #include "util/error.h"
 
 static struct event_source *describe_event(struct event_source *source, struct rnic_event *taken)
@@ -51,6 +52,7 @@ void id_free(struct rnic_id *id)
 	channel_count_user(id->channel, -1);
 	channel_free(&id->own_channel);
 	id_close_socket(id);
+	sidr_free(id);
 	roce_free(id);
 	free(id->handshake.private_data);
 	free(id->handshake.peer_private_data);

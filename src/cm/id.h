@@ -101,6 +101,7 @@ struct rnic_id {
 	struct id_addresses addresses;
 	struct handshake handshake;
 	struct listener *listener; /* NULL unless it is listening */
+	struct sidr_id *sidr;	   /* NULL unless it is for finding a UD QP, as sidr.h describes */
 	struct roce_id *roce;	   /* NULL unless the program has set RoCE's parameters */
 	/* An id that a listener has made is on one of its backlogs until the program takes it. */
 	struct backlog *backlog;
@@ -270,6 +271,10 @@ void listener_close(struct rnic_id *id);
 /* Moves the events of its requests to the channel that its id now has. */
 void listener_move_requests(struct listener *listener);
 
+/* Returns whether as many requests wait to be taken as may. */
+bool listener_is_full(const struct listener *listener);
+/* Gives the listener a new @id, whose request is not whole yet. */
+void listener_add(struct listener *listener, struct rnic_id *id);
 /* The MPA Request of a listener's @id is whole, so it is offered, or else rejected and freed. */
 void listener_offer(struct rnic_id *id);
 /* Makes a listener's @id the program's, and returns the id that listens. */

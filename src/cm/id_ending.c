@@ -88,7 +88,7 @@ void id_give_up(struct rnic_id *id)
 	} else if (id->phase == ID_CLOSED && id->qp) {
 		qp_enter_error(id->qp, 0);
 		let_go_of_qp(id);
-	} else if (id->handshake.pipe || id->qp) {
+	} else if (id->handshake.pipe || id->qp || id->phase == ID_AWAITING_REPLY) {
 		id_fail(id, -ECANCELED, "given up by this end before it was established");
 	}
 }

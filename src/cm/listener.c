@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cm/id.h"
+#include "cm/sidr.h"
 #include "io/listener.h"
 #include "portability/checks.h"
 #include "util/error.h"
@@ -26,10 +27,15 @@ struct listener {
 	uint32_t portable_requests; /* Linux would hold no more than this, unless it is 0 */
 };
 
+bool listener_is_full(const struct listener *listener)
+{
+	return listener->requests.count >= listener->id->settings.max_pending;
+}
+
 static void pause_if_full(struct listener *listener)
 {
-	io_listener_pause(&listener->socket,
-			  listener->requests.count >= listener->id->settings.max_pending);
+	if (!listener->id->sidr)
+		io_listener_pause(&listener->socket, listener_is_full(listener));
 }
 
 static void join(struct rnic_id *id, struct backlog *backlog)
@@ -38,6 +44,11 @@ static void join(struct rnic_id *id, struct backlog *backlog)
 	list_append(&backlog->ids, &id->backlog_link);
 	backlog->count++;
 	pause_if_full(backlog->listener);
+}
+
+void listener_add(struct listener *listener, struct rnic_id *id)
+{
+	join(id, &listener->handshakes);
 }
 
 void listener_forget(struct rnic_id *id)
@@ -56,7 +67,8 @@ void listener_offer(struct rnic_id *id)
 	uint32_t limit = listener->portable_requests;
 
 	/* A dialler on this host says that it has moved only once TCP has connected. */
-	port_space_name_peer(id);
+	if (!id->sidr)
+		port_space_name_peer(id);
 	if (limit && listener->requests.count >= limit &&
 	    !portability_allows_backlog(id->device, os_address_port(&id->addresses.local), limit)) {
 		responder_reject(id, NULL);
@@ -133,12 +145,33 @@ static void accepted(struct io_listener *socket, os_handle new_socket)
 	}
 	if (listener->handshakes.count >= listener->id->settings.max_pending)
 		make_room(socket);
-	join(id, &listener->handshakes);
+	listener_add(listener, id);
+}
+
+static int start_listening(struct rnic_id *id, struct listener *listener)
+{
+	static const struct io_listener_ops ops = { accepted, make_room, ran_out };
+	int err;
+
+	if (id->sidr)
+		return sidr_listen(id);
+	err = port_space_listen(id, &listener->port);
+	return err ? err
+		   : io_listener_open(&listener->socket, &id->device->loop, id->addresses.socket,
+				      &ops);
+}
+
+/* This undoes the rest of start_listening(), even if that has failed. */
+static void give_up_port(struct rnic_id *id, struct listener *listener)
+{
+	if (id->sidr)
+		sidr_stop_listening(id);
+	else
+		port_space_stop_listening(id, &listener->port);
 }
 
 int listener_open(struct rnic_id *id)
 {
-	static const struct io_listener_ops ops = { accepted, make_room, ran_out };
 	struct id_addresses *addresses = &id->addresses;
 	struct listener *listener;
 	int err;
@@ -153,12 +186,9 @@ int listener_open(struct rnic_id *id)
 	listener->handshakes.listener = listener->requests.listener = listener;
 	list_init(&listener->handshakes.ids);
 	list_init(&listener->requests.ids);
-	err = port_space_listen(id, &listener->port);
-	if (!err)
-		err = io_listener_open(&listener->socket, &id->device->loop, addresses->socket,
-				       &ops);
+	err = start_listening(id, listener);
 	if (err) {
-		port_space_stop_listening(id, &listener->port);
+		give_up_port(id, listener);
 		free(listener);
 		return fail_errno(err, "cannot listen");
 	}
@@ -177,8 +207,9 @@ void listener_close(struct rnic_id *id)
 		id_give_up(container_of(link, struct rnic_id, backlog_link));
 	list_for_each(link, &listener->requests.ids)
 		responder_reject(container_of(link, struct rnic_id, backlog_link), NULL);
-	io_listener_close(&listener->socket);
-	port_space_stop_listening(id, &listener->port);
+	if (!id->sidr)
+		io_listener_close(&listener->socket);
+	give_up_port(id, listener);
 	free(listener);
 	id->listener = NULL;
 }

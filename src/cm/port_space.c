@@ -150,8 +150,9 @@ void port_space_name_local(struct rnic_id *id, os_handle socket)
 void port_space_announce_dialler(struct rnic_id *id)
 {
 	struct id_addresses *addresses = &id->addresses;
-	struct portmap_claim moved = { PORTMAP_DIALLING, addresses->local, false,
-				       os_address_port(&addresses->local) };
+	struct portmap_claim moved = { .use = PORTMAP_DIALLING,
+				       .address = addresses->local,
+				       .other_port = os_address_port(&addresses->local) };
 
 	port_space_release(id);
 	if (!addresses->moved_to)
@@ -245,8 +246,11 @@ static int respond(struct rnic_id *id, struct listener_port *port)
 int port_space_listen(struct rnic_id *id, struct listener_port *port)
 {
 	struct id_addresses *addresses = &id->addresses;
-	struct portmap_claim wanted = { PORTMAP_LISTENING, addresses->local, false,
-					id_tcp_port(&addresses->local, addresses->moved_to) };
+	struct portmap_claim wanted = {
+		.use = PORTMAP_LISTENING,
+		.address = addresses->local,
+		.other_port = id_tcp_port(&addresses->local, addresses->moved_to),
+	};
 	int err = claim(id, &port->entry, wanted, addresses->moved_to);
 
 	if (!err)

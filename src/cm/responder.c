@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cm/id.h"
+#include "cm/sidr.h"
 #include "util/error.h"
 
 static void timed_out(struct io_timer *timer)
@@ -132,7 +133,7 @@ int rnic_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_p
 	return device_unlock(id->device, responder_accept(id, qp, param));
 }
 
-int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param)
+static int send_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 {
 	struct mpa_startup reply;
 	struct mpa_mode unused;
@@ -150,6 +151,11 @@ int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param)
 	id->handshake.pipe = NULL;
 	id_fail(id, -ECONNREFUSED, "rejected by this end");
 	return 0;
+}
+
+int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param)
+{
+	return id->sidr ? sidr_reject(id, param) : send_reject(id, param);
 }
 
 static int reject(struct rnic_id *id, const struct rnic_conn_param *param)

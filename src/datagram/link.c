@@ -142,7 +142,7 @@ static void take_ack(struct link *link, const struct link_header *header)
 	if (header->ack_session != link->sender.session)
 		return;
 	link->has_answered = true;
-	all->has_reached_other |=
+	device_of(link)->qp_address.has_met_peer |=
 		os_address_port(&link->address) != os_address_port(&link->port->udp.local);
 	link->is_given_up = false;
 	link->silent_ms = 0;

@@ -21,9 +21,6 @@ struct datagrams {
 	uint32_t salt;	    /* peers cannot know which links share a bucket */
 	uint32_t last_session;
 
-	bool has_reached_other; /* a QP at another port has answered */
-	bool has_advised;	/* the log has advised a "qp-address" */
-
 	struct packet_pool pool;
 	size_t queued_bytes; /* the packets that await an acknowledgement take up so much */
 	size_t held_bytes;   /* and those that await a receive so much */

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "cm/by_number.h"
+#include "cm/loopback_mistake.h"
 #include "portability/checks.h"
 #include "util/error.h"
 
@@ -155,6 +157,7 @@ static int set_peer(struct rnic_qp *qp, const struct rnic_ah_attr *attr, uint32_
 {
 	struct remote_qp peer = { .qp_num = qp_num };
 	int err = ah_attr_resolve(qp->device, attr, &peer.gid);
+	union os_address address;
 
 	if (err)
 		return err;
@@ -162,6 +165,8 @@ static int set_peer(struct rnic_qp *qp, const struct rnic_ah_attr *attr, uint32_
 		return fail(-EBUSY, "the QP is not idle");
 	qp->datagram->peer = peer;
 	qp->datagram->has_peer = true;
+	address = gid_address(&peer.gid, port_of_qp_num(qp_num), &qp->datagram->port->udp.local);
+	loopback_check_uc_peer(qp, &address, qp_num);
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A lost message gives no completion at either end, so the counters and the log must tell of it. */
+#include "cm/loopback_mistake.h"
 #include "datagram/qp.h"
 
 void datagram_drop(struct rnic_qp *qp, enum drop_reason reason, const char *why)
@@ -38,25 +39,17 @@ void datagram_report_missing_peer(const struct link *link, enum absence absence)
 		[ABSENT_ANSWER] = "it does not answer",
 	};
 	struct rnic_device *device = link->port->device;
-	/* A device that has reached no one through loopback may have a peer that is elsewhere. */
-	bool suspects_loopback = !device->datagrams->has_reached_other &&
-				 !device->datagrams->has_advised && absence != ABSENT_QP &&
-				 !link->has_answered &&
-				 os_address_is_loopback(&link->port->udp.local);
+	bool is_unheard = absence != ABSENT_QP && !link->has_answered;
+	const char *hint = is_unheard ? loopback_hint_once(device, &link->address) : "";
 	char address[64];
 	struct text text = { address, sizeof(address), 0 };
 
-	device->datagrams->has_advised |= suspects_loopback;
 	os_address_describe(&link->address, &text);
 	stat_note_error(device, link->qp, "cannot reach QP %u at %s: %s", link->peer.qp_num,
 			address, causes[absence]);
-	device_log(device, suspects_loopback ? RNIC_LOG_WARNING : RNIC_LOG_NOTICE,
+	device_log(device, *hint ? RNIC_LOG_WARNING : RNIC_LOG_NOTICE,
 		   "QP %u cannot reach QP %u at %s: %s%s", link->qp_num, link->peer.qp_num, address,
-		   causes[absence],
-		   suspects_loopback
-			   ? ". If it is on another host or in another network namespace, "
-			     "give each end its own --qp-address"
-			   : "");
+		   causes[absence], hint);
 }
 
 void datagram_count(struct rnic_qp *qp, enum tally_direction direction,

@@ -8,7 +8,7 @@
 #include "os/datagram.h"
 
 /* A longer datagram is cut to this length. */
-#define IO_DATAGRAM_MAX 128
+#define IO_DATAGRAM_MAX 256
 
 struct io_datagram_socket;
 

@@ -62,6 +62,9 @@ void os_address_set_port(union os_address *address, uint16_t port);
 size_t os_address_host(const union os_address *address, uint8_t *bytes);
 /* Does the reverse, with port 0. Any @length but those two gives no address. */
 union os_address os_address_of_host(const uint8_t *bytes, size_t length);
+/* These two go to and from the 16 bytes of a GID, in which IPv4 is mapped into IPv6. */
+void os_address_to_ipv6_bytes(const union os_address *address, uint8_t *bytes);
+union os_address os_address_from_ipv6_bytes(const uint8_t *bytes);
 /* Returns the same address as the type that the public API uses. */
 const struct sockaddr *os_address_sockaddr(const union os_address *address);
 /* Adds the address to @text, as in "127.0.0.1:7174" or "[::1]:7174". */

@@ -20,6 +20,8 @@ struct os_datagram {
  * any. It fails with -EADDRINUSE beside a socket that does not share.
  */
 os_handle os_datagram_serve(const union os_address *address, uint32_t steering);
+/* Binds a socket to @address, and shares that with none. An IPv6 wildcard takes no IPv4. */
+os_handle os_datagram_bind(const union os_address *address);
 /* Opens a socket that hears only @peer. It sends from the host of @local, unless that is any. */
 os_handle os_datagram_connect(const union os_address *local, const union os_address *peer);
 

@@ -4,6 +4,9 @@
  *
  * The slot stands for the host. The slots are in such an order that those which a wildcard meets
  * are one range:   | IPv4 hosts, hashed | 0.0.0.0 | both wildcards | :: | IPv6 hosts, hashed |
+ *
+ * No id has port 0, so those marks hold the separate space of the ids that find UD QPs. Their slots
+ * are shortened to fit:   | 0: 16 | port: 16 | use: 2 | slot: 13 | other port: 16 |
  */
 #include "portmap/registry.h"
 
@@ -17,6 +20,7 @@
 #define SLOT_SHIFT 16
 #define USE_SHIFT 45
 #define PORT_SHIFT 47
+#define PORT_BITS 16
 
 enum {
 	LAST_SLOT = (1 << (USE_SHIFT - SLOT_SHIFT)) - 1,
@@ -34,6 +38,7 @@ struct search {
 	uint16_t port;
 	uint32_t slot;
 	bool foreign; /* The device's own entries do not count. */
+	bool is_for_ud;
 };
 
 static uint32_t slot_of(const union os_address *address, bool ipv6_only)
@@ -49,18 +54,35 @@ static uint32_t slot_of(const union os_address *address, bool ipv6_only)
 	return (uint32_t)(hash % ANY_IPV4) + (is_ipv4 ? 0 : ANY_IPV6 + 1);
 }
 
-static uint64_t mark_of(uint16_t port, enum portmap_use use, uint32_t slot, uint16_t other_port)
+/* This keeps the order of the slots, and leaves each wildcard one of its own. */
+static uint32_t shorten(uint32_t slot)
 {
-	return (uint64_t)port << PORT_SHIFT | use * (UINT64_C(1) << USE_SHIFT) |
-	       (uint64_t)slot << SLOT_SHIFT | other_port;
+	const uint32_t any_ipv4 = (LAST_SLOT >> PORT_BITS) / 2 - 1;
+	const uint32_t any_ipv6 = any_ipv4 + (ANY_IPV6 - ANY_IPV4);
+
+	if (slot < ANY_IPV4)
+		return min(slot >> PORT_BITS, any_ipv4 - 1);
+	return slot > ANY_IPV6 ? max(slot >> PORT_BITS, any_ipv6 + 1) : slot - ANY_IPV4 + any_ipv4;
+}
+
+static uint64_t mark_of(const struct search *search, enum portmap_use use, uint32_t slot,
+			uint16_t other_port)
+{
+	uint64_t head = (uint64_t)search->port << PORT_SHIFT | use * (UINT64_C(1) << USE_SHIFT);
+
+	if (search->is_for_ud) {
+		head >>= PORT_BITS;
+		slot = shorten(slot);
+	}
+	return head | (uint64_t)slot << SLOT_SHIFT | other_port;
 }
 
 /* This and the next return a mark, or a negative errno if they find none. */
 static int64_t find_in(const struct search *search, enum portmap_use use, uint32_t first,
 		       uint32_t last)
 {
-	return os_marks_find(search->marks, mark_of(search->port, use, first, 0),
-			     mark_of(search->port, use, last, UINT16_MAX), search->foreign);
+	return os_marks_find(search->marks, mark_of(search, use, first, 0),
+			     mark_of(search, use, last, UINT16_MAX), search->foreign);
 }
 
 static int64_t find(const struct search *search, enum portmap_use use)
@@ -90,8 +112,8 @@ static bool is_taken(const struct search *search, enum portmap_use wanted)
 	if (wanted == PORTMAP_DIALLING)
 		return false;
 	/* One call settles the usual case, in which the number is free on every host. */
-	if (os_marks_find(search->marks, mark_of(search->port, weakest[wanted], 0, 0),
-			  mark_of(search->port, PORTMAP_LISTENING, LAST_SLOT, UINT16_MAX),
+	if (os_marks_find(search->marks, mark_of(search, weakest[wanted], 0, 0),
+			  mark_of(search, PORTMAP_LISTENING, LAST_SLOT, UINT16_MAX),
 			  search->foreign) < 0)
 		return false;
 	for (enum portmap_use use = weakest[wanted]; use <= PORTMAP_LISTENING; use++)
@@ -149,11 +171,12 @@ int portmap_register(struct portmap_registry *registry, struct portmap_entry *en
 	if (!portmap_registry_open(registry))
 		return registry->marks;
 	before = after = (struct search){ registry->marks, os_address_port(&claim->address),
-					  slot_of(&claim->address, claim->ipv6_only), false };
+					  slot_of(&claim->address, claim->ipv6_only), false,
+					  claim->is_for_ud };
 	after.foreign = true;
 	for (int tries = 0; tries < MAX_TRIES && !is_taken(&before, claim->use); tries++) {
 		int err = add(registry, entry,
-			      mark_of(before.port, claim->use, before.slot, claim->other_port));
+			      mark_of(&before, claim->use, before.slot, claim->other_port));
 
 		if (err || !is_taken(&after, claim->use))
 			return err;
@@ -194,7 +217,7 @@ uint16_t portmap_look_up(struct portmap_registry *registry, enum portmap_use use
 	uint32_t wildcard = search.slot < ANY_HOST ? ANY_IPV4 : ANY_IPV6, found;
 	int64_t mark;
 
-	if (!portmap_registry_open(registry))
+	if (!search.port || !portmap_registry_open(registry))
 		return 0;
 	search.marks = registry->marks;
 	/* One call is enough, unless the number is in use on some other host of this machine's. */
@@ -204,5 +227,19 @@ uint16_t portmap_look_up(struct portmap_registry *registry, enum portmap_use use
 	found = (uint32_t)(mark >> SLOT_SHIFT) & LAST_SLOT;
 	if (found != search.slot && found != wildcard && found != ANY_HOST)
 		mark = find(&search, use);
+	return mark < 0 ? 0 : (uint16_t)mark;
+}
+
+uint16_t portmap_look_up_ud(struct portmap_registry *registry, const union os_address *address)
+{
+	struct search search = { .port = os_address_port(address),
+				 .slot = slot_of(address, true),
+				 .is_for_ud = true };
+	int64_t mark;
+
+	if (!portmap_registry_open(registry))
+		return 0;
+	search.marks = registry->marks;
+	mark = find(&search, PORTMAP_LISTENING);
 	return mark < 0 ? 0 : (uint16_t)mark;
 }

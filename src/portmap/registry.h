@@ -40,6 +40,7 @@ struct portmap_claim {
 	bool ipv6_only; /* An IPv6 wildcard leaves IPv4 to others. */
 	/* This is a listener's real port, or a dialler's nominal one. */
 	uint16_t other_port;
+	bool is_for_ud; /* The ids that find UD QPs have a space of their own. */
 };
 
 void portmap_registry_init(struct portmap_registry *registry);
@@ -60,5 +61,7 @@ void portmap_withdraw(struct portmap_registry *registry, struct portmap_entry *e
 /* Returns the other port of the listener or dialler at @address, or 0 if there is none. */
 uint16_t portmap_look_up(struct portmap_registry *registry, enum portmap_use use,
 			 const union os_address *address);
+/* Returns the real port of the listener for UD at @address, or 0 if there is none. */
+uint16_t portmap_look_up_ud(struct portmap_registry *registry, const union os_address *address);
 
 #endif

@@ -77,7 +77,9 @@ static void add_note(struct portmap *portmap, const struct portmap_claim *claim)
 static void note_dialler(struct portmap *portmap, const struct portmap_message *request,
 			 const union os_address *source)
 {
-	struct portmap_claim claim = { PORTMAP_DIALLING, *source, false, request->dialler.port };
+	struct portmap_claim claim = { .use = PORTMAP_DIALLING,
+				       .address = *source,
+				       .other_port = request->dialler.port };
 	uint16_t real_port = request->real_dialler.port;
 
 	if (!real_port || !portmap_is_on(&request->real_dialler, source) ||

@@ -35,6 +35,12 @@ static const struct {
 	 */
 	{ QUIRK_LOOPBACK_IS_ORDINARY, .library = "libfabric" },
 	{ QUIRK_LOOPBACK_IS_ORDINARY, .library = "libverbs-fi" },
+	/*
+	 * If a source address is exactly 127.0.0.1 or ::1, libfabric's vrb_fill_addr() takes it for
+	 * none, and zeroes its port. The program would then listen where no peer looks for it.
+	 */
+	{ QUIRK_LOOPBACK_HAS_AN_ALIAS, .library = "libfabric" },
+	{ QUIRK_LOOPBACK_HAS_AN_ALIAS, .library = "libverbs-fi" },
 };
 
 bool file_name_starts_with(const char *path, const char *prefix)

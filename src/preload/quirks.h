@@ -14,6 +14,8 @@ enum quirk {
 	QUIRK_HANGUP_COMES_LATE,
 	/* getifaddrs() shows loopback interfaces as ordinary ones, and lists them last. */
 	QUIRK_LOOPBACK_IS_ORDINARY,
+	/* rdma_getaddrinfo() disguises a source that is 127.0.0.1 or ::1, if it has a port. */
+	QUIRK_LOOPBACK_HAS_AN_ALIAS,
 };
 
 /* Returns whether this process's program has @quirk. */

@@ -159,6 +159,7 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	list_init(&device->srqs);
 	list_init(&device->ids);
 	list_init(&device->stat.qps);
+	io_timer_init(&device->suspicion.timer, NULL);
 	list_init(&device->channels);
 	portmap_init(&device->portmap, &device->loop);
 	err = open_trace(device, settings->trace);
@@ -243,6 +244,7 @@ int rnic_close_device(struct rnic_device *device)
 	device->drainers++;
 	drain_closed(device);
 	datagrams_free(device);
+	io_timer_stop(&device->loop, &device->suspicion.timer);
 	device_unlock(device, 0);
 
 	stat_stop(device);

@@ -22,8 +22,17 @@ struct qp_address {
 	char name[OS_PATH_MAX];	  /* the "qp-address" setting */
 	union os_address address; /* what that name resolved to, once it has been needed */
 	bool is_invalid;
+	bool has_met_peer;	    /* a QP has had an answer from some other */
 	struct qp_listener *newest; /* the listener that gives out the next QP number, or NULL */
 	unsigned int issued;	    /* the next listener goes on from where the last one stopped */
+};
+
+/* cm/loopback_mistake.c keeps this, about one QP that has not found its peer. */
+struct loopback_suspicion {
+	struct io_timer timer;
+	uint32_t qp_num, peer_qp_num;
+	union os_address peer;
+	bool is_reported;
 };
 
 /* cm/address.c keeps this count of the ports that were chosen before their ids connected. */
@@ -66,6 +75,7 @@ struct rnic_device {
 	rnic_log_fn *log;
 	void *log_context;
 	struct qp_address qp_address;
+	struct loopback_suspicion suspicion;
 	struct datagrams *datagrams; /* NULL until it has had a UD or UC QP */
 	/* Their packets are retired once acknowledged or given up. These are read with no lock. */
 	atomic_uint packets_queued, packets_retired;

@@ -312,7 +312,7 @@ TEST(first_peer_that_loopback_cannot_reach_draws_advice)
 	send_ud(end, .qp_num = 1001 << 8);
 	wait_until(counters(end).undelivered == 2);
 	expect_text(log, "cannot reach QP 256000 at 127.0.0.1:1000");
-	expect_text(log, "give each end its own --qp-address");
+	expect_text(log, "give every end --qp-address auto");
 	expect_eq(strlen(log), strcspn(log, "\n") + 1);
 }
 

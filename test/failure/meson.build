@@ -13,13 +13,14 @@ endforeach
 heap_source = files('heap.c')
 failure_tests = executable('failure-tests',
   support, heap_source, 'calls.c', 'datagrams.c', 'inject.c', 'limits.c', 'story.c',
+  'ud_service.c',
   include_directories: '..',
   link_args: wrap_args,
   dependencies: [softrnic_internal_dep, check_dep])
 
 test('failure/datagrams', failure_tests, args: 'failure/datagrams', suite: 'failure', timeout: 600)
 
-foreach name : ['failure/calls', 'failure/limits']
+foreach name : ['failure/calls', 'failure/limits', 'failure/ud_service']
   foreach engine : io_engines
     test('@0@ on @1@'.format(name, engine), failure_tests,
       args: name, env: {'SOFTRNIC_IO': engine}, suite: 'failure', timeout: 600)

@@ -9,6 +9,7 @@ source ./common.sh
 
 # chooses GID REASON COMMANDS: in a network with the links a and b, which the COMMANDS of ip set up.
 chooses() {
+	# shellcheck disable=SC2016 # the inner shell expands it
 	unshare --map-root-user --net bash -ec 'ip -batch - <<<"$0"; exec "$@"' "link set lo up
 		link add name a up type veth peer name a2
 		link add name b up type veth peer name b2
@@ -51,6 +52,62 @@ case_reaches() {
 	finish
 	expect client.log "local address.*GID ::ffff:$client_address"
 	expect client.log "remote address.*GID ::ffff:$server_address"
+}
+
+advice='^softrnic: QP .* another network namespace, give every end --qp-address auto'
+
+# advised PROGRAM END...: each END, which is client or server, is told what to set, and only once.
+advised() {
+	local client end
+
+	serve 18515 "$1" -g 0
+	timeout "$limit" "${run[@]}" "$1" -g 0 "$server_address" >client.log 2>&1 &
+	client=$!
+	for end in "${@:2}"; do
+		await "$server" grep -qE "$advice" "$end.log"
+	done
+	kill "$server" "$client" 2>/dev/null || true
+	for end in "${@:2}"; do
+		expect "$end.log" "$advice" 1
+	done
+}
+
+case_mistake() {
+	run+=(--as roce --qp-address 127.0.0.1)
+	advised "$@"
+}
+
+case_one_end_forgets() {
+	run+=(--as roce)
+	unset SOFTRNIC_QP_ADDRESS
+	advised ibv_rc_pingpong client server
+}
+
+# The ends share a loopback interface on a host that has a network too, and outlast the device's wait.
+case_no_mistake() {
+	local kind port=18515 pids=() pid
+
+	run+=(--as roce --qp-address 127.0.0.1 --fault delay:ms=300)
+	on_server=()
+	for kind in rc uc ud; do
+		serve $((++port)) "ibv_${kind}_pingpong" -e -g 0 -n 6 -p $port
+		mv server.log "server-$kind.log"
+		timeout "$limit" "${run[@]}" "ibv_${kind}_pingpong" -e -g 0 -n 6 -p $port 127.0.0.1 \
+			>"client-$kind.log" 2>&1 &
+		pids+=("$server" $!)
+	done
+	for pid in "${pids[@]}"; do
+		wait "$pid" || fail "a program exited with $?"
+	done
+	expect client-uc.log '^6 iters in ([3-9]|[1-9][0-9]+)\.'
+	! grep qp-address -- *.log || fail "a correct run was advised"
+}
+
+# libfabric HOST: a program that names a loopback address and a port must listen there.
+case_libfabric() {
+	cc -o fabric_listen fabric_listen.c -lfabric || skip "libfabric-dev is not installed"
+	client ./fabric_listen "$1" 7471
+	expect_silence
 }
 
 "case_$1" "${@:2}"

@@ -93,6 +93,7 @@ TCase *sysfs_tests(void);
 TCase *teardown_tests(void);
 TCase *thread_tests(void);
 TCase *ucx_tests(void);
+TCase *udp_tests(void);
 TCase *work_tests(void);
 
 #endif

@@ -55,7 +55,7 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c', 'test_roce_cm.c', 'test_roce_qp.c', 'warnings.c',
-  'test_descriptors.c', 'test_endurance.c', 'test_sysfs.c',
+  'test_descriptors.c', 'test_endurance.c', 'test_sysfs.c', 'test_udp.c',
   'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
   'host.c', 'test_memory.c', 'test_signals.c', 'test_threads.c', 'test_ucx.c',
   c_args: [get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
@@ -64,7 +64,7 @@ verbs_program = executable('verbs-program',
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads'),
                  cc.find_library('dl', required: false)])
 foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance', 'roce-cm', 'roce-qp',
-                'memory', 'signals', 'threads', 'ucx',
+                'memory', 'signals', 'threads', 'udp', 'ucx',
                 'descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,
@@ -165,8 +165,19 @@ endforeach
 test('run against siw', bash, args: [files('siw.sh'), build_dir], depends: probes,
   suite: 'interop', is_parallel: false, timeout: 900)
 
-foreach script : ['containers.sh auto', 'containers.sh reaches ibv_rc_pingpong',
-                  'two_hosts.sh containers.sh reaches ibv_rc_pingpong']
+scripts = ['containers.sh auto', 'two_hosts.sh containers.sh no_mistake',
+           'containers.sh libfabric 127.0.0.1', 'containers.sh libfabric ::1',
+           'two_hosts.sh containers.sh mistake ibv_rc_pingpong client server',
+           'two_hosts.sh containers.sh mistake ibv_uc_pingpong client server',
+           'two_hosts.sh containers.sh mistake ibv_ud_pingpong client',
+           'two_hosts.sh containers.sh one_end_forgets',
+           'two_hosts.sh ud_service.sh loopback_mistake']
+foreach script : ['containers.sh reaches ibv_rc_pingpong', 'ud_service.sh udaddy',
+                  'ud_service.sh perftest',
+                  'ud_service.sh no_listener', 'ud_service.sh udpong']
+  scripts += [script, 'two_hosts.sh ' + script]
+endforeach
+foreach script : scripts
   test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
     depends: probes, suite: 'interop', timeout: 240)
 endforeach

@@ -80,7 +80,7 @@ START_TEST(what_does_not_apply_says_so)
 	fails_with(!ibv_reg_dmabuf_mr(a.pd, 0, 1, 0, -1, 0), EOPNOTSUPP);
 	fails_with(!ibv_import_pd(a.context, 0), EOPNOTSUPP);
 	ck_assert_int_eq(ibv_attach_mcast(a.qp, &(union ibv_gid){ 0 }, 0), EOPNOTSUPP);
-	fails_with(rdma_create_id(NULL, &id, NULL, RDMA_PS_UDP) == -1, EOPNOTSUPP);
+	fails_with(rdma_create_id(NULL, &id, NULL, RDMA_PS_IB) == -1, EOPNOTSUPP);
 	ok(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
 	fails_with(rdma_join_multicast(id, rdma_get_local_addr(id), NULL) == -1, EOPNOTSUPP);
 	ok(rdma_destroy_id(id));

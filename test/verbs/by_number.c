@@ -115,6 +115,25 @@ TEST_ROWS(unreachable_peer_on_loopback_gets_a_hint, 2)
 	expect_eq(strstr(line, "--qp-address") != NULL, !row);
 }
 
+/* Loopback has led to one peer, so another that cannot be reached has simply gone. */
+TEST(device_that_has_met_a_peer_gives_no_hint)
+{
+	struct end *end = open_end(.qp.flags = FLAGS);
+	struct end *second = open_end(.qp.flags = FLAGS, .beside = end);
+	char line[LINE_SIZE] = "";
+	uint16_t port;
+
+	answer_dial(end, 0);
+	raw_close(raw_listen(&port));
+	ok(rnic_set_logger(end->device, keep_line, line));
+	ok(rnic_set_qp_peer(second->qp, NULL, port * 256U + 5));
+	ok(rnic_dial_qp_peer(second->qp));
+	perform_as(second, RNIC_WC_RETRY_EXC_ERR, RNIC_WR_SEND);
+	ok(rnic_set_logger(end->device, NULL, NULL));
+	expect_text(line, "cannot reach QP");
+	expect(!strstr(line, "--qp-address"));
+}
+
 /* The peer says that its own Request is on its way, but that never comes. */
 TEST(qp_dials_again_if_a_crossing_request_is_lost)
 {

@@ -112,6 +112,30 @@ union os_address os_address_of_host(const uint8_t *bytes, size_t length)
 	return address;
 }
 
+static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
+
+void os_address_to_ipv6_bytes(const union os_address *address, uint8_t *bytes)
+{
+	uint8_t host[OS_MAX_HOST_BYTES];
+	size_t length = os_address_host(address, host);
+
+	memcpy(bytes, ipv4_prefix, sizeof(ipv4_prefix));
+	memcpy(bytes + OS_MAX_HOST_BYTES - length, host, length);
+}
+
+union os_address os_address_from_ipv6_bytes(const uint8_t *bytes)
+{
+	bool is_ipv4 = memcmp(bytes, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
+	union os_address address = os_address_wildcard(is_ipv4 ? OS_IPV4 : OS_IPV6, 0);
+
+	if (is_ipv4)
+		memcpy(&address.v4.sin_addr, bytes + sizeof(ipv4_prefix),
+		       sizeof(address.v4.sin_addr));
+	else
+		memcpy(&address.v6.sin6_addr, bytes, OS_MAX_HOST_BYTES);
+	return address;
+}
+
 const struct sockaddr *os_address_sockaddr(const union os_address *address)
 {
 	return &address->any;

@@ -93,6 +93,14 @@ os_handle os_datagram_serve(const union os_address *address, uint32_t steering)
 	return fd;
 }
 
+os_handle os_datagram_bind(const union os_address *address)
+{
+	union os_address plain = unmapped(address);
+	int fd = open_socket(plain.any.sa_family);
+
+	return fd < 0 ? fd : keep_unless(fd, bind(fd, &plain.any, size_of(&plain)));
+}
+
 os_handle os_datagram_connect(const union os_address *local, const union os_address *peer)
 {
 	union os_address from = unmapped(local), to = unmapped(peer);

@@ -10,6 +10,7 @@
 #include "preload/newer.h"
 #include "preload/quirks.h"
 #include "preload/rdmacm/cm.h"
+#include "preload/rdmacm/loopback_alias.h"
 
 /* Fills in an address, unless it is there already or there is none to give. */
 static int supply(struct sockaddr **addr, socklen_t *length, const struct sockaddr *given,
@@ -123,11 +124,13 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 	if (!result)
 		result = supply(&info->ai_src_addr, &info->ai_src_len, hints->ai_src_addr,
 				hints->ai_src_len);
-	if (result)
+	if (result) {
 		free_list(info);
-	else
-		*res = info;
-	return result;
+		return result;
+	}
+	loopback_to_alias(info->ai_src_addr, __builtin_return_address(0));
+	*res = info;
+	return 0;
 }
 
 void rdma_freeaddrinfo(struct rdma_addrinfo *res)

@@ -87,7 +87,7 @@ void cm_ack_kept_event(struct cm_id *id);
 
 /* id.c */
 
-struct cm_id *cm_alloc_id(void *context);
+struct cm_id *cm_alloc_id(void *context, enum rdma_port_space ps);
 /* Queries the id, copies its addresses to where the program reads them, and gives it its device. */
 void cm_publish(struct cm_id *id, struct rnic_id_attr *attr);
 

@@ -2,6 +2,7 @@
 /* Connects, accepts and disconnects through rdma_cm. */
 #include "preload/leniency.h"
 #include "preload/rdmacm/cm.h"
+#include "preload/rdmacm/udp.h"
 
 struct qp *cm_qp(const struct cm_id *id)
 {
@@ -104,8 +105,13 @@ static int shake_hands(struct cm_id *id, const struct rdma_conn_param *param, bo
 	int err;
 
 	nic_lock();
-	err = start_handshake(id, param, active);
+	err = (is_udp(&id->rdma) ? udp_shake_hands : start_handshake)(id, param, active);
 	nic_unlock();
+	/* No event follows the answer to a request for a UD QP. */
+	if (!err && !active && is_udp(&id->rdma)) {
+		cm_ack_kept_event(id);
+		return 0;
+	}
 	return cm_complete(id, err);
 }
 
@@ -128,6 +134,8 @@ static int reject(struct cm_id *id, const struct rnic_conn_param *param)
 			  ? 0
 			  : -EINVAL;
 
+	if (is_udp(&id->rdma) && param->private_data_len > RNIC_UD_ANSWER_DATA)
+		return -EINVAL;
 	if (!err && has_infiniband_rules() && param->private_data_len > ROCE_REJECT_DATA)
 		err = leniency_check(LENIENT_LONG_PRIVATE_DATA, "rdma_reject");
 	if (!err)
@@ -174,6 +182,8 @@ int rdma_disconnect(struct rdma_cm_id *id)
 		err = -EINVAL;
 	/* RoCE's connection leaves the QP as it is, and librdmacm flushes one that the id owns. */
 	qp = err || cm->external_qp || !has_infiniband_rules() ? NULL : cm_qp(cm);
+	if (!err && is_udp(id) && id->qp)
+		qp = to_qp(id->qp);
 	if (qp)
 		flush_verbs_qp(qp);
 	/* No event follows if the id has had its last, or if it is a forked child's copy. */
@@ -206,6 +216,8 @@ int rdma_init_qp_attr(struct rdma_cm_id *id, struct ibv_qp_attr *qp_attr, int *q
 	enum ibv_qp_state state = qp_attr->qp_state;
 	int err;
 
+	if (is_udp(id))
+		return minus_one_or_zero(udp_init_qp_attr(id, qp_attr, qp_attr_mask));
 	if (!id->verbs || (state != IBV_QPS_INIT && state != IBV_QPS_RTR && state != IBV_QPS_RTS))
 		return minus_one_or_zero(-EINVAL);
 	if (has_infiniband_rules()) {

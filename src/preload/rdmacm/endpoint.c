@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* rdma_cm's conveniences: the QP, SRQ and CQs that an id owns, and whole endpoints. */
 #include "preload/rdmacm/cm.h"
+#include "preload/rdmacm/udp.h"
 
 #define RESOLVE_TIMEOUT_MS 2000
 
@@ -74,13 +75,20 @@ int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init
 	err = supply_cqs(id, &attr);
 	if (!err)
 		id->qp = create_verbs_qp(&attr, true);
-	if (!id->qp) {
+	if (!id->qp)
 		err = err ? err : -errno;
+	else if (is_udp(id) && attr.qp_type == IBV_QPT_UD)
+		err = udp_ready_qp(id);
+	else
+		id->qp->state = IBV_QPS_INIT;
+	if (err) {
+		if (id->qp)
+			ibv_destroy_qp(id->qp);
+		id->qp = NULL;
 		if (!had_cqs)
 			destroy_cqs(id);
 		return minus_one_or_zero(err);
 	}
-	id->qp->state = IBV_QPS_INIT;
 	id->pd = attr.pd;
 	*qp_init_attr = attr;
 	return 0;

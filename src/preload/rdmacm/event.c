@@ -8,6 +8,7 @@
 #include "preload/newer.h"
 #include "preload/quirks.h"
 #include "preload/rdmacm/cm.h"
+#include "preload/rdmacm/udp.h"
 
 /* Under QUIRK_HANGUP_COMES_LATE, the program has this long to take the last of its data. */
 #define HANGUP_DELAY_US 50000
@@ -78,7 +79,7 @@ static void pad_private_data(struct cm_event *event, uint8_t room)
 static int translate_request(struct cm_event *event, struct cm_channel *from, struct rnic_id *rnic)
 {
 	struct rdma_cm_id *listener = event->rdma.id;
-	struct cm_id *id = cm_alloc_id(listener->context);
+	struct cm_id *id = cm_alloc_id(listener->context, listener->ps);
 	struct cm_channel *channel;
 	struct rnic_id_attr attr;
 	int err = id ? cm_use_channel(from->is_private ? NULL : &from->rdma, &channel) : -ENOMEM;
@@ -97,6 +98,10 @@ static int translate_request(struct cm_event *event, struct cm_channel *from, st
 	event->rdma.event = RDMA_CM_EVENT_CONNECT_REQUEST;
 	event->rdma.id = &id->rdma;
 	event->rdma.listen_id = listener;
+	if (is_udp(listener)) {
+		udp_translate_request(&event->rdma, event->private_data);
+		return 0;
+	}
 	describe_peer(event, &attr);
 	if (has_infiniband_rules()) {
 		pad_private_data(event, ROCE_REQUEST_DATA);
@@ -184,6 +189,11 @@ static int translate(struct cm_event *event, struct cm_channel *from,
 	event->owner = id->rnic;
 	event->rdma.id = &id->rdma;
 	event->rdma.status = taken->status;
+	if (is_udp(&id->rdma) && taken->type != RNIC_EVENT_CONNECT_REQUEST &&
+	    taken->type != RNIC_EVENT_USER) {
+		udp_translate_outcome(&event->rdma, event->private_data, taken->type);
+		return 0;
+	}
 	switch (taken->type) {
 	case RNIC_EVENT_CONNECT_REQUEST:
 		return translate_request(event, from, taken->id);
@@ -305,8 +315,9 @@ int cm_complete(struct cm_id *id, int err)
 	cm_ack_kept_event(id);
 	err = take_event(id->rdma.channel, &id->rdma.event);
 	if (!err)
-		err = id->rdma.event->event == RDMA_CM_EVENT_REJECTED ? -ECONNREFUSED
-								      : id->rdma.event->status;
+		err = id->rdma.event->event == RDMA_CM_EVENT_REJECTED
+			      ? -ECONNREFUSED
+			      : -abs(id->rdma.event->status);
 	return minus_one_or_zero(err);
 }
 

@@ -6,6 +6,8 @@
 #include "preload/gid.h"
 #include "preload/leniency.h"
 #include "preload/rdmacm/cm.h"
+#include "preload/rdmacm/loopback_alias.h"
+#include "preload/rdmacm/udp.h"
 
 /* Linux takes this for a backlog of 0, and allows no more. */
 #define MAX_BACKLOG 1024
@@ -81,7 +83,7 @@ void rdma_free_devices(struct ibv_context **list)
 	free(list);
 }
 
-struct cm_id *cm_alloc_id(void *context)
+struct cm_id *cm_alloc_id(void *context, enum rdma_port_space ps)
 {
 	struct cm_id *id = calloc(1, sizeof(*id));
 
@@ -89,8 +91,8 @@ struct cm_id *cm_alloc_id(void *context)
 		return NULL;
 	id->device = nic.device;
 	id->rdma.context = context;
-	id->rdma.ps = RDMA_PS_TCP;
-	id->rdma.qp_type = IBV_QPT_RC;
+	id->rdma.ps = ps;
+	id->rdma.qp_type = is_udp(&id->rdma) ? IBV_QPT_UD : IBV_QPT_RC;
 	list_init(&id->roce.request_link);
 	return id;
 }
@@ -103,7 +105,8 @@ static int attach(struct cm_id *id, struct rdma_event_channel *wanted)
 	if (err)
 		return err;
 	cm_show_channel(id, channel);
-	err = explained(rnic_create_id(nic.device, channel->rnic, id, &id->rnic));
+	err = explained((is_udp(&id->rdma) ? rnic_create_ud_id : rnic_create_id)(
+		nic.device, channel->rnic, id, &id->rnic));
 	if (err)
 		cm_release_channel(channel);
 	return err;
@@ -113,12 +116,12 @@ int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, v
 		   enum rdma_port_space ps)
 {
 	BEGIN_CALL(-1);
-	int err = ps == RDMA_PS_TCP ? open_shared() : -EOPNOTSUPP;
+	int err = ps == RDMA_PS_TCP || ps == RDMA_PS_UDP ? open_shared() : -EOPNOTSUPP;
 	struct cm_id *made;
 
 	if (err)
 		return minus_one_or_zero(err);
-	made = cm_alloc_id(context);
+	made = cm_alloc_id(context, ps);
 	if (!made)
 		return -1;
 	nic_lock();
@@ -215,8 +218,10 @@ static int bind_id(struct cm_id *id, const struct sockaddr *addr)
 int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 {
 	BEGIN_CALL(-1);
+	struct sockaddr_storage room;
 	int err;
 
+	addr = loopback_from_alias(addr, &room, __builtin_return_address(0));
 	nic_lock();
 	err = bind_id(to_cm_id(id), addr);
 	nic_unlock();
@@ -270,8 +275,11 @@ int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct s
 		      int timeout_ms)
 {
 	BEGIN_CALL(-1);
+	struct sockaddr_storage src_room, dst_room;
 	int err;
 
+	src_addr = loopback_from_alias(src_addr, &src_room, __builtin_return_address(0));
+	dst_addr = loopback_from_alias(dst_addr, &dst_room, __builtin_return_address(0));
 	nic_lock();
 	err = resolve_addr(to_cm_id(id), src_addr, dst_addr);
 	nic_unlock();
@@ -290,7 +298,7 @@ int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 		err = cm_post_event(cm, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 	if (!err)
 		cm->step = CM_ROUTE_RESOLVED;
-	if (!err && has_infiniband_rules())
+	if (!err && (has_infiniband_rules() || is_udp(id)))
 		roce_publish_path(cm);
 	nic_unlock();
 	return cm_complete(cm, err);
