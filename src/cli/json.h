@@ -23,9 +23,10 @@ const char *json_first(const char *array);
 const char *json_next(const char *element);
 size_t json_count(const char *array);
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares @each */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @each */
 #define json_for_each(each, array) \
 	for (const char *each = json_first(array); each; each = json_next(each))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Each of these reads the member @key of @object. */
 uint64_t json_number(const char *object, const char *key);
