@@ -157,8 +157,10 @@ static void print_listener(const char *listener)
 	uint64_t requests = json_number(listener, "requests");
 
 	fputs(address.text, stdout);
-	if (port && strtoull(port + 1, NULL, 10) != json_number(listener, "tcp_port"))
-		printf(" (TCP port %" PRIu64 ")", json_number(listener, "tcp_port"));
+	if (port && strtoull(port + 1, NULL, 10) != json_number(listener, "real_port"))
+		printf(" (really port %" PRIu64 ")", json_number(listener, "real_port"));
+	if (json_is_true(listener, "ud"))
+		fputs(", for UD", stdout);
 	if (!is_programs_own(listener))
 		fputs(", for QP numbers", stdout);
 	printf(", %" PRIu64 " request%s waiting", requests, plural(requests));

@@ -113,6 +113,10 @@ static void explain_id(const void *object, enum stat_wait wait, struct text *tex
 	} else if (wait == WAIT_EVENT_NOT_ACKED) {
 		text_add(text, "An id ");
 		stat_explain_acks(&id->events, text);
+	} else if (wait == WAIT_NO_REPLY) {
+		text_add(text, "The program has asked ");
+		os_address_describe(&id->addresses.peer, text);
+		text_add(text, " for its UD QP, and has had no answer.");
 	} else if (wait == WAIT_REQUEST_NOT_ANSWERED) {
 		text_add(text, "The program has taken the connection request from ");
 		os_address_describe(&id->addresses.peer, text);

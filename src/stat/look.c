@@ -168,6 +168,9 @@ static struct finding look_at_id(const struct rnic_id *id)
 		return (struct finding){ WAIT_REQUEST_NOT_TAKEN, oldest->number };
 	if (id->phase == ID_REQUESTED && !id->backlog)
 		return (struct finding){ WAIT_REQUEST_NOT_ANSWERED, 0 };
+	/* Any other id that connects has a QP, which speaks for it. */
+	if (id->sidr && id->phase == ID_AWAITING_REPLY)
+		return (struct finding){ WAIT_NO_REPLY, 0 };
 	if (id->phase == ID_AWAITING_REQUEST)
 		return (struct finding){ WAIT_NO_REQUEST, 0 };
 	return nothing;

@@ -143,7 +143,9 @@ static void report_listener(struct writer *writer, struct list *link)
 	write_open(writer, NULL, '{');
 	write_number(writer, "number", id->number);
 	write_address(writer, "address", &id->addresses.local);
-	write_number(writer, "tcp_port", id_tcp_port(&id->addresses.local, id->addresses.moved_to));
+	write_bool(writer, "ud", id->sidr);
+	write_number(writer, "real_port",
+		     id_tcp_port(&id->addresses.local, id->addresses.moved_to));
 	write_bool(writer, "internal", id_is_internal(id));
 	write_number(writer, "handshakes", load.handshakes);
 	write_number(writer, "requests", load.requests);

@@ -108,6 +108,25 @@ TEST(request_has_failed)
 	await_nothing_stuck();
 }
 
+TEST(request_for_a_ud_qp_is_not_taken)
+{
+	struct end *end = open_end(.options = "startup-timeout=forever");
+	const char *text;
+	uint16_t port;
+
+	ok(rnic_create_ud_id(end->device, end->channel, NULL, &end->listener));
+	ok(rnic_bind_addr(end->listener, "127.0.0.1", 0));
+	ok(rnic_listen(end->listener));
+	port = rnic_id_port(end->listener);
+	ok(rnic_create_ud_id(end->device, end->channel, NULL, &end->id));
+	ok(rnic_resolve_addr(end->id, "127.0.0.1", port));
+	ok(rnic_request_ud(end->id, NULL));
+	await_stuck("no_reply", "The program has asked 127.0.0.1:%u for its UD QP, and has had no",
+		    port);
+	text = await_stuck("request_not_taken", "The listener on 127.0.0.1:%u has 1 ", port);
+	expect_text(text, ", for UD, 1 request waiting\n");
+}
+
 TEST(stopped_peer_takes_no_datagrams)
 {
 	struct end *end = (split(), open_end(.qp.flags = RNIC_QP_UD));

@@ -132,7 +132,7 @@ class Listing(StatTest):
                                    "sh"])
         (pid,) = self.devices()
         self.assertNotEqual(os.readlink(f"/proc/{pid}/ns/net"), os.readlink("/proc/self/ns/net"))
-        self.assertEqual(self.report(pid)["listeners"][0]["tcp_port"], server.port)
+        self.assertEqual(self.report(pid)["listeners"][0]["real_port"], server.port)
 
     @unittest.skipIf(os.environ["SANITIZER"] != "none", "the sanitizers need /proc")
     def test_without_proc_the_device_works_and_can_be_asked(self):
