@@ -225,6 +225,8 @@ START_TEST(a_child_of_a_wildcard_server_draws_no_warning)
 
 	catch_warnings(_i);
 	wildcard_id();
+	/* ThreadSanitizer allows the child no new thread. */
+	setenv("SOFTRNIC_NO_STAT", "1", 1);
 	child = fork();
 	if (!child)
 		_exit(!rdma_get_devices(NULL));
