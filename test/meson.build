@@ -64,4 +64,5 @@ foreach name : engine_suites
 endforeach
 
 subdir('cli')
+subdir('datagram')
 subdir('io')

@@ -28,7 +28,8 @@ static void write_no_iwarp(const struct capture *capture, const struct tcp_table
 				" must let a moved port through");
 	else if (!capture->tcp_packets)
 		text_add(notes,
-			 "there is no TCP in its %llu %s (RoCE runs on UDP, and is not iWARP)",
+			 "there is no TCP in its %llu %s (RoCE runs on UDP, and is not iWARP)"
+			 "; nor are softrnic's own UD and UC packets",
 			 COUNTED(capture->packets, "packet"));
 	else
 		text_add(notes, "there is no MPA Request in its %llu TCP %s",

@@ -5,6 +5,7 @@ fuzz_targets = {
   'startup': [['startup.c'], softrnic_internal_dep],
   'receive': [['receive.c', 'holes.c', 'memory.c', 'peer.c', 'program.c'], softrnic_internal_dep],
   'portmap': [['portmap.c'], softrnic_internal_dep],
+  'datagram': [['datagram.c'], softrnic_internal_dep],
   'settings': [['settings.c'], softrnic_internal_dep],
 }
 if is_variable('decode_dep')

@@ -105,18 +105,34 @@ def portmap():
             body[:47]
 
 
+def datagram():
+    """Each packet follows a byte of options, as in datagram.c, and its length."""
+    def packet(kind, sequence, body=b'', flags=0, ack=0):
+        data = struct.pack('>2sBB7I', b'sD', 0x10 | kind, flags, 256, 512, 9, sequence, 0, 7, ack)
+        return struct.pack('>BH', 0xf3, len(data + body) + 4) + data + body + bytes(4)
+
+    bodies = [struct.pack('>BBBBIQI', 0, 3, 1, 2, 3, 4, 5) + payload
+              for payload in (b'', b'\x60' + bytes(35), bytes(20) + b'\x45' + bytes(15), bytes(4096))]
+    bodies += [struct.pack('>BBHIQIIIQ', opcode, 1, 0, 1, 2, 9, 4, 5, 6) + b'hello'
+               for opcode in (1, 2)]
+    for body in bodies:
+        yield (packet(0, 0, body) + packet(0, 2, body) + packet(2, 3) + packet(1, 0, flags=2, ack=1) +
+               packet(0, 1, body, flags=1, ack=2) + packet(3, 0))
+
+
 def settings():
     values = b'1', b'forever', b'4294967296', b'send,read\0none', b'epoll'
     values += (b'reset:messages=1-9:nth=2,stall:received=3:ms=5,bad-crc:bytes=9,seed=7',
                b'terminate:bytes=4:cause=1/2/05,bad-marker:messages=1,tiny-writes:size=3',
-               b'reject,timeout:ms=1,fail-mr:nth=1,fail-qp,delay:ms=1-2')
+               b'reject,timeout:ms=1,fail-mr:nth=1,fail-qp,delay:ms=1-2',
+               b'drop:percent=5,repeat:every=2-9,reorder:nth=3:ms=1')
     for index, value in itertools.product(range(48), values):
         yield bytes([index]) + value
 
 
 def main(target, folder, *program):
     seeds = {'startup': startup, 'receive': receive, 'capture': capture, 'portmap': portmap,
-             'settings': settings}
+             'datagram': datagram, 'settings': settings}
     files = []
     pathlib.Path(folder).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds[target]()):

@@ -5,7 +5,7 @@
 # shellcheck disable=SC2317 # the cases are called by name
 # shellcheck source=test/preload/common.sh
 source ./common.sh
-run+=(--as roce)
+run+=(--as roce --require-rdma)
 
 # pingpong PROGRAM [FLAG...]. With -c the server reports a page that is not what was sent.
 case_pingpong() {
@@ -14,6 +14,14 @@ case_pingpong() {
 	finish
 	expect client.log '^1000 iters in'
 	! grep 'invalid data' server.log || fail "the data is wrong"
+}
+
+case_libfabric() {
+	serve 47592 fi_pingpong -p verbs -e dgram -c -I 20
+	client fi_pingpong -p verbs -e dgram -c -I 20 "$server_address"
+	finish
+	expect client.log '^64 +20 +=20 '
+	expect client.log '^4k +20 +=20 '
 }
 
 # perftest PROGRAM TYPE SIZE ITERATIONS [FLAG...]

@@ -162,6 +162,24 @@ foreach each : applications
     depends: probes, suite: ['interop', 'applications'], is_parallel: false, timeout: 600)
 endforeach
 
+# With more iterations than receives, perftest's server must keep reposting.
+foreach program : [
+  'pingpong ibv_ud_pingpong -s 4096', 'pingpong ibv_ud_pingpong -e',
+  'pingpong ibv_uc_pingpong -s 65536', 'libfabric',
+  'perftest ib_send_bw UD 4096 20000 -r 128', 'perftest ib_send_lat UD 4096 200',
+  'perftest ib_send_bw UC 65536 1000 -r 128', 'perftest ib_send_lat UC 64 200',
+  'perftest ib_write_bw UC 65536 1000', 'perftest ib_write_lat UC 64 200',
+]
+  foreach place, prefix : {'loopback': [], 'two hosts': 'two_hosts.sh'}
+    test('run @0@ (@1@)'.format(program.replace('libfabric', 'libfabric dgram'), place),
+      find_program('sandbox'),
+      args: [build_dir, prefix, 'datagrams.sh', program.split()],
+      depends: probes,
+      suite: 'interop',
+      timeout: 240)
+  endforeach
+endforeach
+
 test('run against siw', bash, args: [files('siw.sh'), build_dir], depends: probes,
   suite: 'interop', is_parallel: false, timeout: 900)
 
