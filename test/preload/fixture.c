@@ -249,7 +249,8 @@ int main(void)
 			   descriptor_tests(), endurance_tests(), as_linux_tests(),
 			   leniency_tests(),   own_peer_tests(),  port_tests(),
 			   newer_tests(),      memory_tests(),	  signal_tests(),
-			   thread_tests(),     ucx_tests(),	  udp_tests() };
+			   thread_tests(),     ucx_tests(),	  udp_tests(),
+			   datagram_tests() };
 	Suite *suite = suite_create("preload");
 	SRunner *runner = srunner_create(suite);
 	int failed;

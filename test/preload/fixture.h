@@ -77,6 +77,7 @@ void set_nonblocking(int fd);
 TCase *as_linux_tests(void);
 TCase *cm_tests(void);
 TCase *by_number_tests(void);
+TCase *datagram_tests(void);
 TCase *descriptor_tests(void);
 TCase *memory_tests(void);
 TCase *newer_tests(void);

@@ -55,7 +55,7 @@ test('run portability', bash, args: [files('portability.sh'), build_dir],
 verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c', 'test_roce_cm.c', 'test_roce_qp.c', 'warnings.c',
-  'test_descriptors.c', 'test_endurance.c', 'test_sysfs.c', 'test_udp.c',
+  'test_datagrams.c', 'test_descriptors.c', 'test_endurance.c', 'test_sysfs.c', 'test_udp.c',
   'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
   'host.c', 'test_memory.c', 'test_signals.c', 'test_threads.c', 'test_ucx.c',
   c_args: [get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
@@ -64,7 +64,7 @@ verbs_program = executable('verbs-program',
   dependencies: [check_dep, ibverbs_dep, rdmacm_dep, dependency('threads'),
                  cc.find_library('dl', required: false)])
 foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance', 'roce-cm', 'roce-qp',
-                'memory', 'signals', 'threads', 'udp', 'ucx',
+                'memory', 'signals', 'threads', 'datagrams', 'udp', 'ucx',
                 'descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,

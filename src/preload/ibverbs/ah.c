@@ -9,6 +9,19 @@
 
 #define FLOW_LABEL_MASK 0xfffffU
 
+/* A LID alone means this host. iWARP objects to all of UD and UC, so only RoCE objects to that. */
+static int check_lid_alone(void)
+{
+	int err;
+
+	if (!(nic.limits.flags & RNIC_DEVICE_ROCE))
+		return 0;
+	nic_lock();
+	err = leniency_check(LENIENT_NO_GRH, "the destination of a UD or UC QP");
+	nic_unlock();
+	return err;
+}
+
 int translate_ah_attr(const struct ibv_ah_attr *from, struct rnic_ah_attr *to)
 {
 	const struct ibv_global_route *grh = &from->grh;
@@ -16,9 +29,8 @@ int translate_ah_attr(const struct ibv_ah_attr *from, struct rnic_ah_attr *to)
 	*to = (struct rnic_ah_attr){ 0 };
 	if (from->port_num != PORT_NUM)
 		return -EINVAL;
-	/* A LID alone means this host, though RoCE hardware has no LIDs. */
 	if (!from->is_global)
-		return nic_is_strict() ? -EINVAL : 0;
+		return check_lid_alone();
 	if (grh->sgid_index >= personality()->gid_count)
 		return -EINVAL;
 	to->addr = gid_to_sockaddr(&grh->dgid);
