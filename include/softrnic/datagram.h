@@ -41,7 +41,7 @@ struct rnic_ah_attr {
  * Makes an address handle, which names a host to the UD QPs of @pd. It may be destroyed as soon as
  * the requests that use it have been posted.
  * -EAFNOSUPPORT: the address is neither IPv4 nor IPv6.
- * -EOPNOTSUPP: the "strict" setting is on, and the device acts as iWARP hardware.
+ * -EOPNOTSUPP: it is a multicast group, or the device acts as iWARP hardware under "strict".
  */
 RNIC_API int rnic_create_ah(struct rnic_pd *pd, const struct rnic_ah_attr *attr,
 			    struct rnic_ah **ah);

@@ -32,6 +32,8 @@ int ah_attr_resolve(struct rnic_device *device, const struct rnic_ah_attr *attr,
 	if (os_address_from((const struct sockaddr *)&attr->addr, &address))
 		return fail(-EAFNOSUPPORT, "the address is neither IPv4 nor IPv6");
 	*gid = gid_of_address(&address);
+	if (gid_is_multicast(gid))
+		return fail(-EOPNOTSUPP, "the device has no multicast");
 	/* The system takes a wildcard for this host, whose answers then come from its address. */
 	address = gid_address(gid, 0, &address);
 	return os_address_is_wildcard(&address) ? own_gid(device, gid) : 0;

@@ -8,6 +8,7 @@
 
 #define LOOK_INTERVAL_MS 50U
 #define UNLOCKED_LOOK_INTERVAL_MS 1U
+#define NOT_TAKEN "a stopped or slow peer has not taken all its datagrams"
 
 #define link_at(node) container_of(node, struct link, use_node)
 
@@ -51,33 +52,59 @@ static void flush_acks(struct datagrams *all)
 		link_flush_ack(link_at(node));
 }
 
+/* Returns false once no packet has been retired for the "linger" setting. */
+static bool await_marks(struct rnic_device *device)
+{
+	struct datagrams *all = device->datagrams;
+
+	for (uint32_t waited_ms = 0; waited_ms < device->settings.linger;) {
+		uint32_t retired = device->packets_retired;
+
+		if (io_loop_wait(&device->loop, &all->progress, os_now() + LOOK_INTERVAL_MS * OS_MS,
+				 all_drained, all))
+			return true;
+		waited_ms = retired == device->packets_retired ? waited_ms + LOOK_INTERVAL_MS : 0;
+	}
+	return false;
+}
+
+/* A socket that has never answered may not be softrnic's. If it has been sent all, that must do. */
+static void excuse_strangers(struct datagrams *all)
+{
+	list_for_each(node, &all->by_use) {
+		struct link *link = link_at(node);
+
+		if (!link->has_answered && link->sender.next == link->sender.end)
+			link->drain_mark = link->sender.oldest;
+	}
+}
+
+static void outwait_slow_peers(struct rnic_device *device)
+{
+	excuse_strangers(device->datagrams);
+	if (all_drained(device->datagrams))
+		return;
+	if (!device->settings.patient_close) {
+		device_log(device, RNIC_LOG_WARNING, NOT_TAKEN);
+		return;
+	}
+	device_log(
+		device, RNIC_LOG_WARNING,
+		"waiting for a stopped or slow peer to take its datagrams; --linger sets a limit");
+	while (!await_marks(device))
+		continue;
+}
+
 void datagrams_drain(struct rnic_device *device)
 {
 	struct datagrams *all = device->datagrams;
-	uint32_t waited_ms = 0;
-	bool has_warned = false;
 
 	if (!all || device->loop.inherited)
 		return;
 	set_marks(all);
 	flush_acks(all);
-	for (uint32_t retired = device->packets_retired;
-	     !io_loop_wait(&device->loop, &all->progress, os_now() + LOOK_INTERVAL_MS * OS_MS,
-			   all_drained, all);
-	     retired = device->packets_retired) {
-		waited_ms = retired == device->packets_retired ? waited_ms + LOOK_INTERVAL_MS : 0;
-		if (waited_ms < device->settings.linger || has_warned)
-			continue;
-		has_warned = true;
-		if (!device->settings.patient_close) {
-			device_log(device, RNIC_LOG_WARNING,
-				   "a stopped or slow peer has not taken all its datagrams");
-			break;
-		}
-		device_log(device, RNIC_LOG_WARNING,
-			   "waiting for a stopped or slow peer to take its datagrams; "
-			   "--linger sets a limit");
-	}
+	if (!await_marks(device))
+		outwait_slow_peers(device);
 	flush_acks(all);
 }
 
@@ -96,8 +123,7 @@ int rnic_await_datagrams(struct rnic_device *device)
 		uint32_t retired = device->packets_retired;
 
 		if (waited_ms >= device->settings.linger)
-			return fail(-ETIMEDOUT,
-				    "a stopped or slow peer has not taken all its datagrams");
+			return fail(-ETIMEDOUT, NOT_TAKEN);
 		os_condition_wait(&never, os_condition_prepare(&never),
 				  os_now() + UNLOCKED_LOOK_INTERVAL_MS * OS_MS);
 		waited_ms = retired == device->packets_retired

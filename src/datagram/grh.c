@@ -28,6 +28,13 @@ size_t gid_host_length(const struct gid *gid)
 	return memcmp(gid, mapped_prefix, sizeof(mapped_prefix)) == 0 ? IPV4_SIZE : sizeof(*gid);
 }
 
+bool gid_is_multicast(const struct gid *gid)
+{
+	if (gid_host_length(gid) == IPV4_SIZE)
+		return gid->bytes[sizeof(mapped_prefix)] >> 4 == 0xe;
+	return gid->bytes[0] == 0xff;
+}
+
 /* RFC 1071. It is 0 for a header whose own checksum is right. */
 static uint16_t ipv4_checksum(const uint8_t *header)
 {

@@ -28,6 +28,7 @@ static inline bool gid_equal(const struct gid *a, const struct gid *b)
 struct gid gid_of_host(const uint8_t *host, size_t length);
 /* Returns the length of the host's address, which is the end of the GID. */
 size_t gid_host_length(const struct gid *gid);
+bool gid_is_multicast(const struct gid *gid);
 
 /* Writes the RNIC_GRH_SIZE bytes that go before the payload of @segment. */
 void grh_encode(const struct grh *grh, const struct segment *segment, uint8_t *out);

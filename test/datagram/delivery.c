@@ -193,6 +193,21 @@ TEST_ROWS(missing_destination_holds_nothing_up, MISSING_KINDS)
 	wait_until(counters(end).undelivered >= 5000);
 }
 
+TEST(socket_that_is_no_qp_does_not_keep_a_patient_sender)
+{
+	struct sockaddr_in mute = { .sin_family = AF_INET,
+				    .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct end *end = open_ud(.options = "patient=1 linger?=50");
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	expect(!bind(fd, (struct sockaddr *)&mute, sizeof(mute)) &&
+	       !getsockname(fd, (struct sockaddr *)&mute, &(socklen_t){ sizeof(mute) }));
+	send_ud(end, .qp_num = (uint32_t)ntohs(mute.sin_port) << 8);
+	run_deferred();
+	expect(is_readable(fd, 0));
+	close(fd);
+}
+
 /* In a network with one free port, each new device has the QP numbers of the one before. */
 TEST_ROWS(either_end_restarts_on_its_port, 2)
 {

@@ -71,12 +71,15 @@ TEST_ROWS(grh_is_an_ip_header_that_leads_back, 2)
 TEST(pd_is_busy_with_an_address_handle)
 {
 	struct rnic_pd *pd = add_pd(open_end());
+	struct rnic_ah_attr group = { .addr.ss_family = AF_INET };
 	struct rnic_ah *ah;
 
+	((struct sockaddr_in *)&group.addr)->sin_addr.s_addr = htonl(INADDR_ALLHOSTS_GROUP);
 	expect_eq(rnic_create_ah(pd, &(struct rnic_ah_attr){ .addr.ss_family = AF_UNIX }, &ah),
 		  -EAFNOSUPPORT);
 	expect_eq(rnic_create_ah(pd, &(struct rnic_ah_attr){ .flow_label = 1 << 20 }, &ah),
 		  -EINVAL);
+	expect_eq(rnic_create_ah(pd, &group, &ah), -EOPNOTSUPP);
 	expect_eq(rnic_create_ah(pd, &(struct rnic_ah_attr){ .reserved[3] = 1 }, &ah), -EINVAL);
 	ok(rnic_create_ah(pd, &(struct rnic_ah_attr){ 0 }, &ah));
 	expect_eq(rnic_dealloc_pd(pd), -EBUSY);
