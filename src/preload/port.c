@@ -79,6 +79,7 @@ static int describe_unopened(struct ibv_gid_entry *entry)
 		{ "guard-memory", "0" },
 		{ "high-descriptors", "0" },
 		{ "verbose", "0" },
+		{ "no-stat", "1" },
 	};
 	struct rnic_settings *settings = NULL;
 	struct rnic_device *device = NULL;

@@ -140,7 +140,7 @@ case_beside_real_devices() {
 	refuses "can't cd" sh -c 'cd /sys/class/infiniband_mad'
 	refuses 'Permission denied' rm -f /dev/infiniband/uverbs0
 	refuses 'Permission denied' sh -c ': >/dev/infiniband/uverbs1'
-	shows '' sh -c 'echo lost >/dev/infiniband/uverbs0'
+	refuses 'write error' bash -c 'echo lost >/dev/infiniband/uverbs0'
 	[[ $(cat /dev/infiniband/*) == $'real\nreal' ]] || fail "a real device's file has changed"
 }
 

@@ -13,8 +13,6 @@ probes = [
   softrnic_cli,
   executable('fixed-code-probe', 'fixed_code_probe.c', c_args: plain, link_args: plain),
   executable('no-uring-probe', 'no_uring_probe.c', c_args: plain, link_args: plain),
-  executable('mover-probe', 'mover_probe.c', c_args: plain, link_args: plain,
-    dependencies: ibverbs_dep),
   executable('static-probe', 'empty.c', c_args: plain, link_args: [plain, '-static']),
   shared_module('runpath-probe', 'empty.c', c_args: plain, link_args: plain),
   executable('dlopen-probe', 'dlopen_probe.c',
@@ -45,8 +43,9 @@ test('run with its own rdma-core', bash, args: [files('own_copy.sh'), build_dir]
 test('run command', bash, args: [files('command.sh'), build_dir, preload_dir], depends: probes,
   suite: 'preload')
 
-test('run require-rdma', bash, args: [files('require_rdma.sh'), build_dir], depends: probes,
-  suite: 'preload', timeout: 120)
+mover = executable('mover', 'mover.c', dependencies: ibverbs_dep)
+test('run require-rdma', bash, args: [files('require_rdma.sh'), build_dir],
+  depends: [mover, preload_library, softrnic_cli], suite: 'preload', timeout: 120)
 
 faulty = executable('faulty', 'faulty.c', dependencies: [ibverbs_dep, rdmacm_dep])
 test('run portability', bash, args: [files('portability.sh'), build_dir],

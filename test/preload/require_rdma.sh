@@ -14,7 +14,7 @@ source "$here/common.sh"
 cd "$work"
 need python3
 python=$(python3 -c 'import sys; print(sys.executable)')
-export softrnic=$build/softrnic mover=$build/test/preload/mover-probe SOFTRNIC_NO_WARNINGS=1
+export softrnic=$build/softrnic mover=$build/test/preload/mover SOFTRNIC_NO_WARNINGS=1
 export port=/sys/class/infiniband/softrnic0/ports/1
 export sent=$port/hw_counters/sent_data_pkts
 require=("${run[@]}" --require-rdma)

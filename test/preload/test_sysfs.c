@@ -14,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -155,6 +156,8 @@ START_TEST(the_device_file_is_a_character_device_for_everyone)
 	fd = open(path, O_RDWR);
 	ok(fstat(fd, &status));
 	ck_assert(S_ISCHR(status.st_mode));
+	ck_assert_uint_eq(major(status.st_rdev), _i ? 10 : 231);
+	fails_with(write(fd, "command", 7) < 0, EPERM);
 	ok(close(fd));
 	ok(ibv_close_device(context));
 }
@@ -203,7 +206,7 @@ static void expect_same_file(const struct stat *one, const struct stat *other)
 
 START_TEST(descriptors_lead_into_the_tree_and_out_again)
 {
-	int root = open("/", O_PATH), port = openat(root, PORT + 1, O_RDONLY | O_DIRECTORY);
+	int root = open("/", O_PATH), port = openat(root, &PORT[1], O_RDONLY | O_DIRECTORY);
 	int copy = dup(port);
 	struct stat by_path, by_descriptor;
 	struct statx extended;
@@ -452,11 +455,10 @@ static volatile sig_atomic_t handler_saw;
 
 static void look_in_handler(int number)
 {
-	int err = errno, fd = open(PORT "/state", O_RDONLY);
+	int fd = open(PORT "/state", O_RDONLY);
 	char first = 0;
 
 	handler_saw = read(fd, &first, 1) == 1 && first == '4' && !close(fd);
-	errno = err;
 }
 
 START_TEST(a_signal_handler_can_read_it)

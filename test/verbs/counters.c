@@ -2,7 +2,7 @@
 /* The counters of a port and of a run, and what counts as a program's data. */
 #include <sys/resource.h>
 
-#include "support/work.h"
+#include "support/datagram.h"
 
 static struct rnic_port_counters port_counters(struct rnic_device *device)
 {
@@ -84,6 +84,47 @@ TEST(a_write_that_is_refused_brings_no_data)
 	port = port_counters(end->device);
 	expect_eq(port.received.data_packets, 0);
 	expect_eq((initiating() ? port.received : port.sent).terminates, 1);
+}
+
+TEST(datagrams_count_and_so_do_their_drops)
+{
+	struct rnic_port_counters port;
+	struct end *end, *peer;
+
+	ok(rnic_start_run());
+	end = open_ud();
+	peer = open_ud();
+	post_recv(peer, 0, 0, GRH + 8);
+	send_ud(end, .to = peer, .length = 8, .qkey = QKEY + 1);
+	send_ud(end, .to = peer, .length = 8);
+	expect_recv(peer, 0, GRH + 8);
+	send_ud(end, .to = peer, .length = 8);
+	wait_until(counters(peer).dropped_no_recv);
+	send_ud(end, .qp_num = rnic_qp_num(peer->qp) ^ 0x80, .length = 8);
+	wait_until(counters(end).undelivered);
+	port = port_counters(NULL);
+	expect_eq(port.sent.data_packets, 4);
+	expect_eq(port.sent.bytes, counters(end).sent.bytes);
+	expect_eq(port.received.data_packets, 1);
+	expect_eq(port.dropped_bad_qkey, 1);
+	expect_eq(port.dropped_no_recv, 1);
+	expect_eq(port.undelivered, 1);
+}
+
+TEST(both_ends_of_an_unreliable_write_have_moved_data)
+{
+	struct end *end, *peer;
+
+	ok(rnic_start_run());
+	end = open_uc();
+	peer = open_uc();
+	join_uc(end, peer);
+	perform(end, RNIC_WR_RDMA_WRITE, .remote_stag = peer->stag);
+	perform(end, RNIC_WR_RDMA_WRITE, .length = 8, .remote_stag = peer->stag);
+	wait_until(counters(peer).received.writes == 2);
+	expect_eq(port_counters(NULL).received.packets, 2);
+	expect_eq(port_counters(NULL).received.data_packets, 1);
+	expect_eq(port_counters(NULL).sent.data_packets, 1);
 }
 
 TEST(a_run_adds_up_its_processes_and_keeps_what_closed_devices_counted)

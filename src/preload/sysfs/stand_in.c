@@ -62,9 +62,6 @@ int stand_in_open(const struct node *node, int flags)
 
 	if (err)
 		return err;
-	/* The verbs never use a device file, so all that matters is that it opens. */
-	if (node->kind == NODE_DEVICE && !(flags & O_PATH))
-		return kernel_open("/dev/null", flags & ~(O_CREAT | O_NOFOLLOW));
 	fd = memfd_create("softrnic-sysfs",
 			  MFD_ALLOW_SEALING | (flags & O_CLOEXEC ? MFD_CLOEXEC : 0));
 	if (fd < 0)
