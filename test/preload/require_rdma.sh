@@ -57,9 +57,9 @@ for name in junk 9999999:1:1:1:1 "0:$$:0:$(stat -c %d:%i other)"; do
 	gives 0 1 env "SOFTRNIC_RUN=$name" "${require[@]}" sh -c '"$mover"; cat $sent' <>other
 done
 [[ $(<other) == intact ]] || fail 'another file was written'
-# These limits leave no room for a run, which is then done without.
-gives 0 '' bash -c 'ulimit -f 0; exec "$@"' - "${run[@]}" "$mover"
-gives 1 '' bash -c 'ulimit -f 0; "$@" 2>/dev/null' - "${require[@]}" "$mover"
+# This limit leaves no room for counters. ThreadSanitizer would die of it if it had a TMPDIR.
+gives 0 '' env TMPDIR=/absent bash -c 'ulimit -f 0; exec "$@"' - "${run[@]}" "$mover"
+gives 1 '' env TMPDIR=/absent bash -c 'ulimit -f 0; "$@" 2>/dev/null' - "${require[@]}" "$mover"
 
 # Two runs at once do not meet.
 mkfifo ready go
