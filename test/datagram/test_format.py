@@ -166,7 +166,8 @@ class Format(unittest.TestCase):
                    self.packet(DATA, 0, ud(bytes(4097))), self.packet(DATA, 0, b"\3" + bytes(40)),
                    self.packet(DATA, 0, uc(1, b"abc", 2)), self.packet(ACK, body=b"x"),
                    self.packet(DATA, 0, uc(2, b"ab", 2**32 - 1, offset=2**32 - 2)),
-                   self.packet(DATA, 0, ud(b""), session=0), self.packet(DATA, 0, ud(b""), oldest=1),
+                   self.packet(DATA, 0, ud(b""), session=0),
+                   self.packet(DATA, 0, ud(b""), oldest=1),
                    self.packet(DATA, 0, ud(b""), source=self.own ^ 256)]
         for data in foreign + bad_crc + invalid:
             self.put(data)

@@ -35,7 +35,7 @@ static bool same_header(const struct link_header *a, const struct link_header *b
 static void check_segment(struct span packet, const struct link_header *header,
 			  const struct segment *segment)
 {
-	struct span rebuilt = { malloc(packet.length), packet.length };
+	struct span rebuilt = { exact_copy(packet.data, packet.length), packet.length };
 	struct link_header same;
 	struct segment again;
 
@@ -43,6 +43,7 @@ static void check_segment(struct span packet, const struct link_header *header,
 	require(segment->payload.data + segment->payload.length + PACKET_CRC_SIZE ==
 		packet.data + packet.length);
 	require((uint64_t)segment->offset + segment->payload.length <= segment->length);
+	memset(rebuilt.data, 0, rebuilt.length);
 	memcpy(segment_encode(segment, rebuilt.data), segment->payload.data,
 	       segment->payload.length);
 	packet_seal(header, rebuilt);

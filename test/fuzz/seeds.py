@@ -111,13 +111,13 @@ def datagram():
         data = struct.pack('>2sBB7I', b'sD', 0x10 | kind, flags, 256, 512, 9, sequence, 0, 7, ack)
         return struct.pack('>BH', 0xf3, len(data + body) + 4) + data + body + bytes(4)
 
-    bodies = [struct.pack('>BBBBIQI', 0, 3, 1, 2, 3, 4, 5) + payload
-              for payload in (b'', b'\x60' + bytes(35), bytes(20) + b'\x45' + bytes(15), bytes(4096))]
+    payloads = b'', b'\x60' + bytes(35), bytes(20) + b'\x45' + bytes(15), bytes(4096)
+    bodies = [struct.pack('>BBBBIQI', 0, 3, 1, 2, 3, 4, 5) + payload for payload in payloads]
     bodies += [struct.pack('>BBHIQIIIQ', opcode, 1, 0, 1, 2, 9, 4, 5, 6) + b'hello'
                for opcode in (1, 2)]
     for body in bodies:
-        yield (packet(0, 0, body) + packet(0, 2, body) + packet(2, 3) + packet(1, 0, flags=2, ack=1) +
-               packet(0, 1, body, flags=1, ack=2) + packet(3, 0))
+        yield (packet(0, 0, body) + packet(0, 2, body) + packet(2, 3) +
+               packet(1, 0, flags=2, ack=1) + packet(0, 1, body, flags=1, ack=2) + packet(3, 0))
 
 
 def settings():
