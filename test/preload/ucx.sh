@@ -17,9 +17,11 @@ expect_no_complaint() {
 
 # perftest TEST SIZE [CLIENT...]
 perftest() {
-	local client=("${@:3}")
+	local client=("${@:3}") payload=$((iterations * ($2 + headers)))
 
-	(($# > 2)) || client=(client_moves $((iterations * ($2 + headers))))
+	# Left to itself, a newer UCX sends half of each large message by TCP, whose link is as fast.
+	[[ ${UCX_TLS-} ]] || (($2 < 65536)) || payload=$((payload / 3))
+	(($# > 2)) || client=(client_moves "$payload")
 	serve 13337 ucx_perftest
 	"${client[@]}" ucx_perftest "$server_address" -t "$1" -s "$2" -n $iterations -w 1 -f
 	finish
@@ -35,8 +37,8 @@ case_perftest() {
 		ucp_am_lat:8 ucp_am_bw:65536 ucp_{add,fadd,swap,cswap,put_lat}:8; do
 		perftest "${test%:*}" "${test#*:}"
 	done
-	# Newer releases end these two with a fence that is broken on all but Mellanox's cards.
-	# docs/software.md names the lines. Older ones have no such fence, nor this variable.
+	# Newer releases end these two with a fence that works only on Mellanox's cards, for reasons
+	# that docs/software.md gives. Older ones would warn of the variable.
 	[[ $(ucx_info -c) != *UCX_FENCE_MODE=* ]] || export UCX_FENCE_MODE=weak
 	perftest ucp_put_bw 65536
 	perftest ucp_get 65536
