@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A request completes before its packets are acknowledged, so a device must not end until they are.
- */
+/* A request completes before its packets are acknowledged, so an ending device must wait. */
 #include <stdlib.h>
 
 #include "datagram/qp.h"
