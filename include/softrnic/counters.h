@@ -51,4 +51,10 @@ RNIC_API int rnic_start_run(void);
 RNIC_API int rnic_query_port_counters(struct rnic_device *device,
 				      struct rnic_port_counters *counters);
 
+/*
+ * Lets one process say what is true of the whole run, such as that it has moved no data. It returns
+ * 0 to the first caller in a run, and to any that is in none. -EALREADY: another has come first.
+ */
+RNIC_API int rnic_claim_run_notice(void);
+
 #endif

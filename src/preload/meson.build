@@ -35,6 +35,7 @@ preload_hooks = static_library('preload-hooks', 'hooks.c', 'signals.c',
 
 preload_library = shared_library('softrnic-preload',
   'exit.c',
+  'bypass.c',
   'gid.c',
   'leniency.c',
   'loader.c',

@@ -41,6 +41,20 @@ static const struct {
 	 */
 	{ QUIRK_LOOPBACK_HAS_AN_ALIAS, .library = "libfabric" },
 	{ QUIRK_LOOPBACK_HAS_AN_ALIAS, .library = "libverbs-fi" },
+	/* These list devices, or start the programs that are to use them. */
+	{ QUIRK_ONLY_LOOKS, .program = "fi_info" },
+	{ QUIRK_ONLY_LOOKS, .program = "ucx_info" },
+	{ QUIRK_ONLY_LOOKS, .program = "ompi_info" },
+	{ QUIRK_ONLY_LOOKS, .program = "oshmem_info" },
+	{ QUIRK_ONLY_LOOKS, .program = "mpichversion" },
+	{ QUIRK_ONLY_LOOKS, .program = "mpivars" },
+	{ QUIRK_ONLY_LOOKS, .program = "mpiexec" },
+	{ QUIRK_ONLY_LOOKS, .program = "mpirun" },
+	{ QUIRK_ONLY_LOOKS, .program = "orted" },
+	{ QUIRK_ONLY_LOOKS, .program = "orterun" },
+	{ QUIRK_ONLY_LOOKS, .program = "prte" },
+	{ QUIRK_ONLY_LOOKS, .program = "prted" },
+	{ QUIRK_ONLY_LOOKS, .program = "prterun" },
 };
 
 bool file_name_starts_with(const char *path, const char *prefix)

@@ -16,6 +16,8 @@ enum quirk {
 	QUIRK_LOOPBACK_IS_ORDINARY,
 	/* rdma_getaddrinfo() disguises a source that is 127.0.0.1 or ::1, if it has a port. */
 	QUIRK_LOOPBACK_HAS_AN_ALIAS,
+	/* No line says that UCX or libfabric has passed the device over. */
+	QUIRK_ONLY_LOOKS,
 };
 
 /* Returns whether this process's program has @quirk. */

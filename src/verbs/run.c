@@ -18,7 +18,8 @@
 
 struct run_slot {
 	_Alignas(SLOT_SIZE) _Atomic uint32_t parent; /* it is always a lower slot */
-	_Atomic uint32_t last; /* slot 0 keeps the number of the last slot in use here */
+	_Atomic uint32_t last;	   /* slot 0 keeps the number of the last slot in use here */
+	_Atomic uint32_t has_told; /* a run's own slot keeps this, for rnic_claim_run_notice() */
 	struct tally tally;
 };
 
@@ -148,6 +149,22 @@ int rnic_start_run(void)
 	if (!err)
 		err = os_setenv(VARIABLE, value);
 	return err ? fail_errno(err, "cannot share the run's counters") : 0;
+}
+
+int rnic_claim_run_notice(void)
+{
+	BEGIN_CALL();
+	struct run_slot *slot = NULL;
+	struct run run;
+	os_handle table = read_variable(&run) ? os_shared_open(run.table) : -ENOENT;
+	bool is_late;
+
+	if (table < 0)
+		return 0;
+	is_late = !map_slots(table, run.slot, 1, &slot) && atomic_exchange(&slot->has_told, 1);
+	unmap_slots(slot, 1);
+	os_file_close(table);
+	return is_late ? fail(-EALREADY, "another process speaks for the run") : 0;
 }
 
 static void add_up(uint64_t sums[TALLY_COUNTERS], const struct tally *tally)

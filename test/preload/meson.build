@@ -194,6 +194,9 @@ foreach script : ['containers.sh reaches ibv_rc_pingpong', 'ud_service.sh udaddy
                   'ud_service.sh no_listener', 'ud_service.sh udpong']
   scripts += [script, 'two_hosts.sh ' + script]
 endforeach
+foreach part : ['iwarp ucx', 'roce ucx', 'iwarp libfabric', 'iwarp tools', 'iwarp open_mpi']
+  scripts += 'bypass.sh ' + part
+endforeach
 foreach script : scripts
   test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
     depends: probes, suite: 'interop', timeout: 240)

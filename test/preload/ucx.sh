@@ -46,6 +46,8 @@ case_perftest() {
 
 # Left to itself on one host, UCX must still work, but it prefers shared memory.
 case_shared_memory() {
+	# Newer releases do not even wire up through the device, which would draw a line.
+	run+=(--no-warnings)
 	perftest tag_bw 4096 counted_client
 	((moved < iterations * 4096)) || fail "the data went through the device after all"
 }

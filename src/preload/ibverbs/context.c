@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "preload/bypass.h"
 #include "preload/leniency.h"
 #include "preload/rdmacm/rsockets.h"
 #include "preload/sysfs/tree.h"
@@ -46,6 +47,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 	struct ibv_device **list = calloc(2, sizeof(struct ibv_device *));
 
 	rsockets_divert(__builtin_return_address(0));
+	bypass_note_look(__builtin_return_address(0));
 	if (list)
 		list[0] = the_device();
 	if (num_devices)

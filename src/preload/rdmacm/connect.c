@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Connects, accepts and disconnects through rdma_cm. */
+#include "preload/bypass.h"
 #include "preload/leniency.h"
 #include "preload/rdmacm/cm.h"
 #include "preload/rdmacm/udp.h"
@@ -104,6 +105,7 @@ static int shake_hands(struct cm_id *id, const struct rdma_conn_param *param, bo
 {
 	int err;
 
+	bypass_note_use();
 	nic_lock();
 	err = (is_udp(&id->rdma) ? udp_shake_hands : start_handshake)(id, param, active);
 	nic_unlock();
