@@ -66,12 +66,6 @@ void sidr_leave_exchange(struct rnic_id *id)
 		list_append(&service->answered, &exchange->link);
 		service->answered_count++;
 	}
-	if (service->answered_count > MAX_ANSWERED) {
-		exchange = list_first(&service->answered, struct sidr_exchange, link);
-		list_remove(&exchange->link);
-		free(exchange);
-		service->answered_count--;
-	}
 	free_if_unused(service);
 }
 
@@ -88,6 +82,17 @@ static struct sidr_exchange *find_exchange(struct list *exchanges, const union o
 	return NULL;
 }
 
+static void forget_old_answers(struct sidr_service *service)
+{
+	list_for_each(link, &service->answered) {
+		if (service->answered_count <= MAX_ANSWERED)
+			return;
+		list_remove(link);
+		free(container_of(link, struct sidr_exchange, link));
+		service->answered_count--;
+	}
+}
+
 /* A request for which there is no room or no memory is dropped, and will come again. */
 static void take_request(struct sidr_service *service, const struct sidr_exchange *from,
 			 const struct sidr_message *request)
@@ -95,6 +100,7 @@ static void take_request(struct sidr_service *service, const struct sidr_exchang
 	struct rnic_id *listener = service->listener, *id;
 	struct sidr_exchange *exchange;
 
+	forget_old_answers(service);
 	if (listener_is_full(listener->listener))
 		return;
 	id = id_new(listener->device, &listener->settings);
