@@ -47,8 +47,7 @@ case_perftest() {
 # Left to itself on one host, UCX must still work, but it prefers shared memory.
 case_shared_memory() {
 	forgiven+='|UCX passed over softrnic0'
-	# Newer releases do not even wire up through the device, which would draw a line.
-	run+=(--no-warnings)
+	# Newer releases do not even wire up through the device, and so draw a line.
 	perftest tag_bw 4096 counted_client
 	((moved < iterations * 4096)) || fail "the data went through the device after all"
 	((moved)) || expect client.log 'UCX passed over softrnic0' 1
