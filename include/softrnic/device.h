@@ -20,7 +20,7 @@ enum rnic_device_flags {
 
 struct rnic_device_attr {
 	const char *io_engine;	 /* "io_uring" or "epoll" */
-	const char *crc_routine; /* "isa-l" or "portable" */
+	const char *crc_routine; /* "isa-l", "cpu" or "portable" */
 	uint32_t flags;		 /* enum rnic_device_flags */
 	uint32_t max_msg_size;
 	uint32_t max_qp_wr; /* for a shared receive queue too */

@@ -14,6 +14,16 @@
 /* tables[n][b] is the remainder of byte b followed by n zero bytes. */
 static uint32_t tables[8][256];
 
+static uint32_t (*routine)(const uint8_t *data, size_t length) = crc32c_portable;
+static const char *routine_name = "portable";
+
+#ifdef HAVE_ISAL
+static uint32_t crc32c_isal(const uint8_t *data, size_t length)
+{
+	return ~crc32_iscsi((unsigned char *)data, (int)length, UINT32_MAX);
+}
+#endif
+
 /* The priority runs this before a program's own constructors, which may already connect. */
 __attribute__((constructor(101))) static void fill_tables(void)
 {
@@ -45,28 +55,25 @@ uint32_t crc32c_portable(const uint8_t *data, size_t length)
 	return ~crc;
 }
 
+void crc32c_choose(bool (*has_instructions)(void))
+{
 #ifdef HAVE_ISAL
-
-uint32_t crc32c(const uint8_t *data, size_t length)
-{
-	return ~crc32_iscsi((unsigned char *)data, (int)length, UINT32_MAX);
-}
-
-const char *crc32c_routine(void)
-{
-	return "isa-l";
-}
-
+	routine = crc32c_isal;
+	routine_name = "isa-l";
 #else
+	if (has_instructions() && crc32c_prepare_instructions()) {
+		routine = crc32c_by_instructions;
+		routine_name = "cpu";
+	}
+#endif
+}
 
 uint32_t crc32c(const uint8_t *data, size_t length)
 {
-	return crc32c_portable(data, length);
+	return routine(data, length);
 }
 
 const char *crc32c_routine(void)
 {
-	return "portable";
+	return routine_name;
 }
-
-#endif

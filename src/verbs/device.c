@@ -11,9 +11,16 @@
 #include "mpa/startup.h"
 #include "os/descriptors.h"
 #include "os/guard.h"
+#include "os/processor.h"
 #include "util/error.h"
 
 #define TRACE_STOPS "the trace stops here: %s"
+
+/* The priority runs this before a program's own constructors, which may already connect. */
+__attribute__((constructor(102))) static void choose_crc_routine(void)
+{
+	crc32c_choose(os_has_crc32c);
+}
 
 static uint32_t flags_of(const struct rnic_settings *settings)
 {

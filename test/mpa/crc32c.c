@@ -1,12 +1,24 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "mpa/crc32c.h"
 
+#include "config.h"
+#include "os/processor.h"
 #include "support/data.h"
 #include "support/framing.h"
 
+/* Where the processor lacks the instructions, the portable routine is all that there is. */
+static uint32_t by_instructions(const uint8_t *data, size_t length)
+{
+	static bool is_prepared;
+
+	if (!is_prepared)
+		is_prepared = os_has_crc32c() && crc32c_prepare_instructions();
+	return (is_prepared ? crc32c_by_instructions : crc32c_portable)(data, length);
+}
+
 /* The tests' own routine is held to the vectors too. */
 static uint32_t (*const routines[])(const uint8_t *, size_t) = { crc32c, crc32c_portable,
-								 bitwise_crc32c };
+								 by_instructions, bitwise_crc32c };
 
 /* The usual check value, the examples of RFC 3720 B.4, and RFC 5044 figure 5. */
 static const struct {
@@ -31,17 +43,35 @@ TEST_EACH(published_vectors, routines)
 	}
 }
 
+/* The instructions change their method at 1,344 bytes. */
+static size_t step_after(size_t length)
+{
+	if (length < 400 || (length >= 1330 && length < 1370))
+		return 1;
+	return length < 3000 ? 93 : 8191;
+}
+
 TEST(routines_agree_at_every_length_and_alignment)
 {
 	uint8_t *data = scratch(FRAME_MAX + 16);
 
 	fill(data, FRAME_MAX + 16, choose_seed());
-	for (size_t length = 0; length < FRAME_MAX; length += length < 400 ? 1 : 8191) {
+	for (size_t length = 0; length < FRAME_MAX; length += step_after(length)) {
 		for (size_t at = 0; at < 16; at++) {
 			uint32_t wanted = bitwise_crc32c(data + at, length);
 
 			expect_eq(crc32c(data + at, length), wanted);
 			expect_eq(crc32c_portable(data + at, length), wanted);
+			expect_eq(by_instructions(data + at, length), wanted);
 		}
 	}
+}
+
+TEST(the_fastest_routine_is_chosen)
+{
+#ifdef HAVE_ISAL
+	expect_text(crc32c_routine(), "isa-l");
+#else
+	expect_text(crc32c_routine(), os_has_crc32c() ? "cpu" : "portable");
+#endif
 }

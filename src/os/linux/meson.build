@@ -18,6 +18,7 @@ library_sources += files(
   'poller.c',
   'ports.c',
   'processes.c',
+  'processor.c',
   'random.c',
   'readers.c',
   'routable.c',

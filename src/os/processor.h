@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the processor can do, beyond what all of its family can. */
+#ifndef OS_PROCESSOR_H
+#define OS_PROCESSOR_H
+
+#include <stdbool.h>
+
+bool os_has_crc32c(void);
+
+#endif
