@@ -134,6 +134,8 @@ void handshake_tune(struct rnic_id *id)
 		.peer_timeout_ms = timeout == SETTING_FOREVER ? 0 : timeout,
 		.tos = id->settings.tos,
 		.waits_for_reader = id->settings.patient_window,
+		/* The program may have chosen the congestion control of a socket that it made. */
+		.reno_on_loopback = !id->settings.no_loopback_reno && !id->addresses.adopted,
 	};
 
 	io_pipe_set_patient(id->handshake.pipe, id->settings.patient_close);

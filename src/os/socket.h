@@ -12,6 +12,7 @@ struct os_socket_options {
 	uint32_t peer_timeout_ms; /* A peer may be silent for so long, or for ever if this is 0. */
 	uint32_t tos;		  /* This is IP's type of service, or 0 for the system's default. */
 	bool waits_for_reader;	  /* Data that a peer leaves unread does not count as silence. */
+	bool reno_on_loopback; /* A connection on loopback leaves the host's congestion control. */
 };
 
 /* Opens a socket that has no address yet. */

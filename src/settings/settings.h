@@ -43,6 +43,7 @@ struct connection_settings {
 	bool align;
 	bool acked;
 	bool ipv6_only;
+	bool no_loopback_reno;
 	bool no_port_mapper;
 	bool leave_tcp_port;
 	/* The "patient" setting turns these on, each unless the limit that it lifts was given. */

@@ -290,8 +290,48 @@ TEST_EACH(only_loopback_leaves_the_hosts_congestion_control, peers)
 	expect_eq(os_address_lookup(peers[row].host, 0, addresses), 1);
 	expect_eq(os_address_is_loopback(addresses), peers[row].loopback);
 	ok(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, before, &(socklen_t){ sizeof(before) - 1 }));
-	os_socket_tune(fd, addresses, &(struct os_socket_options){ 0 });
+	os_socket_tune(fd, addresses, &(struct os_socket_options){ .reno_on_loopback = true });
 	ok(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, after, &(socklen_t){ sizeof(after) - 1 }));
 	expect_text(after, peers[row].loopback ? "reno" : before);
 	close(fd);
+}
+
+static int find_socket(uint32_t local_port)
+{
+	for (int fd = 0;; fd++) {
+		struct sockaddr_storage address;
+
+		if (!getsockname(fd, (struct sockaddr *)&address,
+				 &(socklen_t){ sizeof(address) }) &&
+		    address.ss_family == AF_INET && port_of(&address) == local_port)
+			return fd;
+		expect(fd < 1024);
+	}
+}
+
+static const struct {
+	const char *options;
+	bool adopts, gets_reno;
+} congestions[] = { { "", false, true },
+		    { "no-loopback-reno=1", false, false },
+		    { "", true, false } };
+
+TEST_EACH(reno_can_be_turned_off_and_spares_an_adopted_socket, congestions)
+{
+	struct end *end = open_end(.options = congestions[row].options);
+	char hosts[16] = "", own[16] = "";
+	struct raw *raw, *adopted;
+	uint16_t port;
+	int fd;
+
+	raw = raw_listen(&port);
+	ok(getsockopt(raw->fd, IPPROTO_TCP, TCP_CONGESTION, hosts,
+		      &(socklen_t){ sizeof(hosts) - 1 }));
+	if (congestions[row].adopts)
+		raw_peer_by_adoption(end, &adopted);
+	else
+		raw_responder(end);
+	fd = find_socket(id_attr(end->id).local_tcp_port);
+	ok(getsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, own, &(socklen_t){ sizeof(own) - 1 }));
+	expect_text(own, congestions[row].gets_reno ? "reno" : hosts);
 }

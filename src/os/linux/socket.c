@@ -228,7 +228,7 @@ void os_socket_tune(os_handle socket, const union os_address *peer,
 	/* RFC 5044 5.1 advises against Nagle's algorithm, which would delay small FPDUs. */
 	set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
 	/* Loopback has no congestion, and pacing, as BBR does, costs up to half of its speed. */
-	if (os_address_is_loopback(peer))
+	if (options->reno_on_loopback && os_address_is_loopback(peer))
 		setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 	if (options->tos && peer->any.sa_family == AF_INET6)
 		set_option(socket, IPPROTO_IPV6, IPV6_TCLASS, (int)options->tos);
