@@ -48,7 +48,7 @@ static void disconnect(struct rnic_qp *qp)
 
 static void reset(struct rnic_qp *qp)
 {
-	qp->has_named_peer = qp->by_number->may_dial = false;
+	qp->has_named_peer = qp->may_dial = false;
 }
 
 static void destroy(struct rnic_qp *qp)
@@ -142,7 +142,7 @@ static int dial(struct rnic_qp *qp)
 	if (!qp->has_named_peer)
 		return fail(-EDESTADDRREQ, "the QP has no peer: name one first");
 	err = qp->attr.state == RNIC_QPS_IDLE ? by_number_dial(qp) : 0;
-	qp->by_number->may_dial = !err;
+	qp->may_dial = !err;
 	return err;
 }
 

@@ -56,7 +56,6 @@ struct by_number {
 	/* The rest holds from rnic_set_qp_peer() until the QP is reset. */
 	union os_address peer;
 	uint32_t peer_qp_num;
-	bool may_dial;
 	struct rnic_id *id; /* whose context is the QP; it stays after its connection has ended */
 	bool is_dialling;   /* that id awaits the answer to its own Request */
 

@@ -189,7 +189,7 @@ static void admit(struct rnic_qp *qp, struct rnic_id *id)
 		return;
 	}
 	id_destroy(id);
-	if (qp->by_number->may_dial)
+	if (qp->may_dial)
 		dial_or_lose(qp);
 }
 

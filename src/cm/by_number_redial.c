@@ -48,7 +48,7 @@ void redial_if_sends_wait(struct rnic_qp *qp)
 
 	if (ring_empty(&qp->stream.sq.ring))
 		return;
-	if (!redial->sends_wait_since && qp->by_number->may_dial)
+	if (!redial->sends_wait_since && qp->may_dial)
 		redial->sends_wait_since = os_now();
 	if (redial->is_wanted && !qp->by_number->id && !io_timer_armed(&redial->timer))
 		device_start_timer(qp->device, &redial->timer,

@@ -241,13 +241,11 @@ int responder_await_request(struct rnic_id *id, os_handle socket);
 int responder_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param);
 int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param);
 
-/* roce.c. All but the first three are only for an id that has RoCE's parameters. */
+/* roce.c. All but the first two are only for an id that has RoCE's parameters. */
 
 void roce_free(struct rnic_id *id);
 /* Returns whether the program has had RNIC_EVENT_CONNECT_RESPONSE, in place of ESTABLISHED. */
 bool roce_has_response(const struct rnic_id *id);
-/* Returns whether RoCE would fail a Send of the peer's that found no receive. */
-bool roce_forbids_retries(const struct rnic_id *id);
 void roce_make_trailer(struct rnic_id *id, uint8_t *trailer);
 /* The connection is about to start. */
 void roce_start_connection(struct rnic_id *id);

@@ -115,6 +115,7 @@ void roce_set_recv_wait(struct rnic_id *id)
 void roce_start_connection(struct rnic_id *id)
 {
 	rdmap_act_as_infiniband(&id->qp->stream, false);
+	id->qp->allows_no_rnr_retry = !id->roce->param.rnr_retry_count;
 	roce_set_recv_wait(id);
 }
 
@@ -127,11 +128,6 @@ void roce_take_reply(struct rnic_id *id)
 	first_fpdu_hold_rtr(&id->connection);
 	roce->has_response = true;
 	event_raise(&roce->response, id->channel, RNIC_EVENT_CONNECT_RESPONSE, 0);
-}
-
-bool roce_forbids_retries(const struct rnic_id *id)
-{
-	return id->roce && !id->roce->param.rnr_retry_count;
 }
 
 bool roce_has_response(const struct rnic_id *id)

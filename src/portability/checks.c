@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "cm/by_number.h"
 #include "util/error.h"
 
 static const struct {
@@ -148,7 +147,7 @@ static int check_room(struct rnic_qp *qp, const struct rnic_send_wr *wr, uint32_
 static bool is_ready_to_send(const struct rnic_qp *qp)
 {
 	if (qp->has_named_peer && qp->attr.state != RNIC_QPS_ERROR)
-		return qp->by_number->may_dial || !device_is_roce(qp->device);
+		return qp->may_dial || !device_is_roce(qp->device);
 	return qp->attr.state != RNIC_QPS_IDLE;
 }
 
@@ -180,7 +179,7 @@ bool portability_allows_waiting(struct rnic_qp *qp)
 {
 	bool is_roce = device_is_roce(qp->device);
 
-	if (is_roce && !roce_forbids_retries(qp->id))
+	if (is_roce && !qp->allows_no_rnr_retry)
 		return true;
 	report(qp->device, is_roce ? UNPORTABLE_NO_RNR_RETRY : UNPORTABLE_EARLY_SEND,
 	       "QP %u, the peer's Send with MSN %" PRIu32, qp->attr.qp_num,

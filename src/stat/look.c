@@ -39,8 +39,7 @@ static enum stat_wait wait_for_connection(const struct rnic_qp *qp)
 		return qp->has_named_peer ? WAIT_PEER_LOST : WAIT_NOTHING;
 	if (ring_empty(&qp->stream.sq.ring))
 		return WAIT_NOTHING;
-	return qp->has_named_peer && qp->by_number->may_dial ? WAIT_PEER_NOT_READY
-							     : WAIT_NOT_CONNECTED;
+	return qp->has_named_peer && qp->may_dial ? WAIT_PEER_NOT_READY : WAIT_NOT_CONNECTED;
 }
 
 static struct finding look_at_connection(const struct rnic_qp *qp)

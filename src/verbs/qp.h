@@ -71,6 +71,8 @@ struct rnic_qp {
 	struct rnic_id *id;	     /* from connect or accept until the connection ends */
 	struct by_number *by_number; /* NULL unless it has RNIC_QP_BY_NUMBER */
 	bool has_named_peer;	     /* it is connected by number, or is to be */
+	bool may_dial;		     /* the program has also made it ready to send */
+	bool allows_no_rnr_retry; /* RoCE would fail a Send of the peer's that found no receive */
 	bool peer_is_lost;
 	struct rnic_qp_retries retries;
 	/* While this runs, a request to a lost peer does not fail yet. */

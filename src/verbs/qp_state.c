@@ -122,7 +122,7 @@ void qp_reset(struct rnic_qp *qp)
 	stat_forget_error(qp);
 	event_source_cancel(&qp->events);
 	qp->withheld_rights = 0;
-	qp->peer_is_lost = false;
+	qp->peer_is_lost = qp->allows_no_rnr_retry = false;
 	qp->attr.state = RNIC_QPS_IDLE;
 }
 
