@@ -128,8 +128,7 @@ static void received(struct io_datagram_socket *io, const struct os_datagram *da
 	if (!sidr_parse(datagram->data, datagram->length, &answer) ||
 	    answer.handle != sidr->request.handle || answer.port != sidr->request.port)
 		return;
-	/* Only a directory may redirect, and it does nothing else, so no request goes in circles.
-	 */
+	/* Only a directory may redirect, and only once, so no request goes in circles. */
 	if (answer.type == SIDR_NO_LISTENER) {
 		miss(id, -ECONNREFUSED);
 	} else if (sidr->asks_directory) {

@@ -15,8 +15,7 @@ struct flow_sender {
 	struct list queue;   /* the packets that are not acknowledged, oldest first */
 	struct list *unsent; /* the first of them that this round has not sent, or &queue */
 	size_t queued_bytes;
-	/* These are the sequences of the queue's first packet, of @unsent, and of the next to join.
-	 */
+	/* These are the sequences of the first packet, of @unsent, and of the next to join. */
 	uint32_t oldest, next, end;
 	uint32_t never_sent; /* no round has reached this sequence */
 	/* These count what the packets take up in a socket's buffer. */

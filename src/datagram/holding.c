@@ -4,34 +4,52 @@
  * whenever it loses its core, which on hardware it would have to itself. So while the program has
  * yet to see the completions that used up its receives, a message waits briefly. It is not
  * acknowledged meanwhile, which slows its sender down.
+ *
+ * A program that tests the drop must still see it. So nothing waits for a program that posts only a
+ * few receives, which hardware would overrun too, or for one that has sent the message itself.
  */
 #include "datagram/qp.h"
 
 /* A wait is counted in ticks, so that a stop of the whole process does not use it up. */
 #define TICK_MS 5U
-/* Until waiting has paid, it lasts a tick for each completion that is due, within these bounds. */
+/* Until a wait has helped, it lasts a tick for each unpolled completion, within these bounds. */
 #define LEAST_TICKS 4U
 #define MOST_TICKS 40U
 /* A program may empty its CQ before it reposts. One that polls in vain again does not mean to. */
 #define VAIN_POLLS 2
 #define MAX_HELD_BYTES (32U << 20)
+/* A program that means to keep up with a stream posts at least so many receives. */
+#define LEAST_DEPTH 64U
+
+static uint32_t *most_posted(const struct rnic_qp *qp)
+{
+	return qp->attr.srq ? &qp->attr.srq->most_posted : &qp->datagram->holding.most_posted;
+}
+
+void holding_note_depth(struct rnic_qp *qp)
+{
+	uint32_t *most = most_posted(qp);
+
+	*most = max(*most, ring_count(&qp->stream.config.receives->ring));
+}
 
 static bool has_caught_up(const struct rnic_qp *qp)
 {
 	return qp->attr.recv_cq->vain_polls >= VAIN_POLLS;
 }
 
-/* Returns how many ticks a message may wait from now. */
-static uint32_t patience(const struct rnic_qp *qp)
+/* Returns how many ticks a message that has come over @link may wait from now. */
+static uint32_t patience(const struct link *link)
 {
+	const struct rnic_qp *qp = link->qp;
 	const struct holding *holding = &qp->datagram->holding;
 	uint32_t limit = qp->device->settings.recv_wait / TICK_MS;
 	uint32_t due = qp->attr.recv_cq->entries.count;
 
-	if (device_is_strict(qp->device) || has_caught_up(qp) ||
-	    holding->given_up == qp->stream.config.receives->ring.tail)
+	if (device_is_strict(qp->device) || has_caught_up(qp) || *most_posted(qp) < LEAST_DEPTH ||
+	    link_peer_on_device(link) || holding->given_up == qp->stream.config.receives->ring.tail)
 		return 0;
-	if (holding->has_paid)
+	if (holding->has_helped)
 		return limit;
 	if (!due || (!qp->attr.srq && list_empty(&qp->receives.entries)))
 		return 0;
@@ -107,7 +125,7 @@ bool datagram_arrive(struct link *link, const struct arrival *arrival)
 	if (qp->stream.rx.awaits_recv)
 		return hold(link, arrival);
 	if (!datagram_deliver(link, &arrival->segment, true)) {
-		holding->ticks_left = patience(qp);
+		holding->ticks_left = patience(link);
 		if (holding->ticks_left) {
 			DATAGRAM_NOTE(qp, recv_waits, TALLY_RECV_WAITS, 1);
 			return hold(link, arrival);
@@ -125,9 +143,9 @@ void holding_resume(struct rnic_qp *qp)
 	if (ring_empty(&qp->stream.config.receives->ring))
 		return;
 	/* The wait may have been over before these receives came, though no tick has seen that. */
-	holding->has_paid = !has_caught_up(qp);
+	holding->has_helped = !has_caught_up(qp);
 	holding->ticks_left = qp->device->settings.recv_wait / TICK_MS;
-	deliver_held(qp, !holding->has_paid);
+	deliver_held(qp, !holding->has_helped);
 }
 
 static void tick(struct io_timer *timer)
@@ -141,7 +159,7 @@ static void tick(struct io_timer *timer)
 		device_start_timer(qp->device, timer, TICK_MS);
 		return;
 	}
-	own->holding.has_paid = false;
+	own->holding.has_helped = false;
 	own->holding.given_up = qp->stream.config.receives->ring.tail;
 	deliver_held(qp, true);
 }
@@ -154,7 +172,7 @@ void holding_cancel(struct rnic_qp *qp)
 		release(qp, list_first(&holding->held, struct packet, node));
 	set_waiting(qp, false);
 	io_timer_stop(&qp->device->loop, &holding->timer);
-	holding->has_paid = false;
+	holding->has_helped = false;
 }
 
 void holding_init(struct holding *holding)

@@ -212,8 +212,7 @@ static void probe(struct link *link)
 {
 	uint32_t allowed = silence_allowed(link);
 
-	/* Time is counted in intervals, so that a stop of this process is not held against a peer.
-	 */
+	/* Time is counted in intervals, so that a peer is not blamed if this process stops. */
 	link->silent_ms += link->interval_ms;
 	if (allowed != SETTING_FOREVER && link->silent_ms >= allowed) {
 		give_up(link, ABSENT_ANSWER);

@@ -34,6 +34,7 @@ struct link {
 	struct remote_qp peer;
 	union os_address address;
 	bool is_on_host;
+	bool is_on_device; /* when the link was made, its peer was a QP of this device */
 
 	struct flow_sender sender;
 	bool has_answered;
@@ -72,6 +73,8 @@ enum absence {
 struct link *link_find(struct port *port, uint32_t qp_num, const struct remote_qp *peer);
 /* Finds or makes a link of @qp. It returns NULL for lack of memory, and may free an idle link. */
 struct link *link_get(struct rnic_qp *qp, const struct remote_qp *peer);
+/* Returns the link's peer if that is a QP of the same device, or else NULL. */
+struct rnic_qp *link_peer_on_device(const struct link *link);
 /* Frees the link, and whatever it has yet to send. No callback of a socket may call this. */
 void link_free(struct link *link);
 

@@ -40,6 +40,18 @@ struct link *link_find(struct port *port, uint32_t qp_num, const struct remote_q
 	return NULL;
 }
 
+static struct rnic_qp *find_on_device(struct rnic_device *device, const struct remote_qp *peer)
+{
+	struct rnic_qp *qp = qp_find(device, peer->qp_num);
+
+	return qp && qp->datagram && gid_equal(&qp->datagram->port->gid, &peer->gid) ? qp : NULL;
+}
+
+struct rnic_qp *link_peer_on_device(const struct link *link)
+{
+	return link->is_on_device ? find_on_device(link->port->device, &link->peer) : NULL;
+}
+
 /* A link's peer finds its place again from the next packet, so an idle link can be forgotten. */
 static bool evict_one(struct datagrams *all)
 {
@@ -79,6 +91,7 @@ static struct link *make_link(struct rnic_qp *qp, const struct remote_qp *peer)
 	link->address = gid_address(&peer->gid, port_of_qp_num(peer->qp_num), &port->udp.local);
 	link->is_on_host =
 		gid_equal(&peer->gid, &port->gid) || os_address_is_loopback(&link->address);
+	link->is_on_device = find_on_device(qp->device, peer);
 	all->last_session += all->last_session == UINT32_MAX ? 2 : 1;
 	link_init(link, all->last_session);
 	return link;

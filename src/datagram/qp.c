@@ -106,6 +106,7 @@ static void reset(struct rnic_qp *qp)
 {
 	qp->datagram->qkey = qp->datagram->drops_reported = 0;
 	qp->datagram->has_peer = false;
+	qp->datagram->holding.most_posted = 0;
 }
 
 static void destroy(struct rnic_qp *qp)

@@ -33,8 +33,9 @@ struct holding {
 	struct list held; /* the first packet needs a receive, and the others came behind it */
 	struct io_timer timer;
 	uint32_t ticks_left;
-	bool has_paid;	   /* the latest wait ended with a receive */
-	uint64_t given_up; /* the receive queue's tail when a wait last ended with none */
+	uint32_t most_posted; /* the QP's own queue has had so many receives at once */
+	bool has_helped;      /* the latest wait ended with a receive */
+	uint64_t given_up;    /* the receive queue's tail when a wait last ended with none */
 };
 
 struct datagram_qp {
@@ -81,6 +82,12 @@ static inline bool qp_is_ud(const struct rnic_qp *qp)
 	return qp->attr.flags & RNIC_QP_UD;
 }
 
+static inline bool segment_needs_receive(const struct segment *segment)
+{
+	return segment->opcode != SEGMENT_UC_WRITE ||
+	       (segment->flags & SEGMENT_IMMEDIATE && segment_is_last(segment));
+}
+
 /* qp.c */
 
 /* Gives a completion. If its queue has overflowed, this puts the QP in the error state. */
@@ -115,6 +122,8 @@ void datagram_drop_unreceived(struct rnic_qp *qp);
 /* holding.c */
 
 void holding_init(struct holding *holding);
+/* The QP is about to take a receive, so its queue is as deep as it gets. */
+void holding_note_depth(struct rnic_qp *qp);
 /* Takes the next DATA of a link. It returns false if that has to wait, and cannot be kept. */
 bool datagram_arrive(struct link *link, const struct arrival *arrival);
 /* Offers the receives that have just been posted to the packets that are held. */

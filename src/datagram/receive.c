@@ -24,6 +24,7 @@ static void take_receive(struct rnic_qp *qp)
 
 	if (rx->has_recv)
 		return;
+	holding_note_depth(qp);
 	memcpy(rx->recv, ring_pop(posted), posted->entry_size);
 	rx->has_recv = true;
 	if (qp->attr.srq)
@@ -88,12 +89,6 @@ static void complete_receive(struct link *link, const struct segment *segment)
 	}
 	qp->stream.rx.has_recv = false;
 	datagram_complete(qp, &wc);
-}
-
-static bool needs_receive(const struct segment *segment)
-{
-	return segment->opcode != SEGMENT_UC_WRITE ||
-	       (segment->flags & SEGMENT_IMMEDIATE && segment_is_last(segment));
 }
 
 static bool fits(const struct segment *segment, const struct rdmap_recv *recv)
@@ -191,12 +186,13 @@ static void advance(struct link *link, const struct segment *segment)
 	bool is_last = segment_is_last(segment), is_write = segment->opcode == SEGMENT_UC_WRITE;
 
 	datagram_count(qp, TALLY_RECEIVED, segment);
-	io_loop_note_received(&qp->device->loop, !needs_receive(segment), is_write && is_last);
+	io_loop_note_received(&qp->device->loop, !segment_needs_receive(segment),
+			      is_write && is_last);
 	own->is_within_message = !is_last;
 	if (!is_last) {
 		own->awaited = *segment;
 		own->awaited.offset += (uint32_t)segment->payload.length;
-	} else if (needs_receive(segment)) {
+	} else if (segment_needs_receive(segment)) {
 		complete_receive(link, segment);
 	}
 }
@@ -210,14 +206,14 @@ bool datagram_deliver(struct link *link, const struct segment *segment, bool may
 
 	if (!admit(link, segment))
 		return true;
-	if (needs_receive(segment) && !recv)
+	if (segment_needs_receive(segment) && !recv)
 		return false;
 	/* Anyone can send a datagram, so one that does not fit must cost the program nothing. */
 	if (qp_is_ud(qp) && !fits(segment, recv)) {
 		datagram_drop(qp, DROP_MISUSE, "its receive cannot hold it and the 40-byte GRH");
 		return true;
 	}
-	if (needs_receive(segment))
+	if (segment_needs_receive(segment))
 		take_receive(qp);
 	buffer_uses_end_all(qp);
 	if (segment->opcode == SEGMENT_UC_WRITE)
@@ -240,4 +236,6 @@ void datagram_drop_unreceived(struct rnic_qp *qp)
 {
 	qp->datagram->is_within_message = false;
 	datagram_drop(qp, DROP_NO_RECV, "no receive was posted for it");
+	/* What is still in the socket has come too, and must not reach a later receive. */
+	io_udp_catch_up(&qp->datagram->port->udp);
 }

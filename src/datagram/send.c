@@ -100,6 +100,23 @@ static struct outcome wait_for_memory(struct rnic_qp *qp)
 	return (struct outcome){ .must_wait = true };
 }
 
+/*
+ * A program that sends to itself knows that the segment has come. If that may be dropped, it must
+ * not lie in the socket until the program has posted a receive, or made its QP ready.
+ */
+static void hasten_drop(const struct link *link, const struct segment *segment)
+{
+	const struct rnic_qp *peer = link_peer_on_device(link);
+	uint32_t unacknowledged = link->sender.end - link->sender.oldest;
+
+	if (!peer)
+		return;
+	if (peer->attr.state == RNIC_QPS_IDLE ||
+	    (segment_needs_receive(segment) &&
+	     unacknowledged > ring_count(&peer->stream.config.receives->ring)))
+		io_udp_catch_up(&peer->datagram->port->udp);
+}
+
 static struct outcome send_segment(struct rnic_qp *qp, struct link *link, struct rdmap_op *op,
 				   const struct segment *segment, bool hurry)
 {
@@ -127,6 +144,7 @@ static struct outcome send_segment(struct rnic_qp *qp, struct link *link, struct
 	} else {
 		link_enqueue(link, packet);
 	}
+	hasten_drop(link, segment);
 	return (struct outcome){ 0 };
 }
 

@@ -6,6 +6,9 @@
 #include "io/internal.h"
 #include "os/socket.h"
 
+/* These hold more than the windows of several senders. */
+#define CATCH_UP_BATCHES 64
+
 static void take_bounces(struct io_udp *udp)
 {
 	for (int i = 0; i < OS_UDP_MAX_BATCH; i++) {
@@ -17,7 +20,8 @@ static void take_bounces(struct io_udp *udp)
 	}
 }
 
-static void take_datagrams(struct io_udp *udp)
+/* Returns whether the socket may have more. */
+static bool take_datagrams(struct io_udp *udp)
 {
 	struct os_datagram batch[OS_UDP_MAX_BATCH];
 	unsigned int count;
@@ -34,6 +38,23 @@ static void take_datagrams(struct io_udp *udp)
 		io_trace_datagram(udp->loop, TRACE_RECEIVED, &batch[i]);
 		udp->ops->received(udp, &batch[i]);
 	}
+	return count == OS_UDP_MAX_BATCH;
+}
+
+static void catch_up(struct io_task *task)
+{
+	struct io_udp *udp = container_of(task, struct io_udp, catch_up);
+
+	for (int i = 0; i < CATCH_UP_BATCHES && take_datagrams(udp); i++)
+		continue;
+	/* The callbacks may have asked again, by which a flood would keep the lock for ever. */
+	io_task_cancel(task);
+}
+
+void io_udp_catch_up(struct io_udp *udp)
+{
+	if (!udp->loop->inherited)
+		io_task_schedule(udp->loop, &udp->catch_up);
 }
 
 /* This takes one batch at a time, so that a flood leaves the other sockets their turns. */
@@ -61,6 +82,7 @@ int io_udp_open(struct io_udp *udp, struct io_loop *loop, const union os_address
 	udp->loop = loop;
 	udp->ops = ops;
 	udp->room = room;
+	io_task_init(&udp->catch_up, catch_up);
 	err = io_watch_want(loop, &udp->watch, OS_READABLE);
 	if (err)
 		io_udp_close(udp);
@@ -69,6 +91,7 @@ int io_udp_open(struct io_udp *udp, struct io_loop *loop, const union os_address
 
 void io_udp_close(struct io_udp *udp)
 {
+	io_task_cancel(&udp->catch_up);
 	io_watch_remove(udp->loop, &udp->watch);
 	os_socket_close(udp->watch.socket);
 }

@@ -22,6 +22,7 @@ struct io_udp_ops {
 
 struct io_udp {
 	struct io_watch watch;
+	struct io_task catch_up;
 	struct io_loop *loop;
 	const struct io_udp_ops *ops;
 	uint8_t *room;
@@ -35,6 +36,9 @@ struct io_udp {
 int io_udp_open(struct io_udp *udp, struct io_loop *loop, const union os_address *address,
 		const struct io_udp_ops *ops, uint8_t *room);
 void io_udp_close(struct io_udp *udp);
+
+/* Has the socket read until it is empty, before the lock is released. A flood cuts that short. */
+void io_udp_catch_up(struct io_udp *udp);
 
 /* Sends at once, and fails as os_udp_send() does. */
 int io_udp_send(struct io_udp *udp, const union os_address *peer, uint8_t *data, size_t length);

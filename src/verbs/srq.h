@@ -14,7 +14,8 @@ struct rnic_srq {
 	void *context;
 	uint32_t limit;
 	uint32_t users;
-	struct list waiting; /* the QPs with a message that awaits a receive, oldest first */
+	uint32_t most_posted; /* a UD or UC QP has found so many receives here at once */
+	struct list waiting;  /* the QPs with a message that awaits a receive, oldest first */
 	struct rnic_channel *async_channel; /* as the program chose it, or NULL */
 	struct event_source events;
 	struct event limit_reached;

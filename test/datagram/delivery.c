@@ -14,6 +14,8 @@
 /* Linux doubles this, which gives the buffer that it has by default. */
 #define USUAL_BUFFER (212992 / 2)
 #define SENDERS 12
+/* A datagram may wait for a program that has had so many receives posted. */
+#define DEEP 64
 
 static struct end *open_receiver(uint32_t count, uint32_t length)
 {
@@ -254,11 +256,11 @@ TEST_EACH(datagram_with_no_receive_is_dropped_and_counted, no_receives)
 	send_numbers(end, qp_num, 0, 3, 8);
 	wait_until(counters(peer).dropped_no_recv == 3);
 	expect_eq(counters(peer).recv_waits, 0);
-	post_slots(peer, 2, 8);
-	send_numbers(end, qp_num, 3, 9, 8);
+	post_slots(peer, DEEP, 8);
+	send_numbers(end, qp_num, 0, DEEP + 4, 8);
 	wait_until(counters(peer).dropped_no_recv == 7);
 	expect_eq(counters(peer).recv_waits, !row);
-	expect_numbers(peer, 3, 5);
+	expect_numbers(peer, 0, DEEP);
 	/* The program has seen all its completions, so it is not behind. */
 	post_slots(peer, 1, 8);
 	send_numbers(end, qp_num, 9, 10, 8);
@@ -268,13 +270,85 @@ TEST_EACH(datagram_with_no_receive_is_dropped_and_counted, no_receives)
 	expect_eq(counters(peer).recv_waits, !row);
 }
 
+static const struct overrun {
+	uint32_t receives, sends;
+	bool is_one_device, is_shared;
+} overruns[] = {
+	{ 0, 1, .is_one_device = true },
+	{ 4, 10, .is_one_device = true },
+	{ 2 * DEEP, 2 * DEEP + 20, .is_one_device = true },
+	{ 2 * DEEP, 2 * DEEP + 20, .is_one_device = true, .is_shared = true },
+	{ 4, 10, .is_one_device = false },
+	{ 4, 10, .is_one_device = false, .is_shared = true },
+};
+
+/* A program tests this without a pause, and polls no more than it expects. */
+TEST_EACH(surplus_does_not_reach_a_later_receive, overruns)
+{
+	const struct overrun *overrun = &overruns[row];
+	struct end *end = open_ud();
+	struct end *peer = open_ud(.beside = overrun->is_one_device ? end : NULL,
+				   .cq_depth = 4 * DEEP, .qp.max_recv_wr = 4 * DEEP,
+				   .srq.max_wr = overrun->is_shared ? 4 * DEEP : 0);
+	uint32_t qp_num = rnic_qp_num(peer->qp), surplus = overrun->sends - overrun->receives;
+
+	post_slots(peer, overrun->receives, 8);
+	send_numbers(end, qp_num, 0, overrun->sends, 8);
+	if (!overrun->is_one_device)
+		wait_until(counters(peer).recv_waits || counters(peer).dropped_no_recv == surplus);
+	expect_numbers(peer, 0, overrun->receives);
+	post_slots(peer, 1, 8);
+	send_numbers(end, qp_num, 1000, 1001, 8);
+	expect_numbers(peer, 1000, 1001);
+	expect_eq(counters(peer).dropped_no_recv, surplus);
+}
+
+/* The receiver is stopped, so that its socket holds more than it reads at a time. */
+TEST(surplus_does_not_stay_in_the_socket)
+{
+	struct end *end;
+	uint32_t qp_num;
+	pid_t other;
+
+	if (!split()) {
+		end = open_receiver(4, 8);
+		tell(rnic_qp_num(end->qp));
+		tell(getpid());
+		expect_numbers(end, 0, 4);
+		expect_eq(counters(end).dropped_no_recv, 46);
+		return;
+	}
+	qp_num = hear();
+	other = (pid_t)hear();
+	stop(other);
+	send_numbers(open_ud(), qp_num, 0, 50, 8);
+	kill(other, SIGCONT);
+	await_other();
+}
+
+TEST_ROWS(qp_ends_while_it_holds_datagrams, 3)
+{
+	struct end *end = open_ud(), *peer = open_ud(.srq.max_wr = row == 2 ? DEEP : 0);
+
+	post_slots(peer, DEEP, 8);
+	send_numbers(end, rnic_qp_num(peer->qp), 0, DEEP + 6, 8);
+	wait_until(counters(peer).recv_waits);
+	if (row) {
+		ok(rnic_destroy_qp(peer->qp));
+		peer->qp = NULL;
+	} else {
+		ok(rnic_modify_qp(peer->qp, RNIC_QPS_ERROR));
+	}
+	ok(rnic_await_datagrams(end->device));
+}
+
 /* The wait would outlast the test, but polling in vain shows that no receive is coming. */
 TEST(wait_ends_when_the_program_has_caught_up)
 {
 	struct end *end = open_ud(), *peer = open_ud(.options = "recv-wait=forever");
 	struct rnic_wc wc;
 
-	post_slots(peer, 64, 8);
+	post_slots(peer, DEEP, 8);
 	send_numbers(end, rnic_qp_num(peer->qp), 0, 70, 8);
 	wait_until(counters(peer).recv_waits);
 	post_recv(peer, 4096, 4096, GRH + 8);
@@ -293,8 +367,8 @@ TEST_ROWS(receiver_that_is_behind_loses_nothing, 2)
 		send_numbers(end, hear(), 0, 3000, 8);
 		return;
 	}
-	end = open_ud(.srq.max_wr = row ? 64 : 0);
-	post_slots(end, 64, 8);
+	end = open_ud(.srq.max_wr = row ? DEEP : 0);
+	post_slots(end, DEEP, 8);
 	tell(rnic_qp_num(end->qp));
 	wait_until(counters(end).recv_waits);
 	for (uint64_t number = 0; number < 3000; number++) {
@@ -342,9 +416,9 @@ static bool stays_asleep(void)
 
 TEST(idle_device_does_not_wake)
 {
-	struct end *end = open_ud(), *peer = open_receiver(2, 8);
+	struct end *end = open_ud(), *peer = open_receiver(DEEP, 8);
 
-	send_numbers(end, rnic_qp_num(peer->qp), 0, 4, 8);
+	send_numbers(end, rnic_qp_num(peer->qp), 0, DEEP + 2, 8);
 	send_ud(end, .qp_num = rnic_qp_num(peer->qp) ^ 1);
 	wait_until(counters(peer).dropped_no_recv == 2);
 	wait_until(stays_asleep());
