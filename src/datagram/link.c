@@ -20,13 +20,6 @@ static struct rnic_device *device_of(const struct link *link)
 	return link->port->device;
 }
 
-/* Only the holder of the lock changes such a count, so it needs no atomic addition. */
-static void count_packets(atomic_uint *count, uint32_t packets)
-{
-	atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + packets,
-			      memory_order_relaxed);
-}
-
 /* The timer is left to run out, so that steady traffic never has to set the system's. */
 static void expect_work(struct link *link)
 {
@@ -121,7 +114,6 @@ void link_enqueue(struct link *link, struct packet *packet)
 		expect_work(link);
 	}
 	device_of(link)->datagrams->queued_bytes += packet_footprint(packet);
-	count_packets(&device_of(link)->packets_queued, 1);
 	flow_enqueue(&link->sender, packet);
 	transmit(link);
 }

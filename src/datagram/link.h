@@ -68,6 +68,13 @@ enum absence {
 	ABSENT_ANSWER,
 };
 
+/* Adds to a device's queued or retired packets. The lock makes an atomic addition needless. */
+static inline void count_packets(atomic_uint *count, uint32_t packets)
+{
+	atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + packets,
+			      memory_order_relaxed);
+}
+
 /* link_table.c */
 
 struct link *link_find(struct port *port, uint32_t qp_num, const struct remote_qp *peer);
@@ -83,7 +90,7 @@ void link_free(struct link *link);
 void link_init(struct link *link, uint32_t session);
 /* With @hurry, the packet may queue behind a full window even if the peer is keeping up. */
 enum link_room link_room(const struct link *link, bool hurry);
-/* Takes over a @packet that lacks only its link header and its CRC. */
+/* Takes over a @packet that is counted as queued, and lacks only its link header and its CRC. */
 void link_enqueue(struct link *link, struct packet *packet);
 
 void link_receive(struct link *link, const struct arrival *arrival);

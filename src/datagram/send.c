@@ -55,6 +55,12 @@ static enum ddp_denial fill(struct rnic_qp *qp, struct rdmap_op *op, const struc
 	return denial ? denial : ddp_run_access(source.scope, &access);
 }
 
+static void enqueue(struct link *link, struct packet *packet)
+{
+	count_packets(&link->port->device->packets_queued, 1);
+	link_enqueue(link, packet);
+}
+
 static void release_postponed(struct datagram_qp *own)
 {
 	struct rnic_device *device = own->qp->device;
@@ -64,10 +70,12 @@ static void release_postponed(struct datagram_qp *own)
 		return;
 	io_timer_stop(&device->loop, &own->postpone_timer);
 	link = link_get(own->qp, &own->postponed_for);
-	if (link)
+	if (link) {
 		link_enqueue(link, own->postponed);
-	else
+	} else {
 		packet_free(&device->datagrams->pool, own->postponed);
+		count_packets(&device->packets_retired, 1);
+	}
 	own->postponed = NULL;
 }
 
@@ -80,15 +88,17 @@ static void send_with_faults(struct datagram_qp *own, struct link *link, struct 
 	struct packet *copy = fate.is_repeated ? packet_copy(pool, packet_bytes(packet)) : NULL;
 
 	if (copy)
-		link_enqueue(link, copy);
+		enqueue(link, copy);
 	if (fate.is_dropped) {
 		packet_free(pool, packet);
 	} else if (fate.is_postponed) {
+		/* Its request completes now, so a process that ends must wait for it. */
+		count_packets(&device->packets_queued, 1);
 		own->postponed = packet;
 		own->postponed_for = link->peer;
 		device_start_timer(device, &own->postpone_timer, fate.postpone_ms);
 	} else {
-		link_enqueue(link, packet);
+		enqueue(link, packet);
 		if (remote_qp_equal(&own->postponed_for, &link->peer))
 			release_postponed(own);
 	}
@@ -142,7 +152,7 @@ static struct outcome send_segment(struct rnic_qp *qp, struct link *link, struct
 	} else if (qp->device->faults.plan.count) {
 		send_with_faults(qp->datagram, link, packet);
 	} else {
-		link_enqueue(link, packet);
+		enqueue(link, packet);
 	}
 	hasten_drop(link, segment);
 	return (struct outcome){ 0 };

@@ -110,6 +110,22 @@ TEST_ROWS(sender_ends_right_after_its_last_completion, 2)
 	_exit(0);
 }
 
+TEST(sender_that_ends_loses_no_reordered_datagram)
+{
+	struct end *end;
+
+	if (split()) {
+		end = open_receiver(1, 8);
+		tell(rnic_qp_num(end->qp));
+		expect_numbers(end, 5, 6);
+		return;
+	}
+	end = open_ud(.options = "fault=reorder:ms=50");
+	send_numbers(end, hear(), 5, 6, 8);
+	ok(rnic_await_datagrams(end->device));
+	_exit(0);
+}
+
 TEST(stopped_receiver_holds_up_its_sender_only_once_the_backlog_is_full)
 {
 	struct end *end, *third;
