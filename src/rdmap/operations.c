@@ -45,11 +45,20 @@ struct ddp_buffer rdmap_op_buffer(const struct rdmap_stream *stream, struct rdma
 	};
 }
 
+/*
+ * On InfiniBand a message that has arrived succeeds, though the peer may disconnect on seeing it.
+ * So one that is signalled goes only when the Read that acknowledges it can go right behind.
+ */
+static bool needs_request(const struct rdmap_stream *stream, const struct rdmap_op *op)
+{
+	return rdmap_ops[op->opcode].kind != RDMAP_OP_ONE_WAY ||
+	       (stream->as_infiniband && op->flags & RNIC_SEND_SIGNALED);
+}
+
 bool rdmap_op_ready(const struct rdmap_stream *stream)
 {
 	const struct rdmap_send_queue *sq = &stream->sq;
 	const struct rdmap_op *op = rdmap_op_at(stream, sq->framed);
-	enum rdmap_op_kind kind;
 
 	if (sq->framed >= min(sq->ring.tail, sq->limit) || stream->state == RDMAP_ENDED)
 		return false;
@@ -61,12 +70,11 @@ bool rdmap_op_ready(const struct rdmap_stream *stream)
 		return false;
 	if (op->cannot_start && sq->ring.head != sq->framed)
 		return false;
-	kind = rdmap_ops[op->opcode].kind;
-	if (kind == RDMAP_OP_LOCAL)
+	if (rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL)
 		return true;
 	/* With an ORD of 0 a request could wait for ever, so it starts, and fails. */
 	return rdmap_may_send(stream) &&
-	       (kind == RDMAP_OP_ONE_WAY || rdmap_may_request(stream) || !stream->mode.ord);
+	       (!needs_request(stream, op) || rdmap_may_request(stream) || !stream->mode.ord);
 }
 
 static enum rdmap_opcode send_opcode(const struct rdmap_op *op)
