@@ -27,8 +27,7 @@ enum rnic_roce_flags {
 	RNIC_ROCE_LATE_ESTABLISH = 1 << 3,
 };
 
-/* The library acts only on the last flag and on rnr_retry_count. The rest is for the peer to read.
- */
+/* The library acts on the last flag and on rnr_retry_count. The rest is only for the peer. */
 struct rnic_roce_param {
 	uint32_t flags; /* enum rnic_roce_flags */
 	uint32_t qp_num;

@@ -246,6 +246,8 @@ int responder_reject(struct rnic_id *id, const struct rnic_conn_param *param);
 void roce_free(struct rnic_id *id);
 /* Returns whether the program has had RNIC_EVENT_CONNECT_RESPONSE, in place of ESTABLISHED. */
 bool roce_has_response(const struct rnic_id *id);
+/* The id is about to connect, perhaps not for the first time. */
+void roce_forget_attempt(struct rnic_id *id);
 void roce_make_trailer(struct rnic_id *id, uint8_t *trailer);
 /* The connection is about to start. */
 void roce_start_connection(struct rnic_id *id);

@@ -26,8 +26,7 @@ static bool retries_later(struct rnic_id *id, int err)
 
 	if (err != -ECONNREFUSED || handshake->retry_waited_ms >= id->settings.connect_retry)
 		return false;
-	/* The refusal may have come before the device had any socket, and so a thread for timers.
-	 */
+	/* The thread that runs timers starts with the first socket, and there may be none yet. */
 	if (io_loop_start(&id->device->loop))
 		return false;
 	handshake->retry_waited_ms += interval;
@@ -247,6 +246,8 @@ int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_
 		return fail_errno(err, "cannot start on the socket");
 
 	event_cancel(&id->outcome);
+	if (id->roce)
+		roce_forget_attempt(id);
 	id->phase = ID_DIALING;
 	id->status = 0;
 	id->handshake.candidate = id->handshake.retry_waited_ms = 0;

@@ -92,8 +92,10 @@ int port_lookup_ask(struct rnic_id *id)
 	err = portmap_ask(&id->device->portmap, &question, &id->handshake.lookup.query);
 	if (!err)
 		return -EINPROGRESS;
-	/* A lack of resources fails the attempt. If UDP is barred, TCP may still get through. */
-	return err == -ENOMEM || err == -EMFILE || err == -ENFILE ? err : 0;
+	if (device_is_roce(id->device) || err == -ENOMEM || err == -EMFILE || err == -ENFILE)
+		return err;
+	/* If UDP is barred, TCP may still get through to the nominal port. */
+	return 0;
 }
 
 void port_lookup_stop(struct rnic_id *id)

@@ -50,8 +50,7 @@ static int set_param(struct rnic_id *id, const struct rnic_roce_param *param)
 		event_init(&id->roce->timewait_exit, &id->events);
 	}
 	id->roce->param = *param;
-	/* As by number: either end may send first, and a completion means that the data is there.
-	 */
+	/* As on InfiniBand, a completion means that the data is there, so a close need not wait. */
 	id->settings.acked = true;
 	id->settings.patient_close = false;
 	return 0;
@@ -96,6 +95,12 @@ void roce_free(struct rnic_id *id)
 	free(id->roce);
 }
 
+void roce_forget_attempt(struct rnic_id *id)
+{
+	id->roce->has_response = id->roce->is_disconnected = false;
+	event_cancel(&id->roce->response);
+}
+
 void roce_make_trailer(struct rnic_id *id, uint8_t *trailer)
 {
 	union os_address address = { 0 };
@@ -123,7 +128,9 @@ void roce_take_reply(struct rnic_id *id)
 {
 	struct roce_id *roce = id->roce;
 
-	if (!(roce->param.flags & RNIC_ROCE_LATE_ESTABLISH) || id->qp->stream.state == RDMAP_ENDED)
+	/* An id may have lost its channel since, and then nothing would tell the program. */
+	if (!(roce->param.flags & RNIC_ROCE_LATE_ESTABLISH) || id_blocks(id) ||
+	    id->qp->stream.state == RDMAP_ENDED)
 		return;
 	first_fpdu_hold_rtr(&id->connection);
 	roce->has_response = true;

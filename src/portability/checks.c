@@ -207,14 +207,21 @@ int portability_check_datagrams(struct rnic_device *device, const char *what)
 void portability_report_rights(struct rnic_qp *qp)
 {
 	uint32_t lacking = qp->stream.rx.rights_used & qp->withheld_rights;
+	const char *access = lacking & DDP_REMOTE_WRITE	 ? "Write"
+			     : lacking & DDP_REMOTE_READ ? "Read"
+							 : "atomic";
 
-	/* RoCE refuses the access as a matter of course, and the Terminate says why. */
+	/* RoCE refuses the access as a rule, but the Terminate can blame only the STag. */
 	if (device_is_roce(qp->device))
-		return;
-	report(qp->device, UNPORTABLE_QP_RIGHTS, "QP %u, the peer's %s", qp->attr.qp_num,
-	       lacking & DDP_REMOTE_WRITE  ? "Write"
-	       : lacking & DDP_REMOTE_READ ? "Read"
-					   : "atomic");
+		device_log(
+			qp->device, RNIC_LOG_WARNING, "QP %u refuses the peer's %s: %s%s",
+			qp->attr.qp_num, access, problems[UNPORTABLE_QP_RIGHTS].what,
+			qp->has_named_peer || lacking & DDP_REMOTE_WRITE
+				? ""
+				: ". rdma_cm grants it only if the peer's initiator_depth is not 0");
+	else
+		report(qp->device, UNPORTABLE_QP_RIGHTS, "QP %u, the peer's %s", qp->attr.qp_num,
+		       access);
 }
 
 int portability_check_overhang(struct rnic_device *device, const struct rnic_mr_attr *attr)

@@ -243,14 +243,14 @@ void set_nonblocking(int fd)
 
 int main(void)
 {
-	TCase *cases[] = { roce_cm_tests(),    roce_qp_tests(),	  object_tests(),
-			   work_tests(),       by_number_tests(), cm_tests(),
-			   process_tests(),    teardown_tests(),  sysfs_tests(),
-			   descriptor_tests(), endurance_tests(), as_linux_tests(),
-			   leniency_tests(),   own_peer_tests(),  port_tests(),
-			   newer_tests(),      memory_tests(),	  signal_tests(),
-			   thread_tests(),     ucx_tests(),	  udp_tests(),
-			   datagram_tests() };
+	TCase *cases[] = { roce_cm_tests(),  roce_ending_tests(), roce_qp_tests(),
+			   object_tests(),   work_tests(),	  by_number_tests(),
+			   cm_tests(),	     process_tests(),	  teardown_tests(),
+			   sysfs_tests(),    descriptor_tests(),  endurance_tests(),
+			   as_linux_tests(), leniency_tests(),	  own_peer_tests(),
+			   port_tests(),     newer_tests(),	  memory_tests(),
+			   signal_tests(),   thread_tests(),	  ucx_tests(),
+			   udp_tests(),	     datagram_tests() };
 	Suite *suite = suite_create("preload");
 	SRunner *runner = srunner_create(suite);
 	int failed;

@@ -88,6 +88,7 @@ TCase *own_peer_tests(void);
 TCase *port_tests(void);
 TCase *process_tests(void);
 TCase *roce_cm_tests(void);
+TCase *roce_ending_tests(void);
 TCase *roce_qp_tests(void);
 TCase *signal_tests(void);
 TCase *sysfs_tests(void);

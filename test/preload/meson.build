@@ -55,6 +55,7 @@ verbs_program = executable('verbs-program',
   'fixture.c', 'test_by_number.c', 'test_cm.c', 'test_newer.c', 'test_objects.c', 'test_process.c',
   'test_teardown.c', 'test_work.c', 'test_roce_cm.c', 'test_roce_qp.c', 'warnings.c',
   'test_datagrams.c', 'test_descriptors.c', 'test_endurance.c', 'test_sysfs.c', 'test_udp.c',
+  'test_roce_endings.c',
   'cm_fixture.c', 'test_as_linux.c', 'test_leniency.c', 'test_own_peer.c', 'test_ports.c',
   'host.c', 'test_memory.c', 'test_signals.c', 'test_threads.c', 'test_ucx.c',
   c_args: [get_option('b_sanitize') == 'thread' ? '-DTHREAD_SANITIZER' : [],
@@ -64,6 +65,7 @@ verbs_program = executable('verbs-program',
                  cc.find_library('dl', required: false)])
 foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance', 'roce-cm', 'roce-qp',
                 'memory', 'signals', 'threads', 'datagrams', 'udp', 'ucx',
+                'roce-endings',
                 'descriptors', 'objects', 'work', 'by-number', 'cm', 'process', 'teardown', 'newer']
   foreach engine : io_engines
     test('run @0@ on @1@'.format(part, engine), softrnic_cli,
@@ -207,6 +209,8 @@ foreach script : ['stat.sh', 'two_hosts.sh stat.sh']
     depends: probes, suite: 'interop', timeout: 240)
 endforeach
 
+test('run roce.sh udp_barred', find_program('sandbox'), args: [build_dir, 'roce.sh', 'udp_barred'],
+  depends: probes, suite: 'interop')
 foreach hosts : ['', 'two_hosts.sh ']
   foreach case : ['rping', 'rping -q', 'no_listener', 'mixed', 'pingpong', 'rsockets',
                   'perftest ib_send_bw -R', 'perftest ib_atomic_lat', 'rdma_core_tests']

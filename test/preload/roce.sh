@@ -25,6 +25,19 @@ case_no_listener() {
 	stop
 }
 
+# With no way to ask the peer's mapper, the attempt fails. It does not go on to TCP's port.
+case_udp_barred() {
+	need rping
+	# shellcheck disable=SC2016 # the inner shell expands it
+	! unshare --map-root-user --net bash -ec 'ip -batch - <<<"$0"; exec "$@"' "link set lo up
+		link add name a up type veth peer name b
+		link set dev b up
+		address add 192.0.2.1/24 dev a
+		rule add ipproto udp dport 3935 prohibit" \
+		timeout "$limit" "${run[@]}" -v rping -c -a 192.0.2.2 >client.log 2>&1 || fail "it connected"
+	expect client.log 'cannot connect to 192.0.2.2:7174: Permission denied'
+}
+
 # Each personality dials the other, and tshark reads what the RoCE end has sent.
 case_mixed() {
 	local roce=("${run[@]}" --trace roce.pcapng)

@@ -242,11 +242,35 @@ START_TEST(a_write_completes_with_the_peers_error)
 
 START_TEST(an_initiator_that_asks_for_no_reads_gets_none)
 {
+	catch_warnings(false);
 	join_with(&(struct rdma_conn_param){ 0 });
 	post(&a, request(IBV_WR_RDMA_WRITE, 8));
 	expect_wc(&a, IBV_WC_SUCCESS);
 	post(&a, request(IBV_WR_RDMA_READ, 8));
 	expect_wc(&a, IBV_WC_REM_ACCESS_ERR);
+	expect_warning("only if the peer's initiator_depth is not 0");
+}
+
+/* On a card the Write would be retried until the initiator had taken its event. */
+START_TEST(a_write_may_come_before_the_initiator_has_taken_its_event)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT };
+	struct ibv_send_wr wr;
+	int mask;
+
+	resolve_initiator();
+	equip(initiator, &a);
+	ok(rdma_init_qp_attr(initiator, &attr, &mask));
+	ck_assert_uint_eq(attr.qp_access_flags, 0);
+	ok(ibv_modify_qp(a.qp, &attr, mask));
+	ok(rdma_connect(initiator, NULL));
+	accept_with_b();
+	wr = request(IBV_WR_RDMA_WRITE, 0);
+	wr.sg_list = &b.sge;
+	wr.wr.rdma.remote_addr = a.sge.addr;
+	wr.wr.rdma.rkey = a.sge.lkey;
+	post(&b, wr);
+	expect_wc(&b, IBV_WC_SUCCESS);
 }
 
 /* The Response to the receiver's Read comes behind the Send, so that has arrived by then. */
@@ -292,7 +316,7 @@ START_TEST(a_send_with_no_retries_fails_in_the_end)
 }
 
 /* Connects with QPs that the ids do not own, as far as the initiator's CONNECT_RESPONSE. */
-static void respond_with_own_qps(void)
+static void respond_with_own_qps(bool gives_number)
 {
 	struct rdma_conn_param param = { .initiator_depth = 1, .responder_resources = 1 };
 
@@ -308,7 +332,7 @@ static void respond_with_own_qps(void)
 	ok(rdma_connect(initiator, &param));
 	take_request();
 	ready_qp(responder, b.qp);
-	param.qp_num = b.qp->qp_num;
+	param.qp_num = gives_number ? b.qp->qp_num : 0;
 	ok(rdma_accept(responder, &param));
 	ck_assert_ptr_eq(await_cm_event(RDMA_CM_EVENT_CONNECT_RESPONSE), initiator);
 	ready_qp(initiator, a.qp);
@@ -317,7 +341,7 @@ static void respond_with_own_qps(void)
 START_TEST(the_responder_is_established_by_the_initiator)
 {
 	catch_warnings(true);
-	respond_with_own_qps();
+	respond_with_own_qps(true);
 	ck_assert(!readable(initiator->channel->fd));
 	/* A first message does as well as the call. */
 	if (_i)
@@ -334,11 +358,31 @@ START_TEST(the_responder_is_established_by_the_initiator)
 	ck_assert_int_eq(state_of(a.qp), IBV_QPS_RTS);
 }
 
+/* A card goes by the QP's attributes, and a program may tell its number in the private data. */
+START_TEST(the_qp_that_is_ready_for_the_request_is_connected_whatever_number_is_given)
+{
+	respond_with_own_qps(false);
+	post(&a, request(IBV_WR_RDMA_WRITE, 8));
+	expect_wc(&a, IBV_WC_SUCCESS);
+}
+
+START_TEST(an_ids_own_qp_must_be_reliable)
+{
+	struct ibv_qp_init_attr init;
+
+	resolve_initiator();
+	open_end(&a, initiator->verbs);
+	init = qp_wanted(&a);
+	init.qp_type = IBV_QPT_UC;
+	ok(rdma_create_qp(initiator, a.pd, &init));
+	fails_with(rdma_connect(initiator, NULL), EINVAL);
+}
+
 START_TEST(the_initiator_turns_the_response_down)
 {
 	const struct rdma_cm_event *event;
 
-	respond_with_own_qps();
+	respond_with_own_qps(true);
 	ok(_i ? rdma_reject(initiator, NULL, 0) : rdma_destroy_id(initiator));
 	event = await_whole_cm_event(RDMA_CM_EVENT_REJECTED);
 	ck_assert(event->id == responder && event->status == CONSUMER_DEFINED);
@@ -410,9 +454,13 @@ TCase *roce_cm_tests(void)
 	tcase_add_test(tests, unsignalled_requests_that_have_gone_are_not_flushed);
 	tcase_add_test(tests, a_write_completes_with_the_peers_error);
 	tcase_add_test(tests, an_initiator_that_asks_for_no_reads_gets_none);
+	tcase_add_test(tests, a_write_may_come_before_the_initiator_has_taken_its_event);
 	tcase_add_loop_test(tests, a_send_waits_as_the_receiver_has_asked, 0, 2);
 	tcase_add_test(tests, a_send_with_no_retries_fails_in_the_end);
 	tcase_add_loop_test(tests, the_responder_is_established_by_the_initiator, 0, 2);
+	tcase_add_test(tests,
+		       the_qp_that_is_ready_for_the_request_is_connected_whatever_number_is_given);
+	tcase_add_test(tests, an_ids_own_qp_must_be_reliable);
 	tcase_add_loop_test(tests, the_initiator_turns_the_response_down, 0, 2);
 	tcase_add_test(tests, ids_connect_with_no_qp);
 	tcase_add_loop_test(tests, private_data_has_infinibands_limits, 0, 2);

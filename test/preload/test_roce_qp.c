@@ -132,6 +132,7 @@ START_TEST(the_access_flags_hold)
 	exchange();
 	post(&a, request(accesses[_i].opcode, 8));
 	expect_wc(&a, IBV_WC_REM_ACCESS_ERR);
+	expect_warning("the QP's access flags do not allow it");
 	expect_no_warning();
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What RoCE's ids put on the wire, as a peer on a plain socket sees it. docs/roce.md has the
- * layout. */
+/* What RoCE's ids put on the wire, as a peer on a plain socket sees it. See docs/roce.md. */
 #include "support/raw.h"
 
 #define ROCE "as=roce no-port-mapper=1"
@@ -14,11 +13,9 @@ static const struct rnic_roce_param param = { .flags = RNIC_ROCE_SRQ,
 					      .rnr_retry_count = 6 };
 static const struct rnic_conn_param hello = { .private_data = "hi", .private_data_len = 2 };
 
-static struct raw *dial(struct end *end, uint32_t flags)
+static void start_dialling(struct end *end, uint16_t port, uint32_t flags)
 {
 	struct rnic_roce_param own = param;
-	uint16_t port;
-	struct raw *listener = raw_listen(&port);
 
 	own.flags |= flags;
 	ok(rnic_create_id(end->device, end->channel, NULL, &end->id));
@@ -26,6 +23,14 @@ static struct raw *dial(struct end *end, uint32_t flags)
 	ok(rnic_set_roce_param(end->id, &own));
 	ok(rnic_connect(end->id, end->qp, &hello));
 	expect_eq(rnic_set_roce_param(end->id, &own), -EISCONN);
+}
+
+static struct raw *dial(struct end *end, uint32_t flags)
+{
+	uint16_t port;
+	struct raw *listener = raw_listen(&port);
+
+	start_dialling(end, port, flags);
 	return raw_accept(listener);
 }
 
@@ -64,6 +69,64 @@ TEST(the_rtr_waits_for_the_program)
 	ok(rnic_establish(end->id));
 	raw_expect(raw, "c1 40 ..*12");
 	expect_no_event(end->channel);
+}
+
+TEST(an_id_that_connects_again_forgets_its_response)
+{
+	struct end *end = open_end(.options = ROCE);
+	uint16_t port;
+	struct raw *raw, *listener = raw_listen(&port);
+
+	start_dialling(end, port, RNIC_ROCE_LATE_ESTABLISH);
+	raw = raw_accept(listener);
+	raw_read(raw, REQUEST "50 02 0026 c010 c010 'hi'" TRAILER);
+	raw_write(raw, REPLY "50 02 0004 8010 8010");
+	expect_event(end->channel, RNIC_EVENT_CONNECT_RESPONSE, 0);
+	ok(rnic_reject(end->id, NULL));
+	raw_expect_fin(raw);
+
+	ok(rnic_modify_qp(end->qp, RNIC_QPS_IDLE));
+	ok(rnic_set_roce_param(end->id, &param));
+	ok(rnic_connect(end->id, end->qp, &hello));
+	expect_eq(rnic_establish(end->id), -EINVAL);
+	raw = raw_accept(listener);
+	raw_read(raw, REQUEST "50 02 0026 c010 c010 'hi'" TRAILER);
+	raw_write(raw, REPLY "50 02 0004 8010 8010");
+	expect_established(end);
+}
+
+/* Only an event could tell the program to establish, and a blocking connect would wait for ever. */
+TEST(an_id_that_has_lost_its_channel_holds_nothing_back)
+{
+	struct end *end = open_end(.options = ROCE);
+	struct raw *raw = dial(end, RNIC_ROCE_LATE_ESTABLISH);
+
+	ok(rnic_migrate_id(end->id, NULL));
+	raw_read(raw, REQUEST "50 02 0026 c010 c010 'hi'" TRAILER);
+	raw_write(raw, REPLY "50 02 0004 8010 8010");
+	raw_expect(raw, "c1 40 ..*12");
+}
+
+/* A peer that disconnects on seeing its last message could not answer a Read that came later. */
+TEST(a_signalled_request_waits_until_its_acknowledgement_can_follow)
+{
+	struct end *end = open_end(.options = ROCE);
+	struct raw *raw = dial(end, 0);
+	struct sink sink;
+
+	raw_read(raw, REQUEST "50 02 0026 c010 c010 'hi'" TRAILER);
+	raw_write(raw, REPLY "50 02 0004 8001 8001");
+	expect_established(end);
+	raw_expect(raw, "c1 40 ..*12");
+	post(end, RNIC_WR_RDMA_WRITE, .id = 1, .length = 1);
+	raw_expect(raw, "c1 40 ..*4 00000abc00000000 00");
+	sink = raw_expect_read(raw, 1, 0);
+
+	post(end, RNIC_WR_RDMA_WRITE, .id = 2, .length = 1);
+	raw_expect_silence(raw);
+	raw_respond(raw, sink, "");
+	raw_expect(raw, "c1 40 ..*4 00000abc00000000 00");
+	raw_expect_read(raw, 2, 0);
 }
 
 static const struct {

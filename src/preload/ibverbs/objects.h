@@ -7,6 +7,8 @@
 
 #include "preload/ibverbs/context.h"
 
+#define REMOTE_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
+
 struct pd {
 	struct ibv_pd ibv;
 	struct rnic_pd *rnic;

@@ -247,21 +247,26 @@ static int post_receives(struct rnic_qp *qp, struct rnic_srq *srq, struct ibv_re
 	return errno_or_zero(err);
 }
 
-/* InfiniBand refuses receives in RESET. Older drivers let them pass, so RC programs may rely on it.
- */
-static int check_receive_in_reset(const struct ibv_qp *qp)
+static int forgive_receive_in_reset(void)
 {
 	BEGIN_CALL(-EDEADLK);
 	int err;
 
-	if (qp->qp_type != IBV_QPT_RC)
-		return -EINVAL;
-	if (!has_infiniband_rules())
-		return 0;
 	nic_lock();
 	err = leniency_check(LENIENT_RECEIVE_IN_RESET, "ibv_post_recv");
 	nic_unlock();
 	return err;
+}
+
+/*
+ * InfiniBand refuses receives in RESET, but RC programs may rely on the drivers that let them pass.
+ * An iWARP QP can seem to be in RESET while it is connected, so its way must cost no system call.
+ */
+static int check_receive_in_reset(const struct ibv_qp *qp)
+{
+	if (qp->qp_type != IBV_QPT_RC)
+		return -EINVAL;
+	return has_infiniband_rules() ? forgive_receive_in_reset() : 0;
 }
 
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

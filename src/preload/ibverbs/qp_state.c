@@ -13,8 +13,6 @@
 /* Software is slow, so a peer that is late to RTR gets at least this long. */
 #define MIN_READY_MS UINT64_C(1000)
 
-#define REMOTE_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
-
 #define FIELD(bit, name)                                                                         \
 	{                                                                                        \
 		bit, offsetof(struct ibv_qp_attr, name), sizeof(((struct ibv_qp_attr *)0)->name) \
@@ -99,7 +97,7 @@ static int name_peer(struct qp *qp)
 			  : leniency_check(LENIENT_NO_GRH, "ibv_modify_qp to RTR");
 
 	/* On RoCE a responder readies its QP first, and the accept that follows will connect it. */
-	if (err || roce_has_request_from(&path->grh.dgid, qp->attr.dest_qp_num))
+	if (err || roce_pair_with_request(qp))
 		return err;
 	err = explained(rnic_set_qp_peer(qp->rnic, has_gid ? (struct sockaddr *)&addr : NULL,
 					 qp->attr.dest_qp_num));

@@ -60,8 +60,10 @@ static int shake_iwarp_hands(struct cm_id *id, struct qp *qp, const struct rdma_
 /* The QP is looked up only now, because uDAPL moves it from one id to another. */
 static struct qp *qp_to_connect(const struct cm_id *id, const struct rdma_conn_param *param)
 {
-	struct qp *qp = id->rdma.qp ? to_qp(id->rdma.qp) : find_verbs_qp(param->qp_num);
+	struct qp *qp = id->rdma.qp ? to_qp(id->rdma.qp) : roce_paired_qp(id);
 
+	if (!qp)
+		qp = find_verbs_qp(param->qp_num);
 	if (!qp || qp->ibv.qp_type != IBV_QPT_RC || qp->names_peer)
 		return NULL;
 	/* On RoCE a program that wants no QP connected may give any number, even one in use. */
@@ -173,7 +175,6 @@ int rdma_disconnect(struct rdma_cm_id *id)
 	struct cm_id *cm = to_cm_id(id);
 	enum cm_step step;
 	bool has_event;
-	struct qp *qp;
 	int err;
 
 	nic_lock();
@@ -182,12 +183,11 @@ int rdma_disconnect(struct rdma_cm_id *id)
 		err = explained(rnic_disconnect(cm->rnic));
 	else
 		err = -EINVAL;
-	/* RoCE's connection leaves the QP as it is, and librdmacm flushes one that the id owns. */
-	qp = err || cm->external_qp || !has_infiniband_rules() ? NULL : cm_qp(cm);
-	if (!err && is_udp(id) && id->qp)
-		qp = to_qp(id->qp);
-	if (qp)
-		flush_verbs_qp(qp);
+	/* RoCE's connection leaves the QP as it is. librdmacm flushes it even on failure. */
+	if (has_infiniband_rules() && !is_udp(id))
+		roce_flush_qp(cm);
+	else if (!err && is_udp(id) && id->qp)
+		flush_verbs_qp(to_qp(id->qp));
 	/* No event follows if the id has had its last, or if it is a forked child's copy. */
 	has_event = step != CM_ENDED && cm->device == nic.device;
 	nic_unlock();

@@ -174,11 +174,12 @@ static void translate_failure(struct cm_event *event, struct cm_id *id,
 		pad_private_data(event, ROCE_REJECT_DATA);
 	id->step = CM_ENDED;
 	roce_forget_request(id);
-	if (!qp)
-		return;
-	qp->cm_id = NULL;
-	if (!id->external_qp)
+	if (has_infiniband_rules())
+		roce_flush_qp(id);
+	else if (qp && !id->external_qp)
 		flush_verbs_qp(qp);
+	if (qp)
+		qp->cm_id = NULL;
 }
 
 static int translate(struct cm_event *event, struct cm_channel *from,

@@ -84,18 +84,35 @@ static union ibv_gid peer_qp_gid(const struct cm_id *id)
 }
 
 /* The program may have taken the GID from rdma_init_qp_attr(), or from the id's route. */
-bool roce_has_request_from(const union ibv_gid *gid, uint32_t qp_num)
+static bool is_aimed_at_peer(const struct qp *qp, const struct cm_id *id)
+{
+	const union ibv_gid *gid = &qp->attr.ah_attr.grh.dgid;
+	const union ibv_gid told = peer_qp_gid(id);
+
+	return id->roce.peer.qp_num == qp->attr.dest_qp_num &&
+	       !(id->roce.peer.flags & RNIC_ROCE_OTHER_QP) &&
+	       (memcmp(gid->raw, told.raw, sizeof(gid->raw)) == 0 ||
+		memcmp(gid->raw, id->roce.path.dgid.raw, sizeof(gid->raw)) == 0);
+}
+
+bool roce_pair_with_request(const struct qp *qp)
 {
 	list_for_each(link, &requests) {
-		const struct cm_id *id = container_of(link, struct cm_id, roce.request_link);
-		const union ibv_gid own = peer_qp_gid(id);
+		struct cm_id *id = container_of(link, struct cm_id, roce.request_link);
 
-		if (id->roce.peer.qp_num == qp_num && !(id->roce.peer.flags & RNIC_ROCE_OTHER_QP) &&
-		    (memcmp(gid->raw, own.raw, sizeof(own.raw)) == 0 ||
-		     memcmp(gid->raw, id->roce.path.dgid.raw, sizeof(own.raw)) == 0))
+		if (is_aimed_at_peer(qp, id)) {
+			id->roce.paired_qp_num = qp->ibv.qp_num;
 			return true;
+		}
 	}
 	return false;
+}
+
+struct qp *roce_paired_qp(const struct cm_id *id)
+{
+	struct qp *qp = id->roce.paired_qp_num ? find_verbs_qp(id->roce.paired_qp_num) : NULL;
+
+	return qp && qp->ibv.state >= IBV_QPS_RTR && is_aimed_at_peer(qp, id) ? qp : NULL;
 }
 
 void roce_forget_request(struct cm_id *id)
@@ -146,6 +163,26 @@ static int translate_param(const struct cm_id *id, const struct qp *qp,
 	return 0;
 }
 
+/* Linux grants Reads and atomics only to a peer that has said that it will use them. */
+static unsigned int access_flags(const struct roce_side *roce)
+{
+	if (!roce->has_heard)
+		return 0;
+	return IBV_ACCESS_REMOTE_WRITE |
+	       (roce->peer.initiator_depth ? IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+/* The connection may be in use, or lost, before the QP has been taken to RTS. */
+static void prepare_qp(const struct cm_id *id, struct qp *qp)
+{
+	qp->attr.timeout = ack_timeout(id);
+	set_retries(qp);
+	/* An initiator does not know yet which rights librdmacm would give its peer. */
+	if (id->rdma.qp && qp->ibv.state <= IBV_QPS_INIT)
+		rnic_set_qp_access(qp->rnic,
+				   id->roce.has_heard ? access_flags(&id->roce) : REMOTE_RIGHTS);
+}
+
 int roce_shake_hands(struct cm_id *id, struct qp *qp, const struct rdma_conn_param *param)
 {
 	/* Acknowledgements are Reads, and must not have to wait for the program's own. */
@@ -156,7 +193,7 @@ int roce_shake_hands(struct cm_id *id, struct qp *qp, const struct rdma_conn_par
 		.ord = nic.limits.max_ord,
 	};
 	struct rnic_roce_param own;
-	int err = translate_param(id, qp, param, &own);
+	int err = id->rdma.qp && !qp ? -EINVAL : translate_param(id, qp, param, &own);
 
 	if (!err && !qp)
 		err = stand_in_create(&id->roce.stand_in);
@@ -164,12 +201,8 @@ int roce_shake_hands(struct cm_id *id, struct qp *qp, const struct rdma_conn_par
 		err = explained(rnic_set_roce_param(id->rnic, &own));
 	if (err)
 		return err;
-	/* The connection may be in use, or lost, before the program takes the event that readies
-	 * it. */
-	if (qp && qp->ibv.state < IBV_QPS_RTS) {
-		qp->attr.timeout = ack_timeout(id);
-		set_retries(qp);
-	}
+	if (qp && qp->ibv.state < IBV_QPS_RTS)
+		prepare_qp(id, qp);
 	err = explained((id->step == CM_REQUESTED ? rnic_accept : rnic_connect)(
 		id->rnic, qp ? qp->rnic : id->roce.stand_in.qp, &deepest));
 	if (err)
@@ -177,6 +210,17 @@ int roce_shake_hands(struct cm_id *id, struct qp *qp, const struct rdma_conn_par
 	id->roce.own = own;
 	roce_forget_request(id);
 	return 0;
+}
+
+void roce_flush_qp(const struct cm_id *id)
+{
+	struct qp *qp = cm_qp(id);
+
+	/* The QP of an id that has neither connected nor accepted is known only to the program. */
+	if (!id->qp_num && id->rdma.qp && id->device == nic.device)
+		qp = to_qp(id->rdma.qp);
+	if (qp && !id->external_qp)
+		flush_verbs_qp(qp);
 }
 
 /* A QP that the program has moved itself, or that has failed already, stays as it is. */
@@ -191,15 +235,6 @@ void roce_ready_qp(struct cm_id *id, struct qp *qp)
 		if (qp->ibv.state <= steps[i] && !roce_init_qp_attr(id, &attr, &mask))
 			ibv_modify_qp(&qp->ibv, &attr, mask);
 	}
-}
-
-/* Linux grants Reads and atomics only to a peer that has said that it will use them. */
-static unsigned int access_flags(const struct roce_side *roce)
-{
-	if (!roce->has_heard)
-		return 0;
-	return IBV_ACCESS_REMOTE_WRITE |
-	       (roce->peer.initiator_depth ? IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 int roce_init_qp_attr(const struct cm_id *id, struct ibv_qp_attr *attr, int *mask)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* This is what rdma_cm does for a reliable connection on RoCE, and not on iWARP. It needs the lock.
- */
+/* What rdma_cm does for a reliable connection only on RoCE. These functions need the lock. */
 #ifndef PRELOAD_RDMACM_ROCE_H
 #define PRELOAD_RDMACM_ROCE_H
 
@@ -24,6 +23,7 @@ struct roce_side {
 	struct rnic_roce_param own, peer;
 	bool has_heard;		  /* the program has had the peer's request or response */
 	struct list request_link; /* among the ids whose requests await an answer */
+	uint32_t paired_qp_num;	  /* see roce_pair_with_request(); 0 for none */
 	struct stand_in stand_in;
 	struct ibv_sa_path_rec path;
 };
@@ -33,8 +33,10 @@ void roce_publish_path(struct cm_id *id);
 /* Fills in the event for the peer's request or response, whose private data it has already. */
 void roce_hear_peer(struct cm_id *id, const struct rnic_id_attr *attr,
 		    struct rdma_conn_param *param);
-/* Returns whether a request that awaits its answer has come from that QP. */
-bool roce_has_request_from(const union ibv_gid *gid, uint32_t qp_num);
+/* Returns whether @qp names the sender of a request that awaits its answer, and notes that. */
+bool roce_pair_with_request(const struct qp *qp);
+/* Returns the QP that has been noted for the id's request, if it still names the sender. */
+struct qp *roce_paired_qp(const struct cm_id *id);
 /* The id's request has had its answer, or will get none. */
 void roce_forget_request(struct cm_id *id);
 
@@ -42,6 +44,8 @@ void roce_forget_request(struct cm_id *id);
 int roce_shake_hands(struct cm_id *id, struct qp *qp, const struct rdma_conn_param *param);
 /* Takes the id's own QP to RTS, as librdmacm does. */
 void roce_ready_qp(struct cm_id *id, struct qp *qp);
+/* Moves the id's own QP to the error state, as librdmacm does, connected or not. */
+void roce_flush_qp(const struct cm_id *id);
 /* Works like rdma_init_qp_attr(). */
 int roce_init_qp_attr(const struct cm_id *id, struct ibv_qp_attr *attr, int *mask);
 
