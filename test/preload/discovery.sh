@@ -50,6 +50,9 @@ case_tools() {
 	shows "/sys/class $device" realpath "$device/../.." "$port/../../."
 	shows 'directory character special file' stat -c %F "$port" /dev/infiniband/rdma_cm
 	shows sysfs stat -f -c %T "$port"
+	# A list of /dev by another name has our folder, so that name must lead into it too.
+	ln -s /dev devices
+	shows 'rdma_cm uverbs0' sh -c 'ls -l devices/ >/dev/null && ls devices/infiniband'
 	shows '' cp -r "$device" copy
 	[[ $(<copy/ports/1/state) == '4: ACTIVE' ]] || fail 'the copy is wrong'
 	chmod -R u+w copy

@@ -6,6 +6,8 @@
  *
  * That much runs in signal handlers, after vfork() and before any constructor. So it takes no lock,
  * allocates nothing, and is built without the sanitizers.
+ *
+ * "The tree" is our files and folders (tree.h). A "host" is /dev or /sys/class, which holds some.
  */
 #ifndef PRELOAD_SYSFS_HOOK_H
 #define PRELOAD_SYSFS_HOOK_H

@@ -17,8 +17,7 @@ enum role {
 static struct dirent entries[ROLES][TREE_MAX_NODES];
 static atomic_bool is_filled[ROLES][TREE_MAX_NODES];
 
-/* This takes no lock, which a fork could leave held. Threads that meet here write the same bytes.
- */
+/* A fork could leave a lock held, so there is none. Racing threads write the same bytes. */
 static struct dirent *entry_for(const struct node *node, enum role role, const char *name)
 {
 	size_t number = node_number(node);

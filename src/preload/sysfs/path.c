@@ -13,6 +13,7 @@ struct walk {
 	struct place *place;
 	size_t length; /* of place->real */
 	bool has_entered;
+	bool may_be_missing; /* the real call may have found nothing */
 };
 
 static bool is(const char *name, size_t length, const char *word)
@@ -37,13 +38,16 @@ const struct node *path_host(int dirfd, const char *path)
 	return node;
 }
 
-/* A look at the last name spares a path such as /usr/include/infiniband any system call. */
+/*
+ * A look at the last name spares a path such as /usr/include/infiniband any system call. But a link
+ * or a mount can give a host any name, so the kernel is asked about a path that it has not found.
+ */
 static const struct node *host_reached(const struct walk *walk)
 {
 	const char *real = walk->place->real, *slash = strrchr(real, '/');
 	const char *last = slash ? slash + 1 : real;
 
-	if (*real && strcmp(last, "..") != 0 && strcmp(last, "dev") != 0 &&
+	if (!walk->may_be_missing && *real && strcmp(last, "..") != 0 && strcmp(last, "dev") != 0 &&
 	    strcmp(last, "class") != 0)
 		return NULL;
 	return path_host(walk->dirfd, real);
@@ -141,7 +145,7 @@ static int check_ending(struct walk *walk, const char *path)
 
 bool path_find(int dirfd, const char *path, int flags, struct place *place)
 {
-	struct walk walk = { .dirfd = dirfd, .place = place };
+	struct walk walk = { .dirfd = dirfd, .place = place, .may_be_missing = errno == ENOENT };
 	int err = errno;
 
 	if (!*path && !(flags & AT_EMPTY_PATH))
