@@ -9,7 +9,9 @@
 
 /* The code at @caller has asked for the list of devices. */
 void bypass_note_look(const void *caller);
-/* The process has tried to connect, so it has chosen the device even if no data follows. */
-void bypass_note_use(void);
+/* The process has tried to connect or accept. It has chosen the device, even with no data. */
+void bypass_note_connect(void);
+/* The process has tried to listen through rdma_cm. */
+void bypass_note_listen(void);
 
 #endif

@@ -2,6 +2,7 @@
 #include "preload/nic.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -32,6 +33,25 @@ void nic_unlock(void)
 		pthread_mutex_unlock(&lock);
 }
 
+/* If stderr has lost its reader, a line of ours must not kill the program with SIGPIPE. */
+static void write_to_stderr(const char *line, size_t length)
+{
+	sigset_t only_pipe, before, pending;
+	ssize_t result;
+
+	sigemptyset(&only_pipe);
+	sigaddset(&only_pipe, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &only_pipe, &before);
+	sigpending(&pending);
+	do
+		result = write(STDERR_FILENO, line, length);
+	while (result < 0 && errno == EINTR);
+	if (result < 0 && errno == EPIPE && !sigismember(&pending, SIGPIPE))
+		sigtimedwait(&only_pipe, NULL, &(struct timespec){ 0 });
+	if (!sigismember(&before, SIGPIPE))
+		pthread_sigmask(SIG_UNBLOCK, &only_pipe, NULL);
+}
+
 /* This avoids the stderr stream, because the program may hold that one's lock while it calls us. */
 void nic_warn(const char *format, ...)
 {
@@ -44,8 +64,7 @@ void nic_warn(const char *format, ...)
 	va_end(args);
 	/* dprintf() would allocate, and the thread may be in no call that holds off handlers. */
 	length = snprintf(line, sizeof(line), "softrnic: %s\n", text);
-	while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
-		continue;
+	write_to_stderr(line, (size_t)length);
 }
 
 int explained(int result)

@@ -49,6 +49,36 @@ case_libfabric() {
 	expect_silence
 }
 
+case_earlier_data() {
+	cc -o mover mover.c -libverbs || fail "cannot build the mover"
+	forgive 'names its peer by QP number'
+	serve 47592 fi_pingpong -e msg -I 10 -S 64 -p tcp
+	client sh -c './mover && fi_pingpong -e msg -I 10 -S 64 -p tcp 127.0.0.1'
+	wait "$server" || fail "the server exited with $?"
+	expect server.log 'libfabric passed over' 1
+	rm server.log
+	expect_silence
+}
+
+case_no_client() {
+	cc -o fabric_listen fabric_listen.c -lfabric || skip "libfabric-dev is not installed"
+	client ./fabric_listen 127.0.0.1 7471 alone
+	expect_silence
+}
+
+# The line goes to a pipe whose reader has ended.
+case_no_reader() {
+	local command=(fi_pingpong -e msg -I 10 -S 64 -p tcp) pipe
+
+	exec {pipe}> >(:)
+	wait $!
+	serve 47592 "${command[@]}"
+	timeout "$limit" env --default-signal=PIPE "${run[@]}" "${command[@]}" 127.0.0.1 \
+		>client.log 2>&"$pipe" || fail "the client exited with $?"
+	wait "$server" || fail "the server exited with $?"
+	expect server.log 'libfabric passed over' 1
+}
+
 case_tools() {
 	client sh -c 'ucx_info -d && fi_info && ibv_devinfo && ompi_info && mpirun -np 1 true'
 	expect client.log 'domain: softrnic0'

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Usage: fabric_listen HOST PORT
+ * Usage: fabric_listen HOST PORT [alone]
  *
- * Listens at that address through libfabric's verbs provider, and connects to it.
+ * Listens at that address through libfabric's verbs provider, and connects to it unless "alone".
  */
 #include <netdb.h>
 #include <rdma/fi_cm.h>
@@ -87,7 +87,7 @@ int main(int argc, char **argv)
 	struct fi_info *passive, *active;
 	struct fid_pep *listener;
 
-	check(argc == 3, "the arguments are a host and a port");
+	check(argc >= 3, "the arguments are a host and a port");
 	passive = look_up(argv[1], argv[2], FI_SOURCE);
 	ok(fi_fabric(passive->fabric_attr, &fabric, NULL));
 	ok(fi_eq_open(fabric, &(struct fi_eq_attr){ .wait_obj = FI_WAIT_UNSPEC }, &events, NULL));
@@ -95,6 +95,8 @@ int main(int argc, char **argv)
 	ok(fi_pep_bind(listener, &events->fid, 0));
 	ok(fi_listen(listener));
 	expect_name(listener, argv[1], argv[2]);
+	if (argc > 3)
+		return 0;
 
 	/* A program may just as well hand its peer the address that it has looked up. */
 	active = look_up(argv[1], argv[2], 0);

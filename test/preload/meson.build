@@ -196,7 +196,8 @@ foreach script : ['containers.sh reaches ibv_rc_pingpong', 'ud_service.sh udaddy
                   'ud_service.sh no_listener', 'ud_service.sh udpong']
   scripts += [script, 'two_hosts.sh ' + script]
 endforeach
-foreach part : ['iwarp ucx', 'roce ucx', 'iwarp libfabric', 'iwarp tools', 'iwarp open_mpi']
+foreach part : ['iwarp ucx', 'roce ucx', 'iwarp libfabric', 'iwarp tools', 'iwarp open_mpi',
+                'iwarp earlier_data', 'iwarp no_client', 'iwarp no_reader']
   scripts += 'bypass.sh ' + part
 endforeach
 foreach script : scripts

@@ -107,7 +107,7 @@ static int shake_hands(struct cm_id *id, const struct rdma_conn_param *param, bo
 {
 	int err;
 
-	bypass_note_use();
+	bypass_note_connect();
 	nic_lock();
 	err = (is_udp(&id->rdma) ? udp_shake_hands : start_handshake)(id, param, active);
 	nic_unlock();

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "preload/bypass.h"
 #include "preload/gid.h"
 #include "preload/leniency.h"
 #include "preload/rdmacm/cm.h"
@@ -246,6 +247,7 @@ int rdma_listen(struct rdma_cm_id *id, int backlog)
 	BEGIN_CALL(-1);
 	int err;
 
+	bypass_note_listen();
 	nic_lock();
 	err = listen_on(to_cm_id(id), backlog > 0 ? min(backlog, MAX_BACKLOG) : MAX_BACKLOG);
 	nic_unlock();
