@@ -12,8 +12,8 @@ static int choose_address(struct rnic_device *device)
 	static const char *const reasons[] = {
 		[OS_BY_DEFAULT_ROUTE] = "the source of the default route",
 		[OS_ONLY_INTERFACE] = "on the one interface that is up",
-		[OS_FIRST_INTERFACE] = "on the first of several interfaces, since there is no "
-				       "default route. If peers cannot reach it, name an address",
+		[OS_FIRST_INTERFACE] = ("on the first of several interfaces, since there is no "
+					"default route. If peers cannot reach it, name an address"),
 		[OS_ONLY_LOOPBACK] = "since no other interface has an address",
 	};
 	enum os_address_choice choice;
