@@ -35,7 +35,8 @@ typedef void rnic_stat_fn(void *context, const struct rnic_stat_answer *answer);
 /*
  * Asks every device of the process @pid, or of all the user's processes if that is 0. It then calls
  * @take for each device, in the order of the processes' ids and then of opening, and returns the
- * number of calls. A process that cannot be asked at all gets one call.
+ * number of calls. A process that cannot be asked at all gets one call. If @pid has no device, the
+ * processes that it has started are asked in its place.
  *
  * All are asked at once, and answer in about 200 ms. One that shows no sign of life is given 2 s,
  * and none more than 10 s.

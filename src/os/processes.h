@@ -28,6 +28,9 @@ int os_processes_list(int (*found)(void *context, uint32_t pid), void *context);
 /* Fails with -ESRCH if there is no such process, and with -EPERM if it is another user's. */
 int os_process_query(uint32_t pid, struct os_process *process);
 
+/* Returns whether @ancestor has started the process, itself or through others that still run. */
+bool os_process_descends_from(uint32_t pid, uint32_t ancestor);
+
 /*
  * Gives @found a new handle on each mailbox that the process has open, and stops as
  * os_processes_list() does. It fails with -EACCES if the system keeps the process's files private.

@@ -40,7 +40,8 @@ struct question {
 struct survey {
 	struct question *first; /* sorted as the answers are given */
 	struct os_process process;
-	bool has_mailbox; /* that process has */
+	bool has_mailbox;  /* that process has */
+	uint32_t ancestor; /* unless this is 0, only the processes that it has started are asked */
 };
 
 static void give_up(struct question *question, enum rnic_stat_outcome outcome, const char *why)
@@ -142,8 +143,12 @@ static int ask_process(struct survey *survey, uint32_t pid)
 
 static int ask_if_ours(void *context, uint32_t pid)
 {
-	int err = ask_process(context, pid);
+	struct survey *survey = context;
+	int err;
 
+	if (survey->ancestor && !os_process_descends_from(pid, survey->ancestor))
+		return 0;
+	err = ask_process(survey, pid);
 	return err == -ESRCH || err == -EPERM || err == -EACCES ? 0 : err;
 }
 
@@ -238,8 +243,12 @@ static void free_survey(struct survey *survey)
 static int run_survey(struct survey *survey, uint32_t pid)
 {
 	BEGIN_CALL();
-	int err = pid ? ask_process(survey, pid) : os_processes_list(ask_if_ours, survey);
+	int err = pid ? ask_process(survey, pid) : 0;
 
+	/* A process with no device may be the shell or the launcher of those that have one. */
+	survey->ancestor = pid;
+	if (!err && !survey->first)
+		err = os_processes_list(ask_if_ours, survey);
 	if (!err) {
 		await_answers(survey);
 		return 0;

@@ -201,8 +201,8 @@ foreach part : ['iwarp ucx', 'roce ucx', 'iwarp libfabric', 'iwarp tools', 'iwar
   scripts += 'bypass.sh ' + part
 endforeach
 foreach script : scripts
-  test('run ' + script, find_program('sandbox'), args: [build_dir, script.split()],
-    depends: probes, suite: 'interop', timeout: 240)
+  test('run ' + script.replace('::1', 'IPv6'), find_program('sandbox'),
+    args: [build_dir, script.split()], depends: probes, suite: 'interop', timeout: 240)
 endforeach
 
 foreach script : ['stat.sh', 'two_hosts.sh stat.sh']

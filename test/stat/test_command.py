@@ -88,6 +88,13 @@ class Listing(StatTest):
         for word in "0", "12x", "+1", "99999999999", "":
             self.assertIn("PID is the number of a process", self.stat(word, status=2))
 
+    def test_a_launcher_stands_for_what_it_has_started(self):
+        self.serve()
+        launcher = self.serve(under=["unshare", "--pid", "--fork", "--kill-child"])
+        (child, device), = self.devices(launcher.pid).items()
+        self.assertNotEqual(child, launcher.pid)
+        self.assertEqual(device["report"]["listeners"][0]["real_port"], launcher.port)
+
     def test_two_ends_agree(self):
         server = self.serve()
         client = self.start("ping", "127.0.0.1", "--port", server.port, "--count", 0)

@@ -13,11 +13,13 @@
 #include "os/linux/mailbox.h"
 
 #define PATH_SIZE 80
+/* Ids are reused, so a walk through the parents could otherwise go round for ever. */
+#define MAX_GENERATIONS 256
 
 struct thread_status {
 	char name[64];
 	char state;
-	uint32_t pid, own_pid;
+	uint32_t pid, own_pid, parent;
 	bool is_ours; /* Its real and effective user are the caller's. */
 };
 
@@ -72,6 +74,8 @@ static void parse_line(const char *line, struct thread_status *status)
 		status->state = *value;
 	else if ((value = value_of(line, "Tgid:\t")))
 		status->pid = status->own_pid = (uint32_t)strtoul(value, NULL, 10);
+	else if ((value = value_of(line, "PPid:\t")))
+		status->parent = (uint32_t)strtoul(value, NULL, 10);
 	else if (value_of(line, "NStgid:\t"))
 		status->own_pid = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
 	else if ((value = value_of(line, "Uid:\t")))
@@ -93,6 +97,18 @@ static int read_status(uint32_t pid, uint32_t thread, struct thread_status *stat
 		parse_line(line, status);
 	descriptor_close_stdio(file);
 	return status->pid == pid ? 0 : -ESRCH;
+}
+
+bool os_process_descends_from(uint32_t pid, uint32_t ancestor)
+{
+	struct thread_status status;
+
+	for (int i = 0; i < MAX_GENERATIONS && pid && !read_status(pid, pid, &status); i++) {
+		if (status.parent == ancestor)
+			return true;
+		pid = status.parent;
+	}
+	return false;
 }
 
 static int list_threads(uint32_t pid, int (*found)(void *context, uint32_t thread), void *context)
