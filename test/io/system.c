@@ -299,7 +299,7 @@ TEST_EACH(only_loopback_leaves_the_hosts_congestion_control, peers)
 static int find_socket(uint32_t local_port)
 {
 	for (int fd = 0;; fd++) {
-		struct sockaddr_storage address;
+		struct sockaddr_storage address = { 0 };
 
 		if (!getsockname(fd, (struct sockaddr *)&address,
 				 &(socklen_t){ sizeof(address) }) &&
