@@ -298,6 +298,15 @@ static const struct overrun {
 	{ 4, 10, .is_one_device = false, .is_shared = true },
 };
 
+/* Two ends of one device share their memory, so the source must lie beyond the receives. */
+static void send_past_slots(struct end *end, struct end *peer, uint64_t first, uint64_t limit)
+{
+	for (uint64_t number = first; number < limit; number++) {
+		*word(end, 32 * KIB) = number;
+		send_ud(end, .qp_num = rnic_qp_num(peer->qp), .at = 32 * KIB, .length = 8);
+	}
+}
+
 /* A program tests this without a pause, and polls no more than it expects. */
 TEST_EACH(surplus_does_not_reach_a_later_receive, overruns)
 {
@@ -306,15 +315,15 @@ TEST_EACH(surplus_does_not_reach_a_later_receive, overruns)
 	struct end *peer = open_ud(.beside = overrun->is_one_device ? end : NULL,
 				   .cq_depth = 4 * DEEP, .qp.max_recv_wr = 4 * DEEP,
 				   .srq.max_wr = overrun->is_shared ? 4 * DEEP : 0);
-	uint32_t qp_num = rnic_qp_num(peer->qp), surplus = overrun->sends - overrun->receives;
+	uint32_t surplus = overrun->sends - overrun->receives;
 
 	post_slots(peer, overrun->receives, 8);
-	send_numbers(end, qp_num, 0, overrun->sends, 8);
+	send_past_slots(end, peer, 0, overrun->sends);
 	if (!overrun->is_one_device)
 		wait_until(counters(peer).recv_waits || counters(peer).dropped_no_recv == surplus);
 	expect_numbers(peer, 0, overrun->receives);
 	post_slots(peer, 1, 8);
-	send_numbers(end, qp_num, 1000, 1001, 8);
+	send_past_slots(end, peer, 1000, 1001);
 	expect_numbers(peer, 1000, 1001);
 	expect_eq(counters(peer).dropped_no_recv, surplus);
 }
