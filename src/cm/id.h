@@ -128,6 +128,12 @@ static inline bool id_may_connect(const struct rnic_id *id)
 					id->addresses.candidate_count);
 }
 
+/* Returns whether the address that an initiator is trying belongs to this host. */
+static inline bool id_peer_is_local(const struct rnic_id *id)
+{
+	return id->addresses.local_candidates >> id->handshake.candidate & 1;
+}
+
 static inline bool id_blocks(const struct rnic_id *id)
 {
 	return id->channel == &id->own_channel;

@@ -8,11 +8,6 @@
 #include "cm/id.h"
 #include "portmap/query.h"
 
-static bool is_local(const struct rnic_id *id)
-{
-	return id->addresses.local_candidates >> id->handshake.candidate & 1;
-}
-
 static void note_port(struct id_addresses *addresses, uint16_t port)
 {
 	addresses->peer_moved_to = port == os_address_port(&addresses->peer) ? 0 : port;
@@ -40,7 +35,7 @@ bool port_lookup_at_once(struct rnic_id *id)
 	id->addresses.peer_moved_to = 0;
 	if (id->settings.no_port_mapper)
 		return true;
-	if (is_local(id)) {
+	if (id_peer_is_local(id)) {
 		port = look_up_locally(id);
 		note_port(&id->addresses, port);
 		/* Without the registry no listener has moved. */

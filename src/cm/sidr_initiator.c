@@ -20,11 +20,6 @@
 static void begin(struct rnic_id *id);
 static void repeat(struct io_timer *timer);
 
-static bool peer_is_local(const struct rnic_id *id)
-{
-	return id->addresses.local_candidates >> id->handshake.candidate & 1;
-}
-
 static void give_up(struct rnic_id *id, int err, const char *why)
 {
 	char peer[64];
@@ -87,7 +82,7 @@ static void repeat(struct io_timer *timer)
 	sidr->waited_ms += sidr->interval_ms;
 	sidr->silent_ms += sidr->interval_ms;
 	/* On this host, ICMP never fails to report a socket that has gone. */
-	if (!peer_is_local(id) && is_over(sidr->silent_ms, id->settings.startup_timeout)) {
+	if (!id_peer_is_local(id) && is_over(sidr->silent_ms, id->settings.startup_timeout)) {
 		miss(id, -ETIMEDOUT);
 	} else if (is_over(sidr->waited_ms, settings_answer_timeout(&id->settings))) {
 		give_up(id, -ETIMEDOUT, "its program did not accept or reject in time");
@@ -170,7 +165,7 @@ static void begin(struct rnic_id *id)
 
 	id->addresses.peer = *peer;
 	id->sidr->request.port = port;
-	if (!id->settings.no_port_mapper && !peer_is_local(id)) {
+	if (!id->settings.no_port_mapper && !id_peer_is_local(id)) {
 		ask(id, SIDR_DIRECTORY_PORT, true);
 		return;
 	}

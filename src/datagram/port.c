@@ -13,9 +13,10 @@
 
 struct gid gid_of_address(const union os_address *address)
 {
-	uint8_t host[OS_MAX_HOST_BYTES];
+	struct gid gid;
 
-	return gid_of_host(host, os_address_host(address, host));
+	os_address_to_ipv6_bytes(address, gid.bytes);
+	return gid;
 }
 
 union os_address gid_address(const struct gid *gid, uint16_t port, const union os_address *near)

@@ -126,14 +126,9 @@ void os_address_to_ipv6_bytes(const union os_address *address, uint8_t *bytes)
 union os_address os_address_from_ipv6_bytes(const uint8_t *bytes)
 {
 	bool is_ipv4 = memcmp(bytes, ipv4_prefix, sizeof(ipv4_prefix)) == 0;
-	union os_address address = os_address_wildcard(is_ipv4 ? OS_IPV4 : OS_IPV6, 0);
+	size_t skipped = is_ipv4 ? sizeof(ipv4_prefix) : 0;
 
-	if (is_ipv4)
-		memcpy(&address.v4.sin_addr, bytes + sizeof(ipv4_prefix),
-		       sizeof(address.v4.sin_addr));
-	else
-		memcpy(&address.v6.sin6_addr, bytes, OS_MAX_HOST_BYTES);
-	return address;
+	return os_address_of_host(bytes + skipped, OS_MAX_HOST_BYTES - skipped);
 }
 
 const struct sockaddr *os_address_sockaddr(const union os_address *address)

@@ -105,11 +105,10 @@ int os_udp_send(os_handle socket, const struct os_datagram *datagram)
 union os_address os_udp_address(const uint8_t *host, size_t length, uint16_t port,
 				const union os_address *near)
 {
-	bool is_v6 = length == OS_MAX_HOST_BYTES;
-	union os_address address = os_address_wildcard(is_v6 ? OS_IPV6 : OS_IPV4, port);
+	union os_address address = os_address_of_host(host, length);
 
-	memcpy(is_v6 ? (void *)&address.v6.sin6_addr : (void *)&address.v4.sin_addr, host, length);
-	if (is_v6 && near->any.sa_family == AF_INET6 &&
+	os_address_set_port(&address, port);
+	if (address.any.sa_family == AF_INET6 && near->any.sa_family == AF_INET6 &&
 	    IN6_IS_ADDR_LINKLOCAL(&address.v6.sin6_addr))
 		address.v6.sin6_scope_id = near->v6.sin6_scope_id;
 	return address;

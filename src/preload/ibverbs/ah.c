@@ -14,7 +14,7 @@ static int check_lid_alone(void)
 {
 	int err;
 
-	if (!(nic.limits.flags & RNIC_DEVICE_ROCE))
+	if (!has_infiniband_rules())
 		return 0;
 	nic_lock();
 	err = leniency_check(LENIENT_NO_GRH, "the destination of a UD or UC QP");
@@ -58,7 +58,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	struct ah *ah;
 
 	/* iWARP hardware has no such call, whatever its arguments are. */
-	if (err && nic_is_strict() && !(nic.limits.flags & RNIC_DEVICE_ROCE))
+	if (err && nic_is_strict() && !has_infiniband_rules())
 		err = -EOPNOTSUPP;
 	if (err)
 		return null_because(err);

@@ -2,8 +2,6 @@
 /* ibv_modify_qp() for UD and UC QPs, whose states are InfiniBand's own. */
 #include "preload/ibverbs/objects.h"
 
-#define REMOTE_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
-
 static int name_peer(struct qp *qp, const struct ibv_qp_attr *attr)
 {
 	struct rnic_ah_attr path;
