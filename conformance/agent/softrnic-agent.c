@@ -38,12 +38,18 @@ enum {
 	MAX_CHUNK = 32768,
 	MAX_OBJECTS = 64,
 	QUEUE_DEPTH = 128,
-	SESSION_IDLE_SECONDS = 600,
+	RESOLVE_MS = 2000,
 };
+
+/* A call that is stuck in a driver ends its session this long after the tester has given up. */
+#ifndef STUCK_SECONDS
+#define STUCK_SECONDS 600
+#endif
 
 static char line[2 * MAX_CHUNK + 256];
 static FILE *out;
 static struct sockaddr_storage local, tester;
+static uint64_t tester_timeout; /* in milliseconds */
 static uint8_t *memory;
 static struct rdma_event_channel *events;
 static struct ibv_context *device;
@@ -121,11 +127,25 @@ static int errno_if(int failed)
 	return errno ? errno : EIO;
 }
 
+static int at_most(uint64_t value, int limit)
+{
+	return value < (uint64_t)limit ? (int)value : limit;
+}
+
 static int readable(int fd)
 {
 	struct pollfd wanted = { .fd = fd, .events = POLLIN };
+	uint64_t left = number("wait");
+	int found;
 
-	return poll(&wanted, 1, (int)(number("wait") & INT32_MAX)) == 1;
+	while (!(found = poll(&wanted, 1, at_most(left, INT32_MAX))) && left > INT32_MAX)
+		left -= INT32_MAX;
+	return found == 1;
+}
+
+static int resolve_ms(void)
+{
+	return tester_timeout > RESOLVE_MS ? at_most(tester_timeout, INT32_MAX) : RESOLVE_MS;
 }
 
 /* These name the objects that a request refers to. dispatch() has checked that they exist. */
@@ -228,7 +248,7 @@ static int resolve(void)
 	((struct sockaddr_in *)&tester)->sin_port = htons((uint16_t)number("port"));
 	return errno_if(rdma_create_id(events, &ids[NEW], NULL, RDMA_PS_TCP) ||
 			rdma_resolve_addr(ids[NEW], (struct sockaddr *)&local,
-					  (struct sockaddr *)&tester, 2000));
+					  (struct sockaddr *)&tester, resolve_ms()));
 }
 
 /* A connection request takes the number in "new". */
@@ -243,7 +263,7 @@ static int event(void)
 		return errno_if(1);
 	if (e->event == RDMA_CM_EVENT_CONNECT_REQUEST)
 		ids[NEW] = e->id;
-	if (e->event == RDMA_CM_EVENT_ADDR_RESOLVED && rdma_resolve_route(e->id, 2000))
+	if (e->event == RDMA_CM_EVENT_ADDR_RESOLVED && rdma_resolve_route(e->id, resolve_ms()))
 		return errno_if(1);
 	while (q < MAX_OBJECTS && ids[q] != e->id)
 		q++;
@@ -461,13 +481,18 @@ static void serve(int fd)
 	    getpeername(fd, (struct sockaddr *)&tester, &tester_len))
 		return;
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	/* The alarm also ends a session that is stuck in a driver call. */
-	for (alarm(SESSION_IDLE_SECONDS); fgets(line, sizeof(line), in) && strchr(line, '\n');
-	     alarm(SESSION_IDLE_SECONDS)) {
+	/* A slow case may leave the agent idle for any time, so TCP finds a tester that is gone. */
+	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+	while (fgets(line, sizeof(line), in) && strchr(line, '\n')) {
 		int err;
 
+		if (is_word(line, "hello"))
+			tester_timeout = number("timeout");
 		answer[0] = '\0';
+		alarm((unsigned int)at_most(
+			STUCK_SECONDS + tester_timeout / 1000 + number("wait") / 1000, INT32_MAX));
 		err = dispatch();
+		alarm(0);
 		if (err == EAGAIN && *field("wait"))
 			fputs("none\n", out);
 		else if (err)

@@ -30,6 +30,7 @@ conform_tests = {
   'defects': ['interop', 'test_defects.py', 'Defects'],
   'command': ['conform', 'test_command.py',
     ['Choosing', 'BadInput', 'Reports', 'LostDevice', 'Garbage', 'OtherTargets']],
+  'fairness': ['conform', 'test_fairness.py', []],
   'mapper': ['conform', 'test_mapper.py', ['OverIPv4', 'OverIPv6']],
   'tools': ['interop', 'test_command.py', 'WithTools'],
 }

@@ -3,13 +3,13 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
 	PROTOCOL = 1,
-	MAX_LINE = 1 << 17,
-	GRACE_MS = 1000
+	MAX_LINE = 1 << 17
 };
 
 static struct agent session;
@@ -24,7 +24,7 @@ static const char *value_of(struct answer answer, const char *key)
 /* Returns NULL if no whole line comes. It masks unprintable bytes, which might reach a report. */
 static const char *read_line(struct link *link, unsigned int ms)
 {
-	uint64_t deadline = clock_us() + 1000 * (uint64_t)ms;
+	uint64_t deadline = in_ms(ms);
 	size_t len = 0;
 	char *line;
 
@@ -43,19 +43,17 @@ static const char *read_line(struct link *link, unsigned int ms)
 	return line;
 }
 
-static struct answer exchange(const char *request)
+/* The answer may take the timeout, beyond the time for which the request itself may `wait`. */
+static struct answer exchange(const char *request, unsigned int wait)
 {
-	uint64_t wait = answer_number((struct answer){ .line = request }, "wait");
-	unsigned int ms = wait ? (unsigned int)wait + GRACE_MS : 0;
 	const char *sent = text("%s\n", request), *line = NULL;
 
 	if (link_send(session.link, (const uint8_t *)sent, strlen(sent)))
-		line = read_line(session.link,
-				 ms > trial_settings.timeout_ms ? ms : trial_settings.timeout_ms);
+		line = read_line(session.link, wait + trial_settings.timeout_ms);
 	if (!line)
 		return (struct answer){ 0 };
 	if (!strcmp(line, "none"))
-		waited_in_vain((unsigned int)wait);
+		waited_in_vain(wait);
 	return (struct answer){ !strncmp(line, "ok", 2), !strcmp(line, "none"), line };
 }
 
@@ -73,7 +71,8 @@ static _Noreturn void lost(const char *request)
 struct agent *agent_if_any(void)
 {
 	/* The line is longer than an MPA Request's header, so an MPA responder closes at once. */
-	const char *hello = text("hello protocol=%d from=softrnic-conform", PROTOCOL);
+	const char *hello = text("hello protocol=%d from=softrnic-conform timeout=%" PRIu64,
+				 PROTOCOL, real_ms(trial_settings.timeout_ms));
 	struct answer answer;
 
 	if (session.link)
@@ -85,7 +84,7 @@ struct agent *agent_if_any(void)
 	if (!session.link)
 		stop("device.unreachable", "a connection to the agent", link_dial_error());
 	session.link->control = true;
-	answer = exchange(hello);
+	answer = exchange(hello, 0);
 	if (!answer.line && session.link->end)
 		return NULL;
 	if (!answer.line) {
@@ -129,13 +128,12 @@ void agent_leave(void)
 	session = (struct agent){ 0 };
 }
 
-static struct answer ask(bool must_work, const char *format, va_list args)
+static struct answer ask(bool must_work, const char *request, unsigned int wait)
 {
-	const char *request = vtext(format, args);
 	struct answer answer;
 
 	agent();
-	answer = exchange(request);
+	answer = exchange(request, wait);
 	if (!answer.line)
 		lost(request);
 	if (must_work && !answer.ok && !answer.none)
@@ -144,20 +142,31 @@ static struct answer ask(bool must_work, const char *format, va_list args)
 	return answer;
 }
 
-#define DEFINE_ASKING(name, must_work)                 \
-	struct answer name(const char *format, ...)    \
-	{                                              \
-		struct answer answer;                  \
-		va_list args;                          \
-                                                       \
-		va_start(args, format);                \
-		answer = ask(must_work, format, args); \
-		va_end(args);                          \
-		return answer;                         \
+#define DEFINE_ASKING(name, must_work)                           \
+	struct answer name(const char *format, ...)              \
+	{                                                        \
+		struct answer answer;                            \
+		va_list args;                                    \
+                                                                 \
+		va_start(args, format);                          \
+		answer = ask(must_work, vtext(format, args), 0); \
+		va_end(args);                                    \
+		return answer;                                   \
 	}
 
 DEFINE_ASKING(agent_try, false)
 DEFINE_ASKING(agent_do, true)
+
+struct answer agent_wait(unsigned int ms, const char *format, ...)
+{
+	const char *request;
+	va_list args;
+
+	va_start(args, format);
+	request = vtext(format, args);
+	va_end(args);
+	return ask(true, text("%s wait=%" PRIu64, request, real_ms(ms)), ms);
+}
 
 bool answer_has(struct answer answer, const char *key)
 {

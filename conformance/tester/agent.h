@@ -36,6 +36,8 @@ void agent_leave(void);
 FORMATS(1) struct answer agent_try(const char *format, ...);
 /* Does the same, but ends the case if the command fails. */
 FORMATS(1) struct answer agent_do(const char *format, ...);
+/* Does the same for a command that waits. It adds `wait=`, and answers `none` after `ms`. */
+FORMATS(2) struct answer agent_wait(unsigned int ms, const char *format, ...);
 
 /* These read the key=value pairs of an answer. */
 bool answer_has(struct answer answer, const char *key);

@@ -200,8 +200,7 @@ static const char *queue_text(enum work_queue queue)
 
 struct completion completion_within(struct conn *c, enum work_queue queue, unsigned int ms)
 {
-	struct answer answer =
-		agent_do("poll q=%u recv=%d wait=%u", c->q, queue == RECEIVE_QUEUE, ms);
+	struct answer answer = agent_wait(ms, "poll q=%u recv=%d", c->q, queue == RECEIVE_QUEUE);
 	struct completion done = { answer.ok, answer.ok && !answer_number(answer, "status"),
 				   answer_number(answer, "id"), answer_number(answer, "len"),
 				   answer };
@@ -247,7 +246,7 @@ void arm_for_solicited(struct conn *c)
 
 void expect_notified(bool wanted)
 {
-	bool came = agent_do("notified wait=%u", wanted ? patience() : trial_settings.quiet_ms).ok;
+	bool came = agent_wait(wanted ? patience() : trial_settings.quiet_ms, "notified").ok;
 
 	judge(&event_rule, came == wanted, wanted ? "a completion event" : "no completion event",
 	      came ? "an event" : "none");

@@ -36,18 +36,13 @@ static bool ready_by(int fd, short events, uint64_t deadline)
 
 		if (mapper_started() && ms > MAPPER_RETRY_MS)
 			ms = MAPPER_RETRY_MS;
-		if (poll(wanted, LENGTH_OF(wanted), (int)ms) < 0) {
+		if (poll(wanted, LENGTH_OF(wanted), ms < INT32_MAX ? (int)ms : INT32_MAX) < 0) {
 			if (errno != EINTR)
 				return false;
 		} else if (wanted[0].revents || clock_us() >= deadline) {
 			return wanted[0].revents;
 		}
 	}
-}
-
-static uint64_t in_ms(unsigned int ms)
-{
-	return clock_us() + 1000 * (uint64_t)ms;
 }
 
 void pause_ms(unsigned int ms)

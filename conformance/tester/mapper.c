@@ -126,7 +126,7 @@ unsigned int mapper_ask(const union endpoint *dialler, const union endpoint *lis
 {
 	const union endpoint mapper = with_port(*listener, MAPPER_PORT);
 	struct pollfd wanted = { .fd = udp_socket(listener), .events = POLLIN };
-	uint64_t now = clock_us() / 1000, deadline = now + ms, repeat = now;
+	uint64_t now = clock_us() / 1000, deadline = now + real_ms(ms), repeat = now;
 	uint8_t request[REQUEST_LEN] = { 0 };
 	unsigned int port = 0;
 

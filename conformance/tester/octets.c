@@ -27,9 +27,17 @@ void castagnoli(const uint8_t *bytes, size_t len, uint8_t field[4])
 		field[i] = (uint8_t)(~rest >> 8 * i);
 }
 
+static uint64_t state;
+
+/* The hash is FNV-1a. */
+void seed_fresh_bytes(const char *name)
+{
+	for (state = 0xcbf29ce484222325U; *name; name++)
+		state = (state ^ (uint8_t)*name) * 0x100000001b3U;
+}
+
 uint8_t *fresh_bytes(size_t len)
 {
-	static uint64_t state = 5040;
 	uint8_t *bytes = trial_alloc(len);
 
 	for (size_t i = 0; i < len; i++) {

@@ -33,5 +33,7 @@ void castagnoli(const uint8_t *bytes, size_t len, uint8_t field[4]);
 
 /* Returns bytes that differ from call to call and are never zero, so that zero means untouched. */
 uint8_t *fresh_bytes(size_t len);
+/* Each trial starts that sequence from its case's id, so the cases before it make no difference. */
+void seed_fresh_bytes(const char *name);
 
 #endif

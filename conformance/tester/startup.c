@@ -159,7 +159,7 @@ struct answer hear(struct conn *c, enum cm_news wanted, unsigned int ms)
 	for (int events = 0; events < 64 && !c->news[wanted].ok && !c->news[CM_ENDED].ok;
 	     events++) {
 		/* Only the newest connection can be waiting for its request. */
-		struct answer event = agent_do("event new=%u wait=%u", agent()->conns->q, ms);
+		struct answer event = agent_wait(ms, "event new=%u", agent()->conns->q);
 		enum cm_news news = news_in(event);
 
 		if (event.none)
@@ -244,7 +244,7 @@ struct conn *dial(struct application app)
 /* Returns whether the application is asked before the device answers or closes by itself. */
 static bool application_asked(struct conn *c)
 {
-	uint64_t deadline = clock_us() + 1000 * (uint64_t)patience();
+	uint64_t deadline = in_ms(patience());
 
 	while (!trial_settings.no_agent && !hear(c, CM_REQUESTED, SLICE_MS).ok) {
 		if (link_wait(c->link, 1, 0) || c->link->end)

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "octets.h"
+
 struct block {
 	struct block *next;
 	max_align_t data[];
@@ -31,8 +33,25 @@ uint64_t clock_us(void)
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
+uint64_t real_ms(unsigned int ms)
+{
+	/* This is some 35,000 years, and so sums of a few times, in microseconds, still fit. */
+	const uint64_t never = UINT64_C(1) << 50;
+	double stretched = ms * trial_settings.time_factor;
+
+	if (stretched >= (double)never)
+		return never;
+	return ms && stretched < 1 ? 1 : (uint64_t)stretched;
+}
+
+uint64_t in_ms(unsigned int ms)
+{
+	return clock_us() + 1000 * real_ms(ms);
+}
+
 void trial_run(void (*body)(void), struct outcome *outcome)
 {
+	seed_fresh_bytes(outcome->id ? outcome->id : "");
 	trial.outcome = outcome;
 	trial.timed_out = false;
 	trial.lines_since_finding = 0;
@@ -252,5 +271,6 @@ void waited_in_vain(unsigned int ms)
 const char *timed_out(void)
 {
 	trial.timed_out = true;
-	return text("nothing within the timeout of %u ms", trial_settings.timeout_ms);
+	return text("nothing within the timeout of %" PRIu64 " ms",
+		    real_ms(trial_settings.timeout_ms));
 }

@@ -74,11 +74,18 @@ struct trial_settings {
 	unsigned int timeout_ms; /* the wait for something that must come */
 	unsigned int quiet_ms;	 /* the wait for something that must not come */
 	unsigned int first_fpdu_delay_ms;
+	double time_factor;
 };
 
 extern struct trial_settings trial_settings;
 
 uint64_t clock_us(void);
+/*
+ * Every time in the tester and its cases is in the device's milliseconds, which the time factor
+ * stretches. Only these two convert one: to real milliseconds, and to a deadline on clock_us().
+ */
+uint64_t real_ms(unsigned int ms);
+uint64_t in_ms(unsigned int ms);
 
 void trial_run(void (*body)(void), struct outcome *outcome);
 /* Releases what the trial holds. Until then its traffic can be saved. */

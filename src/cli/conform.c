@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* softrnic conform: parses the flags, and runs the tester that is in conformance/. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,12 +27,20 @@ static bool delay_from_environment(uint64_t *ms)
 	return !value[strspn(value, "0123456789")] && *ms <= HOUR_MS;
 }
 
+static bool parse_factor(const char *text, double *factor)
+{
+	char *end;
+
+	*factor = strtod(text, &end);
+	return !*end && *factor > 0 && isfinite(*factor);
+}
+
 int cli_conform(int argc, char **argv)
 {
 	struct conform_job job = { .pcap_dir = "conform-pcaps" };
 	struct trial_settings *settings = &job.settings;
 	uint64_t port = 7174, timeout = 5000, quiet = 150, delay = 0;
-	const char *role = "responder";
+	const char *role = "responder", *factor = "1";
 	const struct cli_flag flags[] = {
 		{ "port", 0, "N", "the port given to the agent (default 7174)", .number = &port, 1,
 		  UINT16_MAX },
@@ -57,6 +66,8 @@ int cli_conform(int argc, char **argv)
 		  .number = &timeout, 1, HOUR_MS },
 		{ "quiet-time", 0, "MS", "how long to watch for what must not come (default 150)",
 		  .number = &quiet, 1, HOUR_MS },
+		{ "time-factor", 0, "N",
+		  "multiply every time by this, for a slow device (default 1)", .text = &factor },
 		{ "first-fpdu-delay", 0, "MS", "the pause between the MPA Reply and our first FPDU",
 		  .number = &delay, 0, HOUR_MS },
 		{ 0 },
@@ -76,6 +87,8 @@ int cli_conform(int argc, char **argv)
 	settings->device_initiates = !strcmp(role, "initiator");
 	if (!settings->device_initiates && strcmp(role, "responder") != 0)
 		return cli_misuse("--role must be responder or initiator, not \"%s\"", role);
+	if (!parse_factor(factor, &settings->time_factor))
+		return cli_misuse("--time-factor must be a number above 0, not \"%s\"", factor);
 	if (quiet >= timeout)
 		return cli_misuse("--timeout must be longer than --quiet-time, which is %u ms",
 				  (unsigned int)quiet);
