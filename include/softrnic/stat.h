@@ -13,6 +13,7 @@ enum rnic_stat_outcome {
 	RNIC_STAT_STOPPED,    /* a signal or a debugger has stopped the process */
 	RNIC_STAT_SILENT,     /* no answer came in time */
 	RNIC_STAT_UNREADABLE, /* the process cannot be asked, or its answer cannot be had */
+	RNIC_STAT_UNUSED,     /* the device has had no socket yet, and so no thread to answer */
 };
 
 /* The library may add fields at the end. */

@@ -29,10 +29,9 @@ struct listing {
 };
 
 static const char *const outcomes[] = {
-	[RNIC_STAT_ANSWERED] = "answered",
-	[RNIC_STAT_STOPPED] = "stopped",
-	[RNIC_STAT_SILENT] = "silent",
-	[RNIC_STAT_UNREADABLE] = "unreadable",
+	[RNIC_STAT_ANSWERED] = "answered", [RNIC_STAT_STOPPED] = "stopped",
+	[RNIC_STAT_SILENT] = "silent",	   [RNIC_STAT_UNREADABLE] = "unreadable",
+	[RNIC_STAT_UNUSED] = "unused",
 };
 
 /* @text is printable ASCII. */

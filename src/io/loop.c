@@ -114,11 +114,21 @@ int io_loop_start(struct io_loop *loop)
 	int err = loop->inherited ? -ENODEV : 0;
 
 	io_loop_assert_locked(loop);
-	if (!err && !loop->running)
-		err = os_thread_start(&loop->thread, serve, loop);
-	if (!err)
-		loop->running = true;
+	if (err || loop->running)
+		return err;
+	err = os_thread_start(&loop->thread, serve, loop);
+	loop->running = !err;
+	if (loop->running && loop->started)
+		loop->started(loop);
 	return err;
+}
+
+void io_loop_when_started(struct io_loop *loop, void (*started)(struct io_loop *loop))
+{
+	io_loop_assert_locked(loop);
+	loop->started = started;
+	if (loop->running)
+		started(loop);
 }
 
 void io_loop_set_trace(struct io_loop *loop, struct trace *trace,

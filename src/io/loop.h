@@ -54,6 +54,7 @@ struct io_loop {
 	struct trace *trace; /* This is NULL if nothing is traced. */
 	void (*trace_failed)(struct io_loop *loop, int err);
 	void (*forked)(struct io_loop *loop);
+	void (*started)(struct io_loop *loop);
 
 	struct os_thread thread;
 	bool running;
@@ -71,6 +72,8 @@ int io_loop_init(struct io_loop *loop, struct os_engine *engine);
 void io_loop_destroy(struct io_loop *loop);
 /* Starts the loop's thread, unless it is running. It fails with -ENODEV in an inherited loop. */
 int io_loop_start(struct io_loop *loop);
+/* Calls @started, with the lock held, when that thread starts, or now if it is running. */
+void io_loop_when_started(struct io_loop *loop, void (*started)(struct io_loop *loop));
 
 /*
  * Records the bytes of every pipe in @trace, which may be NULL. If writing fails, the loop stops

@@ -25,6 +25,9 @@ int os_mailbox_open(struct os_mailbox *mailbox);
  */
 void os_mailbox_close(struct os_mailbox *mailbox);
 
+/* Tells the visitors that a thread serves the mailbox from now on. Until then they ask nothing. */
+void os_mailbox_note_served(struct os_mailbox *mailbox);
+
 /* Sleeps until a visitor asks. Returns false if @deadline or a dismissal has come first. */
 bool os_mailbox_await_question(struct os_mailbox *mailbox, uint64_t deadline);
 /* Sleeps until @deadline or a dismissal, whoever may ask meanwhile. */
@@ -52,6 +55,8 @@ void os_mailbox_publish(struct os_mailbox *mailbox);
 int os_visit_begin(struct os_visit *visit, os_handle file, uint32_t own_pid);
 void os_visit_end(struct os_visit *visit);
 
+/* Returns false if no thread served the mailbox as the visit began, so that nothing was asked. */
+bool os_visit_has_asked(const struct os_visit *visit);
 /* Returns a number that puts the mailboxes of one process in the order of their opening. */
 uint64_t os_visit_order(const struct os_visit *visit);
 /* Returns a number that changes with each step of the owner's. */

@@ -21,6 +21,8 @@
 /* This is about twice what a device with 250,000 QPs needs. */
 #define REPORT_LIMIT ((size_t)512 << 20)
 
+#define STOPPED_BY_SIGNAL "It is stopped by a signal, so it answers neither us nor its peers."
+
 /* There is one of these for each device, and for each process that cannot be asked. */
 struct question {
 	struct question *next;
@@ -113,6 +115,16 @@ static int ask_device(void *context, os_handle file)
 		return add_failure(survey, err);
 	question.order = os_visit_order(&question.visit);
 	question.last_step = os_now();
+	if (!os_visit_has_asked(&question.visit)) {
+		os_visit_end(&question.visit);
+		question.is_open = false;
+		if (survey->process.state == OS_PROCESS_STOPPED)
+			give_up(&question, RNIC_STAT_STOPPED, STOPPED_BY_SIGNAL);
+		else
+			give_up(&question, RNIC_STAT_UNUSED,
+				"It has opened the device, but has yet to listen or connect, so no "
+				"peer can reach it and nothing that it posts is sent.");
+	}
 	return add_question(survey, question);
 }
 
@@ -136,8 +148,8 @@ static int ask_process(struct survey *survey, uint32_t pid)
 		return add_failure(survey, err);
 	question = (struct question){ .process = survey->process };
 	give_up(&question, RNIC_STAT_UNREADABLE,
-		"Its device takes no questions: no-stat is on, the system refused it a memfd, or "
-		"its softrnic is too old.");
+		"Its device takes no questions: no-stat is on, the system refused it a memfd or "
+		"a thread, or its softrnic is too old.");
 	return add_question(survey, question);
 }
 
@@ -161,8 +173,7 @@ static bool give_up_if_late(struct question *question, uint64_t began, uint64_t 
 	if (os_process_query(question->process.pid, &process) == -ESRCH)
 		give_up(question, RNIC_STAT_SILENT, "It has ended.");
 	else if (process.state == OS_PROCESS_STOPPED)
-		give_up(question, RNIC_STAT_STOPPED,
-			"It is stopped by a signal, so it answers neither us nor its peers.");
+		give_up(question, RNIC_STAT_STOPPED, STOPPED_BY_SIGNAL);
 	else if (process.state == OS_PROCESS_TRACED && silence >= TRACED_LIMIT)
 		give_up(question, RNIC_STAT_STOPPED,
 			"It is stopped in a debugger, so it answers neither us nor its peers.");

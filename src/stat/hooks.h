@@ -61,7 +61,7 @@ struct stat_device {
 	struct stat_error errors[STAT_ERRORS]; /* the latest, as a ring */
 };
 
-/* Begins to answer questions, if the system allows. The device works either way. */
+/* Answers questions once the loop runs, if the system allows. The device works either way. */
 void stat_start(struct rnic_device *device);
 /* Stops that. The device must be unlocked for these two. */
 void stat_stop(struct rnic_device *device);

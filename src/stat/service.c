@@ -2,6 +2,9 @@
 /*
  * A thread of its own answers for each device. The loop's thread would not do: a program that spins
  * does that one's work inside its polls, and if the loop hung, so would the answer.
+ *
+ * The two threads start together. Until its first socket a program may count on having one thread,
+ * as unshare(CLONE_NEWUSER) demands, and as ThreadSanitizer does of one that forks.
  */
 #include "stat/internal.h"
 
@@ -41,6 +44,18 @@ static void serve(void *argument)
 	}
 }
 
+static void start_thread(struct io_loop *loop)
+{
+	struct rnic_device *device = container_of(loop, struct rnic_device, loop);
+	struct stat_device *stat = &device->stat;
+
+	stat->is_serving = !os_thread_start(&stat->thread, serve, device);
+	if (stat->is_serving)
+		os_mailbox_note_served(&stat->mailbox);
+	else
+		os_mailbox_close(&stat->mailbox);
+}
+
 /* The lock keeps a fork from finding the mailbox half open, or half closed. */
 void stat_start(struct rnic_device *device)
 {
@@ -48,19 +63,17 @@ void stat_start(struct rnic_device *device)
 
 	device_lock(device);
 	stat->opened = os_now();
-	stat->is_serving =
-		!os_mailbox_open(&stat->mailbox) && !os_thread_start(&stat->thread, serve, device);
-	if (!stat->is_serving)
-		os_mailbox_close(&stat->mailbox);
+	if (!os_mailbox_open(&stat->mailbox))
+		io_loop_when_started(&device->loop, start_thread);
 	device_unlock(device, 0);
 }
 
 void stat_stop(struct rnic_device *device)
 {
-	if (!device->stat.is_serving)
-		return;
-	os_mailbox_dismiss(&device->stat.mailbox);
-	os_thread_join(&device->stat.thread);
+	if (device->stat.is_serving) {
+		os_mailbox_dismiss(&device->stat.mailbox);
+		os_thread_join(&device->stat.thread);
+	}
 	device_lock(device);
 	os_mailbox_close(&device->stat.mailbox);
 	device_unlock(device, 0);

@@ -127,7 +127,7 @@ TEST_EACH(asking_a_process_fails, calls_of_stat)
 	char problem[RNIC_SENTENCE_MAX];
 	int descriptors, result;
 
-	open_device(NULL);
+	start_listening(open_end());
 	descriptors = count_entries("/proc/self/fd");
 	for (int nth = 1; nth <= 2; nth++) {
 		heap_watch();

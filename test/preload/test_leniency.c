@@ -224,8 +224,6 @@ START_TEST(a_child_of_a_wildcard_server_draws_no_warning)
 	pid_t child;
 
 	catch_warnings(_i);
-	/* ThreadSanitizer allows the child no new thread if its parent had several. */
-	setenv("SOFTRNIC_NO_STAT", "1", 1);
 	wildcard_id();
 	child = fork();
 	if (!child)

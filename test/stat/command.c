@@ -13,6 +13,23 @@ struct run {
 	FILE *output;
 };
 
+struct rnic_device *used(struct rnic_device *device)
+{
+	struct rnic_id *id;
+
+	ok(rnic_create_id(device, NULL, NULL, &id));
+	ok(rnic_bind_addr(id, "127.0.0.1", 0));
+	ok(rnic_listen(id));
+	ok(rnic_destroy_id(id));
+	return device;
+}
+
+struct end *with_used_device(struct end *end)
+{
+	used(end->device);
+	return end;
+}
+
 static struct run start(pid_t pid, const char *flag)
 {
 	char number[16], stat[] = "stat", *copy = strdup(flag);

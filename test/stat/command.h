@@ -7,6 +7,12 @@
 
 #define BY_NUMBER (RNIC_QP_BY_NUMBER | RNIC_QP_PURGE)
 
+/* Listens for a moment, since a device answers only from its first socket on. Returns @device. */
+struct rnic_device *used(struct rnic_device *device);
+/* Opens an end that has no socket, on such a device. */
+#define open_used_end(...) with_used_device(open_end(__VA_ARGS__))
+struct end *with_used_device(struct end *end);
+
 /* Returns what it printed on both outputs, which lasts until the test ends. */
 const char *stat_of(pid_t pid, const char *flags);
 

@@ -97,7 +97,7 @@ TEST(nothing_listens_yet)
 
 TEST(requests_wait_for_a_connection)
 {
-	struct end *end = open_end();
+	struct end *end = open_used_end();
 
 	expect_text(await_nothing_stuck(), "RC   idle       -");
 	post(end, RNIC_WR_SEND);

@@ -50,14 +50,39 @@ TEST(each_device_answers_while_it_is_open)
 	const char *text;
 
 	expect_text(stat_of(getpid(), ""), NO_DEVICE);
-	open_device(NULL);
+	used(open_device(NULL));
 	expect_text(await_nothing_stuck(), "(stat-tests)\n  Nothing is stuck.\n  It has no QPs.\n");
 	ok(rnic_open_device(NULL, &second));
-	post(open_end(), RNIC_WR_SEND);
+	used(second);
+	post(open_used_end(), RNIC_WR_SEND);
 	text = await_text("(stat-tests), device 3\n  Stuck      QP 1 has 1 request to send");
 	expect_eq(count_parts(text, "Process "), 3);
 	ok(rnic_close_device(second));
 	await_text("(stat-tests), device 2\n  Stuck ");
+}
+
+/* The first release started no thread for any of this, and programs may count on that. */
+TEST(device_has_no_thread_until_its_first_socket)
+{
+	int threads = count_entries("/proc/self/task");
+	struct end *end = open_end(.options = "io=epoll", .srq.max_wr = 4);
+
+	ok(rnic_create_id(end->device, end->channel, NULL, &end->id));
+	ok(rnic_bind_addr(end->id, "127.0.0.1", 0));
+	post(end, RNIC_WR_SEND);
+	expect_text(stat_of(getpid(), ""),
+		    "has opened the device, but has yet to listen or connect");
+	expect_text(stat_of(getpid(), "--json"), "{\"outcome\":\"unused\",");
+	expect_eq(count_entries("/proc/self/task"), threads);
+	ok(rnic_listen(end->id));
+	await_stuck("not_connected", "QP 1 has 1 request");
+}
+
+/* A fault needs the loop's timers, so such a device has had its thread from the first. */
+TEST(device_with_a_fault_answers_at_once)
+{
+	open_device("fault=stall:messages=1");
+	await_text("It has no QPs.");
 }
 
 static atomic_bool is_done;
@@ -73,7 +98,7 @@ static void *spin(void *cq)
 
 TEST_ROWS(program_that_spins_answers, 2)
 {
-	struct end *end = open_end();
+	struct end *end = open_used_end();
 	pthread_t thread;
 
 	if (row)
@@ -91,7 +116,7 @@ static void *wait_for_receive(void *end)
 
 TEST(thread_that_sleeps_on_a_cq_is_shown)
 {
-	struct end *end = open_end();
+	struct end *end = open_used_end();
 	pthread_t thread;
 
 	post_recv(end, 1, 0, 8);
@@ -107,7 +132,7 @@ TEST_ROWS(child_does_not_answer_for_its_parent, 2)
 	pid_t child;
 	int status;
 
-	post(open_end(), RNIC_WR_SEND);
+	post(open_used_end(), RNIC_WR_SEND);
 	child = row ? (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : fork();
 	if (!child)
 		syscall(SYS_kill, syscall(SYS_getpid), SIGSTOP);
@@ -121,9 +146,9 @@ TEST_ROWS(child_does_not_answer_for_its_parent, 2)
 #ifndef THREAD_SANITIZER /* It allows no new thread in the child of a process that has several. */
 TEST(child_answers_for_its_own_device)
 {
-	open_end();
+	open_used_end();
 	if (!split())
-		open_device(NULL);
+		used(open_device(NULL));
 	expect_eq(count_parts(await_nothing_stuck(), "Process "), 1);
 	await_text(initiating() ? "RC   idle" : "It has no QPs.");
 }
@@ -147,7 +172,7 @@ static pid_t start_subject(void (*then)(void))
 	child = fork();
 	if (!child) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		open_device(NULL);
+		used(open_device(NULL));
 		expect(!pthread_create(&thread, NULL, stay, NULL) && write(ready[1], "", 1) == 1);
 		if (then)
 			then();
@@ -271,7 +296,7 @@ static struct rnic_qp **make_many(struct end *end)
 
 TEST(text_stays_short_with_many_qps)
 {
-	struct rnic_qp **qps = make_many(open_end());
+	struct rnic_qp **qps = make_many(open_used_end());
 	const char *text;
 
 	ok(rnic_post_send(qps[MANY - 1], &(struct rnic_send_wr){ 0 }, NULL));
@@ -287,7 +312,7 @@ TEST(report_has_every_qp_and_is_freed)
 {
 	size_t at_rest;
 
-	make_many(open_end());
+	make_many(open_used_end());
 	at_rest = mailbox_memory();
 	wait_until(stays_asleep());
 	wait_until(strstr(stat_of(getpid(), "--all"), "\n  10001      RC "));
@@ -316,7 +341,7 @@ static void *replace_qps(void *object)
 /* The device is unlocked many times within a report, and the next QP may be gone by then. */
 TEST(qps_may_come_and_go_during_a_report)
 {
-	struct end *end = open_end();
+	struct end *end = open_used_end();
 	struct rnic_qp **qps = make_many(end);
 	pthread_t thread;
 
@@ -338,7 +363,7 @@ static void log_slowly(void *context, enum rnic_log_level level, const char *mes
 
 TEST(lock_that_is_never_released_is_named)
 {
-	struct end *end = open_end();
+	struct end *end = open_used_end();
 
 	ok(rnic_set_logger(end->device, log_slowly, NULL));
 	raw_write(raw_connect(start_listening(end)), "'not an MPA Request at all'");
@@ -421,7 +446,7 @@ TEST(limit_on_file_size_does_not_kill_the_program)
 {
 	rlim_t old;
 
-	open_device(NULL);
+	used(open_device(NULL));
 	old = set_limit(RLIMIT_FSIZE, 10);
 	await_text("Its report cannot be had: File too large.");
 	/* Check writes its verdict to a file. */
@@ -441,7 +466,7 @@ TEST(program_that_is_out_of_descriptors_answers)
 		meet();
 		return;
 	}
-	device = open_device(NULL);
+	device = used(open_device(NULL));
 	old = set_limit(RLIMIT_NOFILE, 0);
 	expect_eq(rnic_create_channel(device, &channel), -EMFILE);
 	tell(getpid());
@@ -455,7 +480,7 @@ TEST(file_that_takes_the_mailboxs_number_is_left_alone)
 	int file = memfd_create("the program's", 0), number, copy;
 	struct stat status;
 
-	open_device(NULL);
+	used(open_device(NULL));
 	number = mailbox();
 	copy = dup(number);
 	expect(copy >= 0 && dup2(file, number) == number);

@@ -195,7 +195,7 @@ TEST_ROWS(completion_and_its_event_miss_each_other, 3)
 
 TEST(cq_has_overflowed)
 {
-	struct end *end = open_end(.cq_depth = 1);
+	struct end *end = open_used_end(.cq_depth = 1);
 
 	post_recv(end, 1, 0, 8);
 	post_recv(end, 2, 0, 8);
@@ -212,7 +212,7 @@ static void *destroy_cq(void *cq)
 
 TEST(destroying_waits_for_an_ack)
 {
-	struct end *end = open_end();
+	struct end *end = open_used_end();
 	struct rnic_cq_attr attr = { 0 };
 	struct rnic_qp *qp;
 	struct rnic_cq *cq;

@@ -153,8 +153,7 @@ TEST(child_adopts_a_channel_and_leaves_the_parent_its_event)
 	child = fork();
 	if (child == 0) {
 		expect(!is_readable(fd, 0));
-		/* ThreadSanitizer allows no new thread here. */
-		device = open_device("io=epoll no-stat=1");
+		device = open_device("io=epoll");
 		ok(rnic_adopt_channel(device, end->channel));
 		ok(rnic_create_id(device, end->channel, NULL, &own));
 		ok(rnic_post_id_event(own, 2, 0));

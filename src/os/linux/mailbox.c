@@ -41,6 +41,7 @@ static int map_header(struct os_mailbox *mailbox)
 	mailbox->header = header;
 	mailbox->header->pid = (uint32_t)getpid();
 	mailbox->header->opened = os_now();
+	mailbox->header->is_unserved = true;
 	mailbox->header->magic = MAILBOX_MAGIC;
 	return 0;
 }
@@ -63,6 +64,11 @@ void os_mailbox_close(struct os_mailbox *mailbox)
 	munmap(mailbox->header, sizeof(*mailbox->header));
 	mailbox->header = NULL;
 	descriptor_close(&mailbox->fd);
+}
+
+void os_mailbox_note_served(struct os_mailbox *mailbox)
+{
+	mailbox->header->is_unserved = false;
 }
 
 /* Sleeps unless the count has gone on from @asked. Returns false if the caller is to give up. */

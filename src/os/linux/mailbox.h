@@ -39,6 +39,8 @@ struct os_mailbox_header {
 
 	_Atomic uint32_t steps;
 	_Atomic uint32_t awaits_lock;
+	/* This is set until the owner has a thread that answers. */
+	_Atomic uint32_t is_unserved;
 };
 
 /* Wakes the owner's thread, and returns a new ticket. */

@@ -67,6 +67,7 @@ struct os_visit {
 	struct os_mailbox_header *header;
 	int fd;
 	uint32_t ticket;
+	bool has_asked;
 };
 
 static inline uint64_t os_platform_now(void)

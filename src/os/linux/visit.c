@@ -46,11 +46,14 @@ int os_visit_begin(struct os_visit *visit, os_handle file, uint32_t own_pid)
 	err = map_header(visit);
 	if (!err)
 		err = check_header(visit->header, own_pid);
-	if (err)
+	if (err) {
 		os_visit_end(visit);
-	else
+		return err;
+	}
+	visit->has_asked = !visit->header->is_unserved;
+	if (visit->has_asked)
 		visit->ticket = mailbox_ring(visit->header);
-	return err;
+	return 0;
 }
 
 void os_visit_end(struct os_visit *visit)
@@ -59,6 +62,11 @@ void os_visit_end(struct os_visit *visit)
 		munmap(visit->header, sizeof(*visit->header));
 	visit->header = NULL;
 	descriptor_close(&visit->fd);
+}
+
+bool os_visit_has_asked(const struct os_visit *visit)
+{
+	return visit->has_asked;
 }
 
 uint64_t os_visit_order(const struct os_visit *visit)
