@@ -9,6 +9,9 @@
 /* The linker sets these around what CASE() puts in that section. */
 extern const struct test_case *__start_conform_cases[], *__stop_conform_cases[];
 
+static const struct test_case **scripts;
+static size_t script_count;
+
 /* The RFCs are listed from the bottom of the stack up. */
 static const char rfc_order[] = "5044 6581 5041 5040 7306";
 
@@ -58,20 +61,29 @@ static const char *choose(const char *patterns, const struct selection *all, boo
 	}
 }
 
+void catalog_add(const struct test_case *script)
+{
+	scripts = or_exit(reallocarray(scripts, script_count + 1, sizeof(void *)));
+	scripts[script_count++] = script;
+}
+
 const char *catalog_select(const char *patterns, const char *except, struct selection *s)
 {
-	size_t all = (size_t)(__stop_conform_cases - __start_conform_cases);
+	size_t built_in = (size_t)(__stop_conform_cases - __start_conform_cases);
+	size_t all = built_in + script_count;
 	bool *chosen = trial_alloc(all);
 	const char *unmatched;
 
 	*s = (struct selection){ or_exit(calloc(all, sizeof(*s->outcomes))), all };
 	for (size_t i = 0; i < all; i++) {
-		const struct test_case *test = __start_conform_cases[i];
+		const struct test_case *test =
+			i < built_in ? __start_conform_cases[i] : scripts[i - built_in];
+		const char *prefix = i < built_in ? test->section : SCRIPT_SECTION;
 
 		s->outcomes[i].test = test;
-		s->outcomes[i].id = or_exit(strdup(text("%s/%s", test->section, test->name)));
+		s->outcomes[i].id = or_exit(strdup(text("%s/%s", prefix, test->name)));
 	}
-	qsort(s->outcomes, all, sizeof(*s->outcomes), compare_outcomes);
+	qsort(s->outcomes, built_in, sizeof(*s->outcomes), compare_outcomes);
 	unmatched = choose(patterns ? patterns : "*", s, chosen, true);
 	if (!unmatched && except)
 		unmatched = choose(except, s, chosen, false);

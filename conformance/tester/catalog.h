@@ -17,6 +17,11 @@ struct selection {
  * NULL, or a pointer to an item that matches nothing.
  */
 const char *catalog_select(const char *patterns, const char *except, struct selection *selection);
+/*
+ * Adds a user's script, whose id is "script/NAME" whatever its section. Scripts follow the built-in
+ * cases, in the order in which they were added.
+ */
+void catalog_add(const struct test_case *script);
 void selection_free(struct selection *selection);
 
 #endif

@@ -11,6 +11,8 @@ const char *level_text(enum level level)
 
 const char *section_text(const char *section)
 {
+	if (!strcmp(section, SCRIPT_SECTION))
+		return "the script's own rule";
 	return text("RFC %.4s section %s", section, section + strlen("5044/"));
 }
 

@@ -26,6 +26,11 @@ static void json_string(FILE *to, const char *before, const char *value)
 
 static void json_rule(FILE *to, const char *section, enum level level)
 {
+	if (!strcmp(section, SCRIPT_SECTION)) {
+		fprintf(to, ", \"rfc\": null, \"section\": null, \"level\": \"%s\"",
+			level_text(level));
+		return;
+	}
 	fprintf(to, ", \"rfc\": %.4s, \"section\": \"%s\", \"level\": \"%s\"", section,
 		strchr(section, '/') + 1, level_text(level));
 }

@@ -20,6 +20,7 @@ struct trial_settings trial_settings;
 static struct {
 	struct outcome *outcome;
 	struct block *blocks;
+	const char *place;
 	bool timed_out;
 	unsigned int lines_since_finding;
 	jmp_buf exit;
@@ -53,6 +54,7 @@ void trial_run(void (*body)(void), struct outcome *outcome)
 {
 	seed_fresh_bytes(outcome->id ? outcome->id : "");
 	trial.outcome = outcome;
+	trial.place = NULL;
 	trial.timed_out = false;
 	trial.lines_since_finding = 0;
 	if (!setjmp(trial.exit))
@@ -141,6 +143,16 @@ const char *hex_text(const uint8_t *bytes, size_t len)
 	return len ? made : "no bytes";
 }
 
+const struct test_case *trial_case(void)
+{
+	return trial.outcome->test;
+}
+
+void trial_is_at(const char *place)
+{
+	trial.place = place;
+}
+
 void transcribe(const char *format, ...)
 {
 	char **lines;
@@ -183,7 +195,8 @@ void outcome_add(struct outcome *outcome, const struct rule *rule, const char *e
 bool judge(const struct rule *rule, bool held, const char *expected, const char *got)
 {
 	if (!held)
-		outcome_add(trial.outcome, rule, expected, got);
+		outcome_add(trial.outcome, rule,
+			    trial.place ? text("%s: %s", trial.place, expected) : expected, got);
 	return held;
 }
 

@@ -28,6 +28,9 @@ enum verdict {
 	VERDICTS
 };
 
+/* This is the section of a user's script that names none, and how every script's id begins. */
+#define SCRIPT_SECTION "script"
+
 struct test_case {
 	const char *section; /* "5044/4.1" */
 	const char *name;
@@ -101,6 +104,11 @@ const char *vtext(const char *format, va_list args);
 const char *hex_text(const uint8_t *bytes, size_t len);
 /* Wraps an allocation that outlasts the trial, and exits the tester if it has failed. */
 void *or_exit(void *allocated);
+
+/* Returns the case that is running. */
+const struct test_case *trial_case(void);
+/* From now on each finding begins with this place in a script, such as "my.script:12". */
+void trial_is_at(const char *place);
 
 /* Adds a line to the trial's transcript. */
 FORMATS(1) void transcribe(const char *format, ...);
