@@ -18,11 +18,14 @@ conform_tester = static_library('conform', conform_cases, files(
   'tester/octets.c',
   'tester/report.c',
   'tester/report_files.c',
+  'tester/report_json.c',
+  'tester/report_junit.c',
   'tester/runner.c',
   'tester/segment.c',
   'tester/startup.c',
   'tester/stream.c',
   'tester/termination.c',
+  'tester/text_file.c',
   'tester/trial.c',
 ))
 # Nothing refers to a case by name, so the linker must be told to keep them all.

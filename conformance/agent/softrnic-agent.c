@@ -27,6 +27,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -156,6 +157,20 @@ static int resolve_ms(void)
 #define PD pds[number("pd") % COUNT(pds)]
 #define SPAN (memory + number("off"))
 
+/* The tester's reports record these. A value in an answer may hold no blank. */
+static void say_versions(struct ibv_device_attr *attr)
+{
+	struct utsname host;
+
+	attr->fw_ver[sizeof(attr->fw_ver) - 1] = '\0';
+	for (char *blank = attr->fw_ver; (blank = strpbrk(blank, " \t\r\n"));)
+		*blank = '_';
+	say(" firmware=%s vendor=0x%x part=0x%x hardware=0x%x", attr->fw_ver, attr->vendor_id,
+	    attr->vendor_part_id, attr->hw_ver);
+	if (!uname(&host))
+		say(" kernel=%s", host.release);
+}
+
 static int hello(void)
 {
 	struct rdma_cm_id *listener;
@@ -180,6 +195,7 @@ static int hello(void)
 	    rdma_listen(listener, 8))
 		return errno_if(1);
 	device = listener->verbs;
+	say_versions(&attr);
 	return say(" device=%s port=%u base=%" PRIuPTR " ird=%d ord=%d atomics=%d",
 		   ibv_get_device_name(device->device), ntohs(rdma_get_src_port(listener)),
 		   (uintptr_t)memory, attr.max_qp_rd_atom, attr.max_qp_init_rd_atom,

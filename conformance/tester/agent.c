@@ -94,6 +94,7 @@ struct agent *agent_if_any(void)
 	if (!answer.ok)
 		stop("device.unreachable", "an agent with an iWARP device at this address",
 		     answer_text(answer));
+	session.greeting = answer.line;
 	session.device = answer_word(answer, "device");
 	session.port = (uint16_t)answer_number(answer, "port");
 	session.base = answer_number(answer, "base");

@@ -9,7 +9,7 @@
 
 struct agent {
 	struct link *link;
-	const char *device;
+	const char *device, *greeting;
 	unsigned int port; /* the port of the RNIC's listener */
 	uint64_t base;	   /* the address of the agent's memory */
 	unsigned int max_ird, max_ord;

@@ -9,12 +9,17 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "link.h"
 #include "octets.h"
+#include "text_file.h"
+
+#define PCAP_MAGIC 0xa1b2c3d4
 
 enum {
+	LARGEST_IN_A_PAGE = 1 << 18,
 	LINKTYPE_RAW = 101,
 	MAX_PAYLOAD = 65000,
 	TCP_HEADER = 20,
@@ -125,7 +130,7 @@ int evidence_save(const char *path)
 		return -errno;
 	clock_gettime(CLOCK_REALTIME, &now);
 	epoch = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000 - clock_us();
-	pack(pack(header, 4, 0xa1b2c3d4), 4, 0x00020004);
+	pack(pack(header, 4, PCAP_MAGIC), 4, 0x00020004);
 	pack(pack(header + 16, 4, UINT16_MAX), 4, LINKTYPE_RAW);
 	fwrite(header, sizeof(header), 1, file);
 	for (const struct link *link = links_of_trial(); link; link = link->next)
@@ -133,4 +138,19 @@ int evidence_save(const char *path)
 			write_link(file, link, epoch);
 	failed = ferror(file);
 	return fclose(file) || failed ? -errno : 0;
+}
+
+struct capture capture_read(const char *path)
+{
+	struct capture capture = { 0 };
+	struct stat status;
+	uint8_t crc[4];
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		capture.bytes = (uint8_t *)file_read(path, LARGEST_IN_A_PAGE, &capture.len);
+	if (!capture.bytes || capture.len < 4 || unpack(capture.bytes, 4) != PCAP_MAGIC)
+		return (struct capture){ 0 };
+	castagnoli(capture.bytes, capture.len, crc);
+	capture.crc = text("%02x%02x%02x%02x", crc[3], crc[2], crc[1], crc[0]);
+	return capture;
 }

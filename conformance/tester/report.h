@@ -9,10 +9,23 @@
 
 struct results {
 	struct selection cases;
-	char *device; /* NULL without an agent */
+	char *device, *greeting; /* NULL without an agent */
 	size_t totals[VERDICTS];
 	size_t not_run;	       /* how many of the skipped cases were never started */
 	const char *cut_short; /* why the run ended early, if it did */
+};
+
+/* A list of these ends with one that has no name. */
+struct fact {
+	const char *name, *value;
+	bool is_text; /* otherwise the value is a number, or "true" */
+};
+
+/* When a run was made, and with what. */
+struct provenance {
+	const char *date, *tester;
+	const char *label, *firmware; /* either may be NULL */
+	const struct fact *agent, *options;
 };
 
 const char *level_text(enum level level);
@@ -25,7 +38,7 @@ void report_outcome(const struct outcome *outcome);
 void report_findings(FILE *to, const struct outcome *outcome, const char *indent);
 void report_summary(const struct results *results, const struct known *known);
 
-void report_json(FILE *to, const struct results *results);
-void report_junit(FILE *to, const struct results *results);
+void report_json(FILE *to, const struct results *results, const struct provenance *about);
+void report_junit(FILE *to, const struct results *results, const struct provenance *about);
 
 #endif

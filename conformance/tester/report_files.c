@@ -1,126 +1,141 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include "report_files.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
-#include "report.h"
-
-enum {
-	JSON_FORMAT = 1
+enum format {
+	JSON,
+	JUNIT,
+	HTML,
+	FORMAT_COUNT
 };
 
-static void json_string(FILE *to, const char *before, const char *value)
+static struct output {
+	const char *flag, *path;
+	FILE *file;
+} outputs[FORMAT_COUNT];
+
+static char date[sizeof("2000-01-01T00:00:00Z")];
+
+static bool complain(const char *path, const char *problem)
 {
-	fputs(before, to);
-	if (!value) {
-		fputs("null", to);
-		return;
+	fprintf(stderr, "softrnic conform: %s: %s\n", path, problem);
+	return false;
+}
+
+static bool same_file(FILE *one, FILE *other)
+{
+	struct stat a, b;
+
+	return one && other && !fstat(fileno(one), &a) && !fstat(fileno(other), &b) &&
+	       S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool open_output(struct output *output)
+{
+	output->file = fopen(output->path, "we");
+	if (!output->file)
+		return complain(output->path, strerror(errno));
+	for (const struct output *other = outputs; other < output; other++)
+		if (same_file(other->file, output->file))
+			return complain(output->path, text("%s and %s need a file each",
+							   other->flag, output->flag));
+	return true;
+}
+
+static bool close_outputs(void)
+{
+	bool good = true;
+
+	for (struct output *output = outputs; output < outputs + FORMAT_COUNT; output++) {
+		bool failed = output->file && ferror(output->file);
+
+		if (output->file && (fclose(output->file) || failed))
+			good = complain(output->path, strerror(errno));
+		output->file = NULL;
 	}
-	fputc('"', to);
-	for (; *value; value++)
-		if ((unsigned char)*value < ' ' || *value == '"' || *value == '\\')
-			fprintf(to, "\\u%04x", (unsigned int)*value);
-		else
-			fputc(*value, to);
-	fputc('"', to);
+	return good;
 }
 
-static void json_rule(FILE *to, const char *section, enum level level)
+bool report_files_open(const struct conform_job *job)
 {
-	if (!strcmp(section, SCRIPT_SECTION)) {
-		fprintf(to, ", \"rfc\": null, \"section\": null, \"level\": \"%s\"",
-			level_text(level));
-		return;
+	time_t now = time(NULL);
+	struct tm utc;
+
+	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &utc));
+	outputs[JSON] = (struct output){ .flag = "--json", .path = job->json };
+	outputs[JUNIT] = (struct output){ .flag = "--junit", .path = job->junit };
+	outputs[HTML] = (struct output){ .flag = "--html", .path = job->html };
+	for (struct output *output = outputs; output < outputs + FORMAT_COUNT; output++) {
+		if (output->path && !open_output(output)) {
+			close_outputs();
+			return false;
+		}
 	}
-	fprintf(to, ", \"rfc\": %.4s, \"section\": \"%s\", \"level\": \"%s\"", section,
-		strchr(section, '/') + 1, level_text(level));
+	return true;
 }
 
-static void json_case(FILE *to, const struct outcome *o)
+static const char *value_among(const struct fact *facts, const char *name)
 {
-	static const char *const verdicts[] = { "pass", "fail", "warn", "skip" };
+	for (; facts->name; facts++)
+		if (!strcmp(facts->name, name))
+			return facts->value;
+	return NULL;
+}
 
-	json_string(to, "    {\"id\": ", o->id);
-	json_rule(to, o->test->section, o->test->level);
-	json_string(to, ",\n     \"requirement\": ", o->test->requirement);
-	json_string(to, ",\n     \"verdict\": ", verdicts[o->verdict]);
-	json_string(to, ", \"skipped_because\": ", o->skipped);
-	json_string(to, ", \"pcap\": ", o->pcap);
-	fprintf(to, ", \"seconds\": %.3f,\n     \"findings\": [", o->seconds);
-	for (const struct finding *f = o->findings; f; f = f->next) {
-		json_string(to, "\n       {\"check\": ", f->rule.check);
-		json_rule(to, f->rule.section, f->rule.level);
-		fprintf(to, ", \"known\": %s", f->known ? "true" : "false");
-		json_string(to, ",\n        \"expected\": ", f->expected);
-		json_string(to, ",\n        \"got\": ", f->got);
-		fputs(f->next ? "}," : "}", to);
+/* Takes the KEY=VALUE words of a greeting, except those that hold for only one session. */
+static const struct fact *facts_in(const char *greeting)
+{
+	struct fact *facts = trial_alloc((strlen(greeting) + 1) * sizeof(*facts)), *end = facts;
+	char *words = (char *)text("%s", greeting);
+
+	while (words) {
+		char *value = strsep(&words, " ");
+		const char *name = strsep(&value, "=");
+
+		if (value && *value && strcmp(name, "port") != 0 && strcmp(name, "base") != 0 &&
+		    !value_among(facts, name))
+			*end++ = (struct fact){ name, value, .is_text = true };
 	}
-	fputs("], \"transcript\": [", to);
-	for (size_t i = 0; o->findings && i < TRANSCRIPT_LINES && o->transcript[i]; i++)
-		json_string(to, i ? ",\n       " : "\n       ", o->transcript[i]);
-	fputs("]}", to);
+	return facts;
 }
 
-void report_json(FILE *to, const struct results *r)
+/* The page is made from the JSON report, so it shows the same as a page that is made later. */
+static bool write_page(const struct conform_job *job, const struct results *results,
+		       const struct provenance *about)
 {
-	fprintf(to, "{\n  \"format\": %d", JSON_FORMAT);
-	json_string(to, ",\n  \"host\": ", trial_settings.host);
-	fprintf(to, ",\n  \"port\": %u", trial_settings.port);
-	json_string(to, ",\n  \"device\": ", r->device);
-	fprintf(to, ",\n  \"passed\": %zu, \"failed\": %zu, \"warned\": %zu, \"skipped\": %zu",
-		r->totals[PASSED], r->totals[FAILED], r->totals[WARNED], r->totals[SKIPPED]);
-	fprintf(to, ", \"not_run\": %zu,\n  \"cases\": [", r->not_run);
-	for (size_t i = 0; i < r->cases.count; i++) {
-		fputs(i ? ",\n" : "\n", to);
-		json_case(to, &r->cases.outcomes[i]);
-	}
-	fputs("\n  ]\n}\n", to);
-}
-
-static void xml_text(FILE *to, const char *before, const char *value, const char *after)
-{
-	fputs(before, to);
-	for (; *value; value++)
-		if (strchr("<>&\"", *value))
-			fprintf(to, "&#%d;", *value);
-		else
-			fputc((unsigned char)*value < ' ' && *value != '\n' ? '?' : *value, to);
-	fputs(after, to);
-}
-
-/* JUnit has no warnings: they pass, and their findings are the case's output. */
-static void junit_findings(FILE *to, const struct outcome *o)
-{
-	char *details = NULL;
+	const char *problem;
+	char *json;
 	size_t len;
-	FILE *memory = or_exit(open_memstream(&details, &len));
+	FILE *memory = or_exit(open_memstream(&json, &len));
 
-	report_findings(memory, o, "");
+	report_json(memory, results, about);
 	fclose(memory);
-	if (o->verdict == FAILED) {
-		xml_text(to, "<failure message=\"", o->test->requirement, "\">");
-		xml_text(to, "", details, "</failure>");
-	} else {
-		xml_text(to, "<system-out>", details, "</system-out>");
-	}
-	free(details);
+	problem = job->write_page(outputs[HTML].file, or_exit(json));
+	free(json);
+	return !problem || complain(job->html, problem);
 }
 
-void report_junit(FILE *to, const struct results *r)
+bool report_files_write(const struct conform_job *job, const struct results *results)
 {
-	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n", to);
-	fprintf(to,
-		"  <testsuite name=\"softrnic conform\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n",
-		r->cases.count, r->totals[FAILED], r->totals[SKIPPED]);
-	for (size_t i = 0; i < r->cases.count; i++) {
-		const struct outcome *o = &r->cases.outcomes[i];
+	const struct fact *agent = facts_in(results->greeting ? results->greeting : "");
+	const struct provenance about = { .date = date,
+					  .label = job->label,
+					  .tester = job->version,
+					  .firmware = value_among(agent, "firmware"),
+					  .agent = agent,
+					  .options = job->options };
+	bool good = true;
 
-		fprintf(to, "    <testcase classname=\"rfc%.4s\" name=\"%s\" time=\"%.3f\">", o->id,
-			o->id, o->seconds);
-		if (o->findings)
-			junit_findings(to, o);
-		else if (o->skipped)
-			xml_text(to, "<skipped message=\"", o->skipped, "\"/>");
-		fputs("</testcase>\n", to);
-	}
-	fputs("  </testsuite>\n</testsuites>\n", to);
+	if (outputs[JSON].file)
+		report_json(outputs[JSON].file, results, &about);
+	if (outputs[JUNIT].file)
+		report_junit(outputs[JUNIT].file, results, &about);
+	if (outputs[HTML].file)
+		good = write_page(job, results, &about);
+	return close_outputs() && good;
 }

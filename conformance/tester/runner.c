@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "runner.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "evidence.h"
-#include "report.h"
+#include "report_files.h"
 #include "startup.h"
 
 static struct results results;
@@ -29,8 +28,10 @@ static void clean_up(void)
 
 static void meet_device(void)
 {
-	if (!trial_settings.no_agent && agent_if_any())
+	if (!trial_settings.no_agent && agent_if_any()) {
 		results.device = or_exit(strdup(agent()->device));
+		results.greeting = or_exit(strdup(agent()->greeting));
+	}
 }
 
 /* Finds out whether an agent or a plain MPA listener is there. */
@@ -185,45 +186,15 @@ static void run_cases(struct known *known, const char *pcap_dir)
 	}
 }
 
-static bool open_report(const char *path, FILE **file)
-{
-	*file = path ? fopen(path, "we") : NULL;
-	return !path || *file || complain(path, strerror(errno));
-}
-
-static bool close_report(const char *path, FILE *file)
-{
-	bool failed = file && ferror(file);
-
-	return !file || (!fclose(file) && !failed) || complain(path, strerror(errno));
-}
-
-static bool same_file(FILE *one, FILE *other)
-{
-	struct stat a, b;
-
-	return one && other && !fstat(fileno(one), &a) && !fstat(fileno(other), &b) &&
-	       S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-/* The reports are opened first, so that a wrong path does not cost a whole run. */
 static bool run_and_report(const struct conform_job *job, struct known *known)
 {
-	FILE *json = NULL, *junit = NULL;
-	bool good = introduce() && open_report(job->json, &json) && open_report(job->junit, &junit);
+	bool good;
 
-	if (good && same_file(json, junit))
-		good = complain(job->junit, "--json and --junit need a file each");
-	if (good) {
-		run_cases(known, job->pcap_dir);
-		if (json)
-			report_json(json, &results);
-		if (junit)
-			report_junit(junit, &results);
-		report_summary(&results, known);
-	}
-	good &= close_report(job->json, json);
-	good &= close_report(job->junit, junit);
+	if (!introduce() || !report_files_open(job))
+		return false;
+	run_cases(known, job->pcap_dir);
+	good = report_files_write(job, &results);
+	report_summary(&results, known);
 	return good && !results.totals[FAILED] && !results.not_run;
 }
 
@@ -248,6 +219,7 @@ int conform_run(const struct conform_job *job)
 	known_free(known);
 	selection_free(&results.cases);
 	free(results.device);
+	free(results.greeting);
 	trial_end();
 	return status;
 }

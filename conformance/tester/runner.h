@@ -3,12 +3,16 @@
 #ifndef CONFORM_RUNNER_H
 #define CONFORM_RUNNER_H
 
-#include "trial.h"
+#include "report.h"
 
 struct conform_job {
 	struct trial_settings settings;
 	const char *only, *except, *known, *json, *junit, *pcap_dir;
 	bool list;
+	const char *html, *label, *version;
+	const struct fact *options;
+	/* Writes the page for a JSON report. It returns NULL, or what is wrong. */
+	const char *(*write_page)(FILE *to, const char *json);
 };
 
 /* Returns the exit status: 0, 1 for any failure, or 2 for a wrong pattern or file of deviations. */

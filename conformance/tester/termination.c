@@ -16,21 +16,20 @@ enum {
 	REMOTE_PROTECTION = 0x01
 };
 
-#define FIELD(name, check, level) \
-	static const struct rule name = { "terminate." check, "5040/4.8", level }
-FIELD(size_rule, "size", MUST);
-FIELD(layout_rule, "layout", MUST);
-FIELD(layer_rule, "layer", MUST);
-FIELD(type_rule, "type", MUST);
-FIELD(code_rule, "code", MUST);
-FIELD(reserved_rule, "reserved", MUST);
-FIELD(m_rule, "m-bit", SHOULD);
-FIELD(d_rule, "d-bit", SHOULD);
-FIELD(r_advice, "r-bit", SHOULD);
-FIELD(r_rule, "r-bit", MUST);
-FIELD(segment_length_rule, "segment-length", MUST);
-FIELD(ddp_header_rule, "ddp-header", MUST);
-FIELD(rdma_header_rule, "rdma-header", MUST);
+#define FIELD(name, check, level) static const struct rule name = { check, "5040/4.8", level }
+FIELD(size_rule, "terminate.size", MUST);
+FIELD(layout_rule, "terminate.layout", MUST);
+FIELD(layer_rule, "terminate.layer", MUST);
+FIELD(type_rule, "terminate.type", MUST);
+FIELD(code_rule, "terminate.code", MUST);
+FIELD(reserved_rule, "terminate.reserved", MUST);
+FIELD(m_rule, "terminate.m-bit", SHOULD);
+FIELD(d_rule, "terminate.d-bit", SHOULD);
+FIELD(r_advice, "terminate.r-bit", SHOULD);
+FIELD(r_rule, "terminate.r-bit", MUST);
+FIELD(segment_length_rule, "terminate.segment-length", MUST);
+FIELD(ddp_header_rule, "terminate.ddp-header", MUST);
+FIELD(rdma_header_rule, "terminate.rdma-header", MUST);
 static const struct rule sent_rule = { "terminate.sent", "5040/7.1", MUST };
 static const struct rule sent_advice = { "terminate.sent", "5040/6.2.1", SHOULD };
 

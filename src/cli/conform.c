@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* softrnic conform: parses the flags, and runs the tester that is in conformance/. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "conformance/tester/runner.h"
 
 enum {
+	DIGITS = sizeof("18446744073709551615"),
 	HOUR_MS = 3600000
 };
 
@@ -35,9 +37,26 @@ static bool parse_factor(const char *text, double *factor)
 	return !*end && *factor > 0 && isfinite(*factor);
 }
 
+/* Lists the flags that are in force. A command may hold a password, so no report repeats one. */
+static void record_options(const struct cli_flag *flag, struct fact *fact, char (*digits)[DIGITS])
+{
+	for (; flag->name; flag++) {
+		if (flag->number) {
+			snprintf(*digits, DIGITS, "%" PRIu64, *flag->number);
+			*fact++ = (struct fact){ flag->name, *digits++, .is_text = false };
+		} else if (flag->on && *flag->on) {
+			*fact++ = (struct fact){ flag->name, "true", .is_text = false };
+		} else if (flag->text && *flag->text) {
+			const char *value = strcmp(flag->argument, "COMMAND") ? *flag->text : "...";
+
+			*fact++ = (struct fact){ flag->name, value, .is_text = true };
+		}
+	}
+}
+
 int cli_conform(int argc, char **argv)
 {
-	struct conform_job job = { .pcap_dir = "conform-pcaps" };
+	struct conform_job job = { .pcap_dir = "conform-pcaps", .version = rnic_version() };
 	struct trial_settings *settings = &job.settings;
 	uint64_t port = 7174, timeout = 5000, quiet = 150, delay = 0;
 	const char *role = "responder", *factor = "1";
@@ -52,6 +71,8 @@ int cli_conform(int argc, char **argv)
 		{ "known", 0, "FILE", "deviations that warn and do not fail", .text = &job.known },
 		{ "json", 0, "FILE", "write the results as JSON", .text = &job.json },
 		{ "junit", 0, "FILE", "write the results as JUnit XML", .text = &job.junit },
+		{ "label", 0, "TEXT", "name the device or its build in the reports",
+		  .text = &job.label },
 		{ "pcap-dir", 0, "DIR",
 		  "where to save the traffic of findings (default conform-pcaps)",
 		  .text = &job.pcap_dir },
@@ -73,6 +94,8 @@ int cli_conform(int argc, char **argv)
 		{ 0 },
 	};
 	const struct cli_syntax syntax = { "HOST", about, flags, .most_operands = 1 };
+	struct fact options[ARRAY_SIZE(flags)] = { 0 };
+	char digits[ARRAY_SIZE(flags)][DIGITS];
 
 	if (!delay_from_environment(&delay))
 		return cli_misuse("SOFTRNIC_FIRST_FPDU_DELAY must be 0 to %d milliseconds",
@@ -96,5 +119,7 @@ int cli_conform(int argc, char **argv)
 	settings->timeout_ms = (unsigned int)timeout;
 	settings->quiet_ms = (unsigned int)quiet;
 	settings->first_fpdu_delay_ms = (unsigned int)delay;
+	record_options(flags, options, digits);
+	job.options = options;
 	return conform_run(&job);
 }
