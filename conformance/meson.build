@@ -7,6 +7,7 @@ subdir('cases')
 # The tester gets no include path and no library: it can share nothing with the stack.
 conform_tester = static_library('conform', conform_cases, files(
   'tester/agent.c',
+  'tester/byte_stream.c',
   'tester/catalog.c',
   'tester/device.c',
   'tester/evidence.c',

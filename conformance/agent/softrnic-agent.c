@@ -14,6 +14,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include <arpa/inet.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -48,8 +49,8 @@ enum {
 #endif
 
 static char line[2 * MAX_CHUNK + 256];
-static FILE *out;
 static struct sockaddr_storage local, tester;
+static const char *control;	/* NULL if the orders come to the RNIC's own address */
 static uint64_t tester_timeout; /* in milliseconds */
 static uint8_t *memory;
 static struct rdma_event_channel *events;
@@ -258,9 +259,25 @@ static int window(void)
 	return mw ? say(" rkey=%u", ibv_inc_rkey(mw->rkey)) : errno_if(1);
 }
 
-/* The device connects only to the host that the control connection came from. */
+/* A link-local address keeps the scope of the RNIC's own. */
+static int take_tester_address(void)
+{
+	const char *given = field("address");
+	char address[INET6_ADDRSTRLEN];
+	void *place = &((struct sockaddr_in6 *)&tester)->sin6_addr;
+
+	snprintf(address, sizeof(address), "%.*s", (int)strcspn(given, " \n"), given);
+	tester = local;
+	if (local.ss_family == AF_INET)
+		place = &((struct sockaddr_in *)&tester)->sin_addr;
+	return inet_pton(local.ss_family, address, place) == 1;
+}
+
+/* Without --control, the device connects only to the host that the orders come from. */
 static int resolve(void)
 {
+	if (control && !take_tester_address())
+		return EDESTADDRREQ;
 	((struct sockaddr_in *)&tester)->sin_port = htons((uint16_t)number("port"));
 	return errno_if(rdma_create_id(events, &ids[NEW], NULL, RDMA_PS_TCP) ||
 			rdma_resolve_addr(ids[NEW], (struct sockaddr *)&local,
@@ -486,19 +503,8 @@ static int dispatch(void)
 	return ENOSYS;
 }
 
-static void serve(int fd)
+static void serve(FILE *in, FILE *out)
 {
-	socklen_t local_len = sizeof(local), tester_len = sizeof(tester);
-	FILE *in = fdopen(fd, "r");
-	int on = 1;
-
-	out = fdopen(dup(fd), "w");
-	if (!in || !out || getsockname(fd, (struct sockaddr *)&local, &local_len) ||
-	    getpeername(fd, (struct sockaddr *)&tester, &tester_len))
-		return;
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	/* A slow case may leave the agent idle for any time, so TCP finds a tester that is gone. */
-	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 	while (fgets(line, sizeof(line), in) && strchr(line, '\n')) {
 		int err;
 
@@ -519,18 +525,40 @@ static void serve(int fd)
 	}
 }
 
-static int listen_on(const char *host, const char *port)
+static void serve_socket(int fd)
+{
+	socklen_t local_len = sizeof(local), tester_len = sizeof(tester);
+	FILE *in = fdopen(fd, "r"), *out = fdopen(dup(fd), "w");
+	int on = 1;
+
+	if (!in || !out || (!control && getsockname(fd, (struct sockaddr *)&local, &local_len)) ||
+	    getpeername(fd, (struct sockaddr *)&tester, &tester_len))
+		return;
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	/* A slow case may leave the agent idle for any time, so TCP finds a tester that is gone. */
+	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
+	serve(in, out);
+}
+
+static struct addrinfo *look_up(const char *host, const char *port)
 {
 	struct addrinfo *found, hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
-	struct sockaddr_in6 bound = { 0 };
-	socklen_t len = sizeof(bound);
-	int on = 1, fd, err = getaddrinfo(host, port, &hints, &found);
+	int err = getaddrinfo(host, port, &hints, &found);
 
 	if (err) {
 		fprintf(stderr, "softrnic-agent: %s: %s\n", host, gai_strerror(err));
 		exit(1);
 	}
-	fd = socket(found->ai_family, SOCK_STREAM, 0);
+	return found;
+}
+
+static int listen_on(const char *host, const char *port)
+{
+	struct addrinfo *found = look_up(host, port);
+	struct sockaddr_in6 bound = { 0 };
+	socklen_t len = sizeof(bound);
+	int on = 1, fd = socket(found->ai_family, SOCK_STREAM, 0);
+
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    bind(fd, found->ai_addr, found->ai_addrlen) || listen(fd, 8) ||
 	    getsockname(fd, (struct sockaddr *)&bound, &len)) {
@@ -560,10 +588,11 @@ static void require_a_device(void)
 
 static _Noreturn void usage(int status)
 {
-	fputs("usage: softrnic-agent [--bind ADDR] [--port N]\n\n"
+	fputs("usage: softrnic-agent [--bind ADDR] [--control ADDR] [--port N]\n\n"
 	      "Drives this host's RNIC for `softrnic conform`. It asks for no password.\n\n"
-	      "  --bind ADDR  an address of the RNIC (default 127.0.0.1)\n"
-	      "  --port N     the TCP port for the tester's orders, 0 to 65535 (default 7174)\n",
+	      "  --bind ADDR     an address of the RNIC (default 127.0.0.1)\n"
+	      "  --control ADDR  take orders at this address instead, or on stdin if it is -\n"
+	      "  --port N        the TCP port for the tester's orders, 0 to 65535 (default 7174)\n",
 	      status ? stderr : stdout);
 	exit(status);
 }
@@ -572,6 +601,7 @@ int main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "bind", required_argument, NULL, 'b' },
+		{ "control", required_argument, NULL, 'c' },
 		{ "port", required_argument, NULL, 'p' },
 		{ "help", no_argument, NULL, 'h' },
 		{ NULL, 0, NULL, 0 },
@@ -582,6 +612,8 @@ int main(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
 		if (option == 'b')
 			host = optarg;
+		else if (option == 'c')
+			control = optarg;
 		else if (option == 'p')
 			port = optarg;
 		else
@@ -591,7 +623,17 @@ int main(int argc, char **argv)
 	    strtoul(port, NULL, 10) > UINT16_MAX)
 		usage(2);
 	require_a_device();
-	listener = listen_on(host, port);
+	if (control) {
+		struct addrinfo *rnic = look_up(host, "0");
+
+		memcpy(&local, rnic->ai_addr, rnic->ai_addrlen);
+		freeaddrinfo(rnic);
+	}
+	if (control && !strcmp(control, "-")) {
+		serve(stdin, stdout);
+		_exit(0);
+	}
+	listener = listen_on(control ? control : host, port);
 	signal(SIGCHLD, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	for (;;) {
@@ -600,7 +642,7 @@ int main(int argc, char **argv)
 
 		if (!child) {
 			close(listener);
-			serve(fd);
+			serve_socket(fd);
 			_exit(0); /* exiting releases every RDMA object */
 		}
 		if (child < 0) {

@@ -2,7 +2,6 @@
 #include "agent.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,13 +76,9 @@ struct agent *agent_if_any(void)
 
 	if (session.link)
 		return &session;
-	session.link = link_dial(trial_settings.port, (struct link_options){ 0 });
-	/* The agent's port is plain TCP, but that of a plain MPA listener may have been moved. */
-	if (!session.link && errno == ECONNREFUSED)
-		session.link = link_dial_mapped(trial_settings.port, (struct link_options){ 0 });
+	session.link = link_dial_control();
 	if (!session.link)
 		stop("device.unreachable", "a connection to the agent", link_dial_error());
-	session.link->control = true;
 	answer = exchange(hello, 0);
 	if (!answer.line && session.link->end)
 		return NULL;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "link.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -12,12 +13,14 @@
 
 enum {
 	READ_SIZE = 65536,
+	ETHERNET_MSS = 1460,
 	MAPPER_BRIEF_MS = 250,
 	MAPPER_LONG_MS = 3000
 };
 
 static struct link *links;
 static union endpoint device_host;
+static const struct carrier *control_carrier, *wire_carrier;
 
 /* What this run has learnt of the port mapper on the device's host. */
 static struct {
@@ -28,7 +31,7 @@ static struct {
 
 /* Linux holds the agent's rdma_connect() back until its Request is answered, so all waits answer.
  */
-static bool ready_by(int fd, short events, uint64_t deadline)
+bool link_ready_by(int fd, short events, uint64_t deadline)
 {
 	for (;;) {
 		struct pollfd wanted[] = { { fd, events, 0 }, { mapper_answer(), POLLIN, 0 } };
@@ -47,7 +50,7 @@ static bool ready_by(int fd, short events, uint64_t deadline)
 
 void pause_ms(unsigned int ms)
 {
-	ready_by(-1, 0, in_ms(ms));
+	link_ready_by(-1, 0, in_ms(ms));
 }
 
 /* The port mapper's messages must name the kind of address that is on the wire. */
@@ -61,7 +64,7 @@ static void unwrap_ipv4(union endpoint *e)
 	e->v4 = plain;
 }
 
-const char *links_aim(const char *host)
+const char *link_resolve(const char *host, union endpoint *address)
 {
 	struct addrinfo *found, *chosen, hints = { .ai_socktype = SOCK_STREAM };
 	int err = getaddrinfo(host, NULL, &hints, &found);
@@ -71,10 +74,21 @@ const char *links_aim(const char *host)
 	/* If the name has both kinds of address, take IPv4, which every RNIC supports. */
 	for (chosen = found; chosen->ai_next && chosen->ai_family != AF_INET;)
 		chosen = chosen->ai_next;
-	memcpy(&device_host, chosen->ai_addr, chosen->ai_addrlen);
+	memcpy(address, chosen->ai_addr, chosen->ai_addrlen);
 	freeaddrinfo(found);
-	unwrap_ipv4(&device_host);
+	unwrap_ipv4(address);
 	return NULL;
+}
+
+const char *links_aim(const char *host)
+{
+	return link_resolve(host, &device_host);
+}
+
+void links_carry(const struct carrier *control, const struct carrier *wire)
+{
+	control_carrier = control;
+	wire_carrier = wire;
 }
 
 struct link *links_of_trial(void)
@@ -85,9 +99,12 @@ struct link *links_of_trial(void)
 void links_close(void)
 {
 	mapper_stop();
-	for (; links; links = links->next)
+	for (; links; links = links->next) {
 		if (links->fd >= 0)
 			close(links->fd);
+		if (links->carrier && links->carrier->close)
+			links->carrier->close(links);
+	}
 }
 
 static void set_option(const struct link *link, int level, int name, int value)
@@ -96,18 +113,50 @@ static void set_option(const struct link *link, int level, int name, int value)
 		setsockopt(link->fd, level, name, &value, sizeof(value));
 }
 
-static struct link *adopt(int fd)
+static struct link *enlist(int fd)
 {
 	struct link *link = trial_alloc(sizeof(*link)), **end = &links;
 
-	if (fd < 0)
-		stop("tester.socket", "a socket", strerror(errno));
 	link->fd = fd;
 	link->records_end = &link->records;
-	set_option(link, IPPROTO_TCP, TCP_NODELAY, 1);
 	while (*end)
 		end = &(*end)->next;
 	return *end = link;
+}
+
+static struct link *adopt(int fd)
+{
+	struct link *link;
+
+	if (fd < 0)
+		stop("tester.socket", "a socket", strerror(errno));
+	link = enlist(fd);
+	set_option(link, IPPROTO_TCP, TCP_NODELAY, 1);
+	return link;
+}
+
+/* A capture needs addresses, so a carried link takes some that are for documentation (RFC 5737). */
+static struct link *carried_link(const struct carrier *carrier)
+{
+	struct link *link = enlist(-1);
+	uint16_t port = 50000;
+
+	for (const struct link *earlier = links; earlier != link; earlier = earlier->next)
+		port++;
+	link->carrier = carrier;
+	link->local.v4 = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) };
+	link->remote = link->local;
+	inet_pton(AF_INET, "192.0.2.1", &link->local.v4.sin_addr);
+	inet_pton(AF_INET, "192.0.2.2", &link->remote.v4.sin_addr);
+	return link;
+}
+
+static struct link *carry_to_device(bool dialled, struct link_options options)
+{
+	struct link *link = carried_link(wire_carrier);
+
+	link->dialled = dialled;
+	return wire_carrier->open(link, options) ? link : NULL;
 }
 
 static struct link *new_link(void)
@@ -135,7 +184,7 @@ static struct link *connect_link(struct link *link, unsigned int port, struct li
 	link->remote = with_port(device_host, port);
 	if (connect(link->fd, &link->remote.any, sizeof(link->remote)) && errno != EINPROGRESS)
 		return NULL;
-	if (ready_by(link->fd, POLLOUT, in_ms(patience())))
+	if (link_ready_by(link->fd, POLLOUT, in_ms(patience())))
 		getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &err, &len);
 	errno = err;
 	return err ? NULL : with_local_name(link);
@@ -143,6 +192,8 @@ static struct link *connect_link(struct link *link, unsigned int port, struct li
 
 struct link *link_dial(unsigned int port, struct link_options options)
 {
+	if (wire_carrier)
+		return carry_to_device(true, options);
 	return connect_link(new_link(), port, options);
 }
 
@@ -187,7 +238,7 @@ struct link *link_dial_mapped(unsigned int nominal_port, struct link_options opt
 {
 	struct link *link;
 
-	if (trial_settings.no_port_mapper || mapper.given_up)
+	if (wire_carrier || trial_settings.no_port_mapper || mapper.given_up)
 		return link_dial(nominal_port, options);
 	if (!mapper.moves_ports) {
 		link = mapper.silent ? link_dial(nominal_port, options)
@@ -201,6 +252,25 @@ struct link *link_dial_mapped(unsigned int nominal_port, struct link_options opt
 	return link;
 }
 
+struct link *link_dial_control(void)
+{
+	const struct link_options plain = { 0 };
+	struct link *link;
+
+	if (control_carrier) {
+		link = carried_link(control_carrier);
+		link->control = true;
+		return control_carrier->open(link, plain) ? link : NULL;
+	}
+	link = link_dial(trial_settings.port, plain);
+	/* The agent's port is plain TCP, but that of a plain MPA listener may have been moved. */
+	if (!link && errno == ECONNREFUSED)
+		link = link_dial_mapped(trial_settings.port, plain);
+	if (link)
+		link->control = true;
+	return link;
+}
+
 const char *link_dial_error(void)
 {
 	if (errno != ECONNREFUSED || !mapper.silent)
@@ -208,31 +278,57 @@ const char *link_dial_error(void)
 	return text("%s, and no port mapper answered on UDP port %d", strerror(errno), MAPPER_PORT);
 }
 
-struct link *link_listen(const struct link *control, unsigned int *port)
+struct link *link_listen(unsigned int *port)
 {
-	struct link *link = new_link();
+	const union endpoint device = with_port(device_host, trial_settings.port);
+	struct link *link = wire_carrier ? carried_link(wire_carrier) : new_link();
 
-	link->local = with_port(control->local, 0);
-	if (bind(link->fd, &link->local.any, sizeof(link->local)) || listen(link->fd, 4))
+	*port = 0;
+	if (link->carrier)
+		return link;
+	if (!bind_towards(link, &device) || listen(link->fd, 4))
 		stop("tester.socket", "a listening socket", strerror(errno));
 	*port = port_of(&with_local_name(link)->local);
 	/* A device at our own address that asks a port mapper has one there, which answers it. */
-	link->mapped = !trial_settings.no_port_mapper &&
-		       !has_address(&control->local, address_of(&control->remote));
+	link->mapped =
+		!trial_settings.no_port_mapper && !has_address(&link->local, address_of(&device));
 	if (link->mapped)
 		mapper_start(&link->local);
 	return link;
 }
 
-struct link *link_accept(const struct link *listener, unsigned int ms)
+const char *link_local_address(const struct link *link)
+{
+	return inet_ntop(link->local.any.sa_family, address_of(&link->local),
+			 trial_alloc(INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
+}
+
+/* The tester opens every carried link. It counts as the device's once the device has used it. */
+static struct link *accept_carried(struct link *listener, unsigned int ms)
+{
+	struct link *link = listener->awaited;
+
+	if (!link)
+		link = listener->awaited = carry_to_device(false, (struct link_options){ 0 });
+	if (!link)
+		stop("device.unreachable", "a byte stream to the device", strerror(errno));
+	if (!link_wait(link, 1, ms) && !link->end)
+		return NULL;
+	listener->awaited = NULL;
+	return link;
+}
+
+struct link *link_accept(struct link *listener, unsigned int ms)
 {
 	union endpoint remote = { 0 };
 	socklen_t len = sizeof(remote);
 	struct link *link;
 
+	if (listener->carrier)
+		return accept_carried(listener, ms);
 	if (listener->mapped)
 		mapper_start(&listener->local);
-	if (!ready_by(listener->fd, POLLIN, in_ms(ms)))
+	if (!link_ready_by(listener->fd, POLLIN, in_ms(ms)))
 		return NULL;
 	mapper_stop();
 	link = adopt(accept4(listener->fd, &remote.any, &len, SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -240,8 +336,8 @@ struct link *link_accept(const struct link *listener, unsigned int ms)
 	return with_local_name(link);
 }
 
-static void record(struct link *link, bool sent, enum link_event event, const uint8_t *bytes,
-		   size_t len)
+void link_record(struct link *link, bool sent, enum link_event event, const uint8_t *bytes,
+		 size_t len)
 {
 	struct link_record *entry;
 
@@ -263,16 +359,18 @@ bool link_send(struct link *link, const uint8_t *bytes, size_t len)
 {
 	uint64_t deadline = in_ms(patience());
 
+	if (link->carrier)
+		return link->carrier->send(link, bytes, len);
 	while (len) {
 		ssize_t sent = send(link->fd, bytes, len, MSG_NOSIGNAL);
 
 		if (sent > 0) {
-			record(link, true, LINK_DATA, bytes, (size_t)sent);
+			link_record(link, true, LINK_DATA, bytes, (size_t)sent);
 			bytes += sent;
 			len -= (size_t)sent;
 		} else if (errno != EAGAIN && errno != EINTR) {
 			break;
-		} else if (!ready_by(link->fd, POLLOUT, deadline)) {
+		} else if (!link_ready_by(link->fd, POLLOUT, deadline)) {
 			return false;
 		}
 	}
@@ -280,31 +378,56 @@ bool link_send(struct link *link, const uint8_t *bytes, size_t len)
 }
 
 /* Consumed bytes are never moved, so pointers to them stay valid as long as the trial lasts. */
-static void read_more(struct link *link)
+static void make_room(struct link *link, size_t len)
 {
-	ssize_t got;
-
-	if (link->in_room - link->in_len < READ_SIZE / 4) {
-		uint8_t *larger = trial_alloc(link->in_room = 2 * link->in_len + READ_SIZE);
+	if (link->in_room - link->in_len < len) {
+		uint8_t *larger = trial_alloc(link->in_room = 2 * link->in_len + len + READ_SIZE);
 
 		link->in = link->in_len ? memcpy(larger, link->in, link->in_len) : larger;
 	}
-	got = recv(link->fd, link->in + link->in_len, link->in_room - link->in_len, 0);
+}
+
+void link_arrive(struct link *link, enum link_event event, const uint8_t *bytes, size_t len)
+{
+	make_room(link, len);
+	if (len)
+		memcpy(link->in + link->in_len, bytes, len);
+	link->in_len += len;
+	link->end = event;
+	link_record(link, false, event, bytes, len);
+}
+
+void link_read(struct link *link)
+{
+	ssize_t got;
+
+	make_room(link, READ_SIZE / 4);
+	got = read(link->fd, link->in + link->in_len, link->in_room - link->in_len);
 	if (got > 0) {
-		record(link, false, LINK_DATA, link->in + link->in_len, (size_t)got);
+		link_record(link, false, LINK_DATA, link->in + link->in_len, (size_t)got);
 		link->in_len += (size_t)got;
 	} else if (!got || (errno != EAGAIN && errno != EINTR)) {
 		link->end = got ? LINK_RESET : LINK_FIN;
-		record(link, false, link->end, NULL, 0);
+		link_record(link, false, link->end, NULL, 0);
 	}
+}
+
+static bool receive(struct link *link, uint64_t deadline)
+{
+	if (link->carrier)
+		return link->carrier->receive(link, deadline);
+	if (!link_ready_by(link->fd, POLLIN, deadline))
+		return false;
+	link_read(link);
+	return true;
 }
 
 bool link_wait(struct link *link, size_t len, unsigned int ms)
 {
 	uint64_t deadline = in_ms(ms);
 
-	while (link->in_len < len && !link->end && ready_by(link->fd, POLLIN, deadline))
-		read_more(link);
+	while (link->in_len < len && !link->end && receive(link, deadline))
+		continue;
 	if (link->in_len < len && !link->end)
 		waited_in_vain(ms);
 	return link->in_len >= len;
@@ -319,19 +442,27 @@ void link_consume(struct link *link, size_t len)
 
 void link_fin(struct link *link)
 {
+	if (link->carrier) {
+		link->carrier->end(link, LINK_FIN);
+		return;
+	}
 	shutdown(link->fd, SHUT_WR);
-	record(link, true, LINK_FIN, NULL, 0);
+	link_record(link, true, LINK_FIN, NULL, 0);
 }
 
 void link_reset(struct link *link)
 {
 	const struct linger at_once = { .l_onoff = 1 };
 
+	if (link->carrier) {
+		link->carrier->end(link, LINK_RESET);
+		return;
+	}
 	setsockopt(link->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 	close(link->fd);
 	link->fd = -1;
 	link->end = LINK_RESET;
-	record(link, true, LINK_RESET, NULL, 0);
+	link_record(link, true, LINK_RESET, NULL, 0);
 }
 
 size_t link_mss(const struct link *link)
@@ -339,6 +470,8 @@ size_t link_mss(const struct link *link)
 	int mss = 536;
 	socklen_t len = sizeof(mss);
 
+	if (link->carrier)
+		return ETHERNET_MSS;
 	getsockopt(link->fd, IPPROTO_TCP, TCP_MAXSEG, &mss, &len);
 	return (size_t)mss;
 }

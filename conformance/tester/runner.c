@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "byte_stream.h"
 #include "evidence.h"
 #include "report_files.h"
 #include "startup.h"
@@ -26,9 +27,34 @@ static void clean_up(void)
 	trial_end();
 }
 
+static bool aim(void)
+{
+	const struct trial_settings *s = &trial_settings;
+	const char *problem = s->stream ? byte_stream_aim(false, s->stream) : links_aim(s->host);
+
+	if (problem)
+		return complain(s->stream ? s->stream : s->host, problem);
+	problem = s->control ? byte_stream_aim(true, s->control) : NULL;
+	if (problem)
+		return complain(s->control, problem);
+	links_carry(s->control ? &byte_stream : NULL, s->stream ? &byte_stream : NULL);
+	return true;
+}
+
+/* Returns where the tester looks for an agent, or else for a plain MPA listener. */
+static const char *meeting_place(void)
+{
+	if (trial_settings.control)
+		return trial_settings.control;
+	if (trial_settings.stream)
+		return trial_settings.stream;
+	return text("%s port %u", trial_settings.host, trial_settings.port);
+}
+
+/* Only an agent will do at a control address. */
 static void meet_device(void)
 {
-	if (!trial_settings.no_agent && agent_if_any()) {
+	if (trial_settings.control || (!trial_settings.no_agent && agent_if_any())) {
 		results.device = or_exit(strdup(agent()->device));
 		results.greeting = or_exit(strdup(agent()->greeting));
 	}
@@ -38,23 +64,20 @@ static void meet_device(void)
 static bool introduce(void)
 {
 	static const struct test_case meeting = { .section = "" };
-	const char *problem = links_aim(trial_settings.host);
 	struct outcome outcome = { .test = &meeting };
 	bool met;
 
-	if (problem)
-		return complain(trial_settings.host, problem);
+	if (!aim())
+		return false;
 	trial_run(meet_device, &outcome);
 	if (outcome.findings)
-		complain(text("%s port %u", trial_settings.host, trial_settings.port),
-			 text("expected %s; got: %s", outcome.findings->expected,
-			      outcome.findings->got));
+		complain(meeting_place(), text("expected %s; got: %s", outcome.findings->expected,
+					       outcome.findings->got));
 	else if (results.device)
-		printf("Testing %s through the agent at %s port %u\n\n", results.device,
-		       trial_settings.host, trial_settings.port);
+		printf("Testing %s through the agent at %s\n\n", results.device, meeting_place());
 	else
-		printf("Testing the listener at %s port %u. Without an agent, only startup cases run.\n\n",
-		       trial_settings.host, trial_settings.port);
+		printf("Testing the listener at %s. Without an agent, only startup cases run.\n\n",
+		       meeting_place());
 	trial_settings.no_agent = !results.device;
 	met = !outcome.findings;
 	outcome_free(&outcome);

@@ -341,13 +341,14 @@ static bool take_request(struct conn *c, unsigned int ms)
 
 struct conn *be_dialled(struct application app)
 {
-	struct link *control = agent()->link;
-	struct conn *c = new_conn(app);
+	struct conn *c;
 	struct answer started;
 	unsigned int port;
 
-	c->listener = link_listen(control, &port);
-	agent_do("resolve new=%u port=%u", c->q, port);
+	agent();
+	c = new_conn(app);
+	c->listener = link_listen(&port);
+	agent_do("resolve new=%u port=%u address=%s", c->q, port, link_local_address(c->listener));
 	expect_news(c, CM_ROUTED);
 	started = start_application(c, "connect");
 	if (!started.ok && app.len)

@@ -72,6 +72,8 @@ struct outcome {
 struct trial_settings {
 	const char *host;
 	unsigned int port;
+	const char *control; /* where the agent is, if not at that host and port */
+	const char *stream;  /* where the device is, if it has no TCP; `host` is then for reports */
 	bool no_agent, no_port_mapper;
 	bool device_initiates;	 /* for the cases that do not care which end initiates */
 	unsigned int timeout_ms; /* the wait for something that must come */

@@ -37,6 +37,11 @@ static bool parse_factor(const char *text, double *factor)
 	return !*end && *factor > 0 && isfinite(*factor);
 }
 
+static const char *without_command(const char *where)
+{
+	return strncmp(where, "exec:", strlen("exec:")) ? where : "exec:...";
+}
+
 /* Lists the flags that are in force. A command may hold a password, so no report repeats one. */
 static void record_options(const struct cli_flag *flag, struct fact *fact, char (*digits)[DIGITS])
 {
@@ -47,7 +52,9 @@ static void record_options(const struct cli_flag *flag, struct fact *fact, char 
 		} else if (flag->on && *flag->on) {
 			*fact++ = (struct fact){ flag->name, "true", .is_text = false };
 		} else if (flag->text && *flag->text) {
-			const char *value = strcmp(flag->argument, "COMMAND") ? *flag->text : "...";
+			const char *value = strcmp(flag->argument, "COMMAND")
+						    ? without_command(*flag->text)
+						    : "...";
 
 			*fact++ = (struct fact){ flag->name, value, .is_text = true };
 		}
@@ -63,6 +70,12 @@ int cli_conform(int argc, char **argv)
 	const struct cli_flag flags[] = {
 		{ "port", 0, "N", "the port given to the agent (default 7174)", .number = &port, 1,
 		  UINT16_MAX },
+		{ "control", 0, "WHERE",
+		  "where else the agent is: HOST[:PORT], unix:PATH or exec:COMMAND",
+		  .text = &settings->control },
+		{ "stream", 0, "WHERE",
+		  "a byte stream in place of HOST: HOST:PORT, unix:PATH or exec:COMMAND",
+		  .text = &settings->stream },
 		{ "list", 0, NULL, "list the cases, and run none", .on = &job.list },
 		{ "only", 0, "PATTERN",
 		  "RFCs, sections, names or globs, with commas: 5044,5040/7.2,marker",
@@ -101,6 +114,15 @@ int cli_conform(int argc, char **argv)
 		return cli_misuse("SOFTRNIC_FIRST_FPDU_DELAY must be 0 to %d milliseconds",
 				  HOUR_MS);
 	settings->host = cli_parse(&syntax, argc, argv)[0];
+	if (settings->stream && settings->host)
+		return cli_misuse(
+			"--stream takes the place of HOST; name the agent with --control");
+	if (settings->control && settings->no_agent)
+		return cli_misuse("--control names an agent, and --no-agent says there is none");
+	if (settings->stream) {
+		settings->host = without_command(settings->stream);
+		settings->no_agent = !settings->control;
+	}
 	if (!settings->host && !job.list)
 		return cli_misuse("name the HOST of the device");
 	if (!*job.pcap_dir)
