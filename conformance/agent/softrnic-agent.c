@@ -39,7 +39,7 @@ enum {
 	MEMORY_SIZE = 16 << 20, /* touched, and pinned, only where a case needs it */
 	MAX_CHUNK = 32768,
 	MAX_OBJECTS = 64,
-	QUEUE_DEPTH = 128,
+	MAX_QUEUE_DEPTH = 128,
 	RESOLVE_MS = 2000,
 };
 
@@ -52,6 +52,7 @@ static char line[2 * MAX_CHUNK + 256];
 static struct sockaddr_storage local, tester;
 static const char *control;	/* NULL if the orders come to the RNIC's own address */
 static uint64_t tester_timeout; /* in milliseconds */
+static int queue_depth;
 static uint8_t *memory;
 static struct rdma_event_channel *events;
 static struct ibv_context *device;
@@ -197,9 +198,10 @@ static int hello(void)
 		return errno_if(1);
 	device = listener->verbs;
 	say_versions(&attr);
-	return say(" device=%s port=%u base=%" PRIuPTR " ird=%d ord=%d atomics=%d",
+	queue_depth = at_most(attr.max_qp_wr, at_most(attr.max_cqe, MAX_QUEUE_DEPTH));
+	return say(" device=%s port=%u base=%" PRIuPTR " ird=%d ord=%d depth=%d atomics=%d",
 		   ibv_get_device_name(device->device), ntohs(rdma_get_src_port(listener)),
-		   (uintptr_t)memory, attr.max_qp_rd_atom, attr.max_qp_init_rd_atom,
+		   (uintptr_t)memory, attr.max_qp_rd_atom, attr.max_qp_init_rd_atom, queue_depth,
 		   attr.atomic_cap != IBV_ATOMIC_NONE);
 }
 
@@ -309,11 +311,11 @@ static int event(void)
 
 static int make_qp(void)
 {
-	int recv_cqe = number("cqe") ? (int)number("cqe") : QUEUE_DEPTH;
+	int recv_cqe = number("cqe") ? (int)number("cqe") : queue_depth;
 	struct ibv_qp_init_attr attr = {
-		.send_cq = ibv_create_cq(device, QUEUE_DEPTH, NULL, NULL, 0),
+		.send_cq = ibv_create_cq(device, queue_depth, NULL, NULL, 0),
 		.recv_cq = ibv_create_cq(device, recv_cqe, NULL, notices, 0),
-		.cap = { QUEUE_DEPTH, QUEUE_DEPTH, 1, 1, 0 },
+		.cap = { queue_depth, queue_depth, 1, 1, 0 },
 		.qp_type = IBV_QPT_RC,
 	};
 

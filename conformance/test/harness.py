@@ -9,7 +9,8 @@ import tempfile
 SOFTRNIC = os.environ["TEST_SOFTRNIC"]
 AGENT = os.environ.get("TEST_AGENT")
 # A busy machine may be slow to do what it must. No passing case waits this long.
-PATIENT = ("--timeout", "60000")
+# Where the device has no timer, the long watch for one would only cost time.
+PATIENT = ("--timeout", "60000", "--long-quiet-time", "200")
 # The same for softrnic, where its own timers are not what is tested.
 NO_TIMERS = ("--startup-timeout", "forever", "--send-first", "forever")
 

@@ -27,6 +27,7 @@ endif
 conform_tests = {
   'default': ['conform', 'test_softrnic.py', 'Default'],
   'settings': ['interop', 'test_softrnic.py', 'Settings'],
+  'other devices': ['interop', 'test_softrnic.py', 'OtherDevices'],
   'defects': ['interop', 'test_defects.py', 'Defects'],
   'command': ['conform', 'test_command.py',
     ['Choosing', 'BadInput', 'Reports', 'LostDevice', 'Garbage', 'OtherTargets']],

@@ -8,12 +8,19 @@ import threading
 LOOPBACK = "127.0.0.1"
 
 
+def remainder(rest):
+    for _ in range(8):
+        rest = rest >> 1 ^ (0x82F63B78 if rest & 1 else 0)
+    return rest
+
+
+REMAINDERS = [remainder(byte) for byte in range(256)]
+
+
 def crc32c(data):
     rest = 0xFFFFFFFF
     for byte in data:
-        rest ^= byte
-        for _ in range(8):
-            rest = rest >> 1 ^ (0x82F63B78 if rest & 1 else 0)
+        rest = rest >> 8 ^ REMAINDERS[rest & 0xFF ^ byte]
     return struct.pack("<I", rest ^ 0xFFFFFFFF)
 
 
@@ -23,6 +30,8 @@ class Direction:
     def __init__(self, **changes):
         self.startup = self.ulpdu = self.wire = lambda data: None
         self.crc = lambda good, was_good: good if was_good else bytes(4)
+        self.replace = lambda ulpdu: [ulpdu]  # returns the ULPDUs that go in its place
+        self.closed = lambda: None
         self.pad = 0
         self.marker_interval = 512
         vars(self).update(changes)
@@ -31,9 +40,13 @@ class Direction:
 class Defect:
     """`sent` alters what the device sends; `received` hides from it what it should refuse."""
 
-    def __init__(self, sent=None, received=None, order=lambda line: line):
+    def __init__(self, sent=None, received=None, order=lambda line: line,
+                 answer=lambda order, line: line, withhold=lambda order: False, relay=True):
         self.sent, self.received = sent or Direction(), received or Direction()
         self.order = order  # returns what to tell the agent: b"" for nothing, None to hang up
+        self.answer = answer  # returns what to tell the tester
+        self.withhold = withhold  # returns whether to answer "none" without asking the agent
+        self.relay = relay  # without it, MPA connections do not pass through the proxy
 
 
 class Pipe:
@@ -85,8 +98,9 @@ class Pipe:
             while self.source.recv(1, socket.MSG_PEEK):
                 ulpdu, was_good = self.read_fpdu(opposite.wants_markers)
                 self.hooks.ulpdu(ulpdu)
-                if ulpdu:
-                    self.write_fpdu(ulpdu, opposite.wants_markers, was_good)
+                for each in self.hooks.replace(ulpdu) if ulpdu else []:
+                    self.write_fpdu(each, opposite.wants_markers, was_good)
+        self.hooks.closed()
         with contextlib.suppress(OSError):
             self.sink.shutdown(socket.SHUT_WR)
 
@@ -122,6 +136,8 @@ class Proxy(contextlib.ExitStack):
         outward.relay(inward)
 
     def redirect(self, line, serve):
+        if not self.defect.relay:
+            return line
         return re.sub(rb" port=(\d+)", lambda m: b" port=%d" % self.forward(int(m[1]), serve), line)
 
     def control(self, tester, agent):
@@ -130,9 +146,12 @@ class Proxy(contextlib.ExitStack):
             for line in map(self.defect.order, orders):
                 if line is None:
                     break
-                if line:
+                if line and self.defect.withhold(line):
+                    tester.sendall(b"none\n")
+                elif line:
                     agent.sendall(self.redirect(line, lambda near, far: self.mpa(far, near)))
-                    tester.sendall(self.redirect(answers.readline(), self.mpa))
+                    answer = self.defect.answer(line, answers.readline())
+                    tester.sendall(self.redirect(answer, self.mpa))
         for end in agent, tester:
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)

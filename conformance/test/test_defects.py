@@ -1,7 +1,12 @@
 """The tester can fail: each deliberate defect is caught by the case and the check meant for it."""
+import itertools
+import random
+import re
+import struct
+import threading
 import unittest
 
-from harness import NO_TIMERS, PATIENT, Run, agent, briskly
+from harness import NO_TIMERS, PATIENT, Run, agent, briskly, listed
 from proxy import Defect, Direction, Proxy
 
 WRITE, READ, RESPONSE, SEND, SEND_INVALIDATE, SEND_SE, TERMINATE = 0, 1, 2, 3, 4, 5, 7
@@ -63,9 +68,66 @@ def enhanced(edit):
     return framing(startup=lambda frame: frame[16] & 0x10 and edit(frame))
 
 
-def ordered(old, new):
+def ordered(old, new, **more):
     """The device does something other than what its application asks."""
-    return Defect(order=lambda line: line.replace(old, new))
+    return Defect(order=lambda line: line.replace(old, new), **more)
+
+
+def sends_instead(opcode, ulpdus):
+    """The device sends other segments in place of this kind."""
+    return framing(replace=lambda ulpdu: ulpdus(ulpdu) if ulpdu[1] & 15 == opcode else [ulpdu])
+
+
+def and_a_response(terminate):
+    return [terminate, bytes([0xC1, 0x40 | RESPONSE]) + bytes(12 + 16)]
+
+
+def in_halves(send):
+    half = (len(send) - 18) // 2
+    return [b"\x01" + send[1:18 + half], send[:14] + struct.pack(">I", half) + send[18 + half:]]
+
+
+def stags(make):
+    """The device makes each STag from the count of its regions and a random byte."""
+    count, dice = itertools.count(1), random.Random(5040)
+
+    def stag(_):
+        return b"rkey=%d" % make(next(count), dice.randrange(256))
+
+    return Defect(answer=lambda _, line: re.sub(rb"rkey=\d+", stag, line))
+
+
+def silent_until_closed():
+    """After a Terminate, the application learns nothing until the tester has closed too."""
+    ending, closed = threading.Event(), threading.Event()
+
+    def notice(ulpdu):
+        if ulpdu[1] & 15 == TERMINATE:
+            ending.set()
+
+    return Defect(sent=Direction(ulpdu=notice),
+                  received=Direction(ulpdu=notice, closed=closed.set),
+                  withhold=lambda order: (ending.is_set() and not closed.is_set() and
+                                          order.startswith((b"poll", b"event"))))
+
+
+def silent_until_rtr_is_answered():
+    """The initiator offers only a Read as RTR, and tells its application after the Response."""
+    waiting = threading.Event()
+
+    def offer_read(frame):
+        frame[20] &= ~0x40
+        frame[22] &= ~0x80
+        waiting.set()
+
+    return Defect(sent=Direction(startup=offer_read),
+                  received=Direction(ulpdu=only(RESPONSE, lambda _: waiting.clear())),
+                  withhold=lambda order: waiting.is_set() and order.startswith(b"event"))
+
+
+def waits_for_later_msn(ulpdu):
+    """softrnic refuses an MSN that is ahead, so an empty Send closes the gap for it."""
+    return [ulpdu[:13] + b"\2" + bytes(4), ulpdu] if ulpdu[13] == 3 else [ulpdu]
 
 
 def bit_fields(ulpdu):
@@ -79,7 +141,7 @@ def swap_depths(frame):
 
 
 def refuse_long_data(frame):
-    if len(frame) > 20 + 256:
+    if len(frame) > 20 + 128:
         frame[0] ^= 1
 
 
@@ -89,6 +151,8 @@ def version_zero_to_two(ulpdu):
 
 BAD_READ = "5040/7.2/read-unknown-stag"
 BAD_WRITE = "5041/7.1/write-at-end"
+IRD_EXCEEDED = "5040/6.1/ird-exceeded"
+STAGS = "5040/8.1.1/stags-unpredictable"
 FAIL, WARN = "fail", "warn"
 
 # Name: the defect, the case meant for it, the verdict, and exactly the checks that must object.
@@ -123,6 +187,10 @@ DEFECTS = {
         sends(TERMINATE, flip(CONTROL + 1, 1), flip(CONTROL + 5, 2), bit_fields),
         BAD_READ, FAIL, "terminate.layout terminate.code terminate.segment-length"),
     "sends no Terminate": (sends(TERMINATE, cut(0)), BAD_WRITE, FAIL, "terminate.sent"),
+    "sends a Read Response behind its Terminate": (sends_instead(TERMINATE, and_a_response),
+                                                   BAD_READ, FAIL, "terminate.last"),
+    "sends a second Terminate": (sends_instead(TERMINATE, lambda ulpdu: [ulpdu] * 2),
+                                 "5040/4.8/no-headers-for-mpa", FAIL, "terminate.last"),
 
     "pads with ones": (framing(pad=0xFF), "5044/4.1/pad-zero-in-sends", FAIL, "fpdu.pad"),
     "reverses the CRC": (framing(crc=lambda good, _: good[::-1]),
@@ -175,6 +243,21 @@ DEFECTS = {
     "does not invalidate": (reads(SEND_INVALIDATE, put(1, b"\x43")),
                             "5040/5.3/invalidation-stops-reads", FAIL, "terminate.sent"),
     "exceeds its ORD": (ordered(b"ord=3", b"ord=4"), "5040/6.1/ord-kept", FAIL, "silence"),
+    "exceeds the peer's IRD": (hears(put(21, b"\3")), "6581/9.1/initiator-lowers-ord", FAIL,
+                               "silence"),
+    "takes 16 Reads on an IRD of 2": (ordered(b"ird=2", b"ird=16", relay=False),
+                                      IRD_EXCEEDED, FAIL, "ird.exceeded"),
+    "takes every Read": (ordered(b"ird=2", b"ird=128", relay=False),
+                         IRD_EXCEEDED, FAIL, "ird.exceeded"),
+    "answers a Read twice": (sends_instead(RESPONSE, lambda ulpdu: [ulpdu] * 2),
+                             "5040/5.2.1/answered", FAIL, "message"),
+    "drops a Send that has no buffer": (
+        Defect(received=Direction(replace=lambda ulpdu: [ulpdu] * (len(ulpdu) != 18 + 16))),
+        "5041/7.1/no-buffer", FAIL, "terminate.sent"),
+    "counts its STags, with a random low byte": (stags(lambda count, byte: count << 8 | byte),
+                                                 STAGS, FAIL, "stag.predictable"),
+    "counts its STags, with a random high byte": (stags(lambda count, byte: byte << 24 | count),
+                                                  STAGS, FAIL, "stag.predictable"),
     "ignores the fence": (ordered(b"fence=1", b"fence=0"), "5040/5.5/fence", WARN, "silence"),
 
     "ignores the Add Mask": (reads(ATOMIC, put(18 + 28, bytes(8))),
@@ -202,12 +285,39 @@ ALLOWED = {
     "refusing version 0": (Defect(received=Direction(ulpdu=version_zero_to_two),
                                   sent=Direction(ulpdu=only(TERMINATE, flip(CONTROL + 7, 0x80)))),
                            "5040/4.1/version-zero", "pass"),
+    "little room in a Request": (hears(refuse_long_data),
+                                 "5044/7.1.1/request-data-delivered", "skip"),
+    "little room in a Reply": (hears(refuse_long_data), "5044/7.1.1/reply-data-delivered", "skip"),
+    "a limit on private data to reply with": (ordered(b"accept ", b"refuse "),
+                                              "5044/7.1.1/reply-data-sent", "skip"),
+    "rejecting too low an IRD": (ordered(b"accept ", b"reject "),
+                                 "6581/9.1/responder-keeps-ord", "skip"),
+    "short segments": (sends_instead(SEND, in_halves), "5044/4.1/length-excludes-pad", "pass"),
+    "Immediate Data in one direction": (ordered(b"write-immediate", b"unknown"),
+                                        "7306/6.3/sent", "skip"),
+    "16 random bits in an STag": (
+        stags(lambda count, byte: random.Random(count).randrange(256) << 8 | byte), STAGS, "pass"),
+    "the Read that is being answered outside the IRD": (ordered(b"ird=2", b"ird=3", relay=False),
+                                                        IRD_EXCEEDED, "pass"),
+}
+
+# The same, for choices that bear on several cases, which must all pass.
+HABITS = {
+    "a lower ORD": (
+        lambda: ordered(b"ord=4", b"ord=1"),
+        "6581/9.1,5040/5.2.1/issued-in-order,mixed-work-in-order"),
+    "no news until the close": (
+        silent_until_closed,
+        "5040/5.4,send-too-long,no-matching-rtr,5040/7.1,wrong-rtr,shorter-than-asked"),
+    "no news until the RTR is answered": (
+        silent_until_rtr_is_answered,
+        "rtr-comes-first,initiator-raises-ird,reply-data-512,reply-data-delivered"),
 }
 
 
 class Defects(unittest.TestCase):
     def test_cases_pass_through_a_sound_proxy(self):
-        cases = {case for _, case, _, _ in DEFECTS.values()}
+        cases = {case for defect, case, _, _ in DEFECTS.values() if defect.relay}
         with agent(*NO_TIMERS) as port, Proxy(port, Defect()) as proxy:
             run = Run(proxy.port, *PATIENT, "--only", ",".join(cases))
         self.assertEqual(run.having("pass"), cases, run.output)
@@ -215,9 +325,11 @@ class Defects(unittest.TestCase):
     def catch(self, port, defect, case, verdict, checks):
         def check(*waits):
             with Proxy(port, defect) as proxy:
-                run = Run(proxy.port, "--only", case, *waits)
+                run = Run(proxy.port, "--only", case, "--long-quiet-time", "200", *waits)
+            # The run fails too if its one case is skipped, since it has then tested nothing.
             self.assertEqual((run.cases[case]["verdict"], run.checks(case), run.status),
-                             (verdict, set(checks.split()), int(verdict == FAIL)), run.output)
+                             (verdict, set(checks.split()), int(verdict in (FAIL, "skip"))),
+                             run.output)
 
         briskly(check)
 
@@ -232,6 +344,32 @@ class Defects(unittest.TestCase):
             for name, expected in ALLOWED.items():
                 with self.subTest(name):
                     self.catch(port, *expected, checks="")
+
+    def test_each_allowed_habit_is_accepted(self):
+        with agent(*NO_TIMERS) as port:
+            for name, (make, cases) in HABITS.items():
+                for case in listed("--only", cases):
+                    with self.subTest(name, case=case), Proxy(port, make()) as proxy:
+                        run = Run(proxy.port, *PATIENT, "--only", case)
+                        self.assertEqual(run.having("pass"), {case}, run.output)
+
+    def test_waiting_for_the_buffer_of_a_later_msn_is_accepted(self):
+        with agent(*NO_TIMERS, "--recv-wait", "forever") as port:
+            self.catch(port, Defect(received=Direction(replace=waits_for_later_msn)),
+                       "5041/7.1/msn-ahead", "pass", "")
+
+    def test_the_timer_of_softrnic_run_is_caught(self):
+        case = "5044/7.1.2/responder-waits-for-fpdu"
+
+        def check(*waits):
+            run = Run(port, "--only", case, *waits)
+            self.assertEqual((run.having(FAIL), run.checks(case)), ({case}, {"silence"}))
+
+        with agent() as port:
+            try:
+                check()
+            except AssertionError:  # a busy machine may have delayed the timer
+                check("--time-factor", "20")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,25 @@
-"""A case does the same however it is run, and a slow device gets no blame for being slow."""
+"""A case does the same however it is run, and no device gets blame or credit that is not its."""
+import contextlib
+import pathlib
 import re
+import shlex
 import subprocess
+import tempfile
 import unittest
 
 from harness import NO_TIMERS, PATIENT, SOFTRNIC, Run, agent
 from proxy import Defect, Direction, Proxy
 
 EARLIER, LATER = "5044/4.1/pad-skipped", "5041/5.4/exact-fit"
+SENDING = "5044/4.1/pad-zero-in-sends"
+RELEASED_AGENT = Defect(
+    order=lambda line: re.sub(rb" timeout=\d+", b"", line),
+    answer=lambda _, line: re.sub(rb" depth=\d+", b"", line))
+
+
+def conform(port, *flags):
+    return subprocess.run([SOFTRNIC, "conform", "127.0.0.1", "--port", str(port), *flags],
+                          capture_output=True, text=True, check=False)
 
 
 class Seeds(unittest.TestCase):
@@ -42,12 +55,100 @@ class TimeFactor(unittest.TestCase):
         self.assertEqual(run.having("pass"), {case}, run.output)
         self.assertGreaterEqual(run.cases[case]["seconds"], 0.5)
 
+    def test_the_released_agent_works_but_its_idle_limit_is_named(self):
+        with agent(*NO_TIMERS) as port, Proxy(port, RELEASED_AGENT) as released:
+            for at, factor, warns in (released.port, "12", False), (released.port, "100", True), \
+                    (port, "100", False):
+                done = conform(at, "--time-factor", factor, "--only", "5040/5.3/issued-in-order")
+                self.assertEqual((done.returncode, "600 s" in done.stderr), (0, warns), done.stdout)
+
     def test_wrong_values(self):
         for factor in "0", "-1", "", "2x", "nan", "inf":
             done = subprocess.run([SOFTRNIC, "conform", "--list", "--time-factor", factor],
                                   capture_output=True, text=True, check=False)
             self.assertEqual(done.returncode, 2, factor)
             self.assertIn("--time-factor must be a number above 0", done.stderr)
+
+
+class Limits(unittest.TestCase):
+    def test_a_case_shrinks_to_the_device_or_says_what_it_needs(self):
+        with agent(*NO_TIMERS, "--max-qp-wr", "2", "--max-cqe", "3", "--max-ird", "1") as port:
+            run = Run(port, *PATIENT, "--only",
+                      "issued-in-order,mixed-work-in-order,5040/5.2.2/responses-in-order")
+        self.assertEqual({name: run.cases[name]["skipped_because"] for name in run.having("skip")},
+                         {"5040/5.5/mixed-work-in-order":
+                          "needs a work queue of more than 2 requests",
+                          "5040/5.2.2/responses-in-order": "needs an IRD of 2"})
+        self.assertEqual((run.status, len(run.having("pass"))), (0, 3), run.output)
+
+    def test_what_went_untested_is_named(self):
+        with agent(*NO_TIMERS, "--no-rfc7306") as port:
+            some = Run(port, *PATIENT, "--only", f"7306/5.1,crc-field-present,{EARLIER}")
+            none = Run(port, *PATIENT, "--only", "7306/5.1,crc-field-present")
+        self.assertEqual((some.status, none.status), (0, 1))
+        self.assertIn("every case was skipped: RFC 7306.\n", some.output)
+        self.assertIn("every case was skipped: RFC 5044, RFC 7306.\n", none.output)
+        self.assertEqual(["tested nothing" in run.output for run in (some, none)], [False, True])
+
+
+class Recovery(unittest.TestCase):
+    """The device is down for as long as a file exists."""
+
+    def setUp(self):
+        directory = tempfile.TemporaryDirectory()
+        self.addCleanup(directory.cleanup)
+        self.down = pathlib.Path(directory.name, "down")
+        self.restart = f"rm {shlex.quote(str(self.down))}"
+
+    def die_at_post(self, line):
+        if line.startswith(b"post "):
+            self.down.touch()
+        return None if self.down.exists() else line
+
+    def run_with(self, order, command, *flags):
+        with agent(*NO_TIMERS) as port, Proxy(port, Defect(order=order)) as proxy:
+            return Run(proxy.port, *PATIENT, "--only", f"{SENDING},{EARLIER},{LATER}",
+                       "--recover", command, *flags)
+
+    def test_the_run_goes_on_once_the_device_is_back(self):
+        run = self.run_with(self.die_at_post, f"echo restarting; (sleep 0.3; {self.restart}) &")
+        self.assertEqual((run.status, run.checks(SENDING), run.having("pass")),
+                         (1, {"device.died", "device.lost"}, {EARLIER, LATER}), run.output)
+        self.assertNotIn("restarting", run.output)
+
+    def test_a_case_that_passes_and_kills_the_device_gets_the_blame(self):
+        posts = []
+
+        def die_afterwards(line):
+            if line.startswith(b"post "):
+                posts.append(line)
+            if line.startswith(b"hello ") and posts:
+                posts.clear()
+                self.down.touch()
+            return None if self.down.exists() else line
+
+        run = self.run_with(die_afterwards, self.restart)
+        self.assertEqual((run.checks(SENDING), run.having("pass")),
+                         ({"device.lost"}, {EARLIER, LATER}), run.output)
+
+    def test_a_command_that_fails_ends_the_run(self):
+        run = self.run_with(self.die_at_post, f"{self.restart}; exit 3")
+        self.assertIn("Not run, because the command of --recover failed: 2", run.output)
+
+    def test_a_device_that_stays_down_ends_the_run(self):
+        def check(*waits):
+            self.down.unlink(missing_ok=True)
+            run = self.run_with(self.die_at_post, "true", *waits)
+            self.assertIn("because the device did not answer after --recover: 2", run.output)
+
+        for timeout in "20", "200":
+            with contextlib.suppress(AssertionError, FileNotFoundError):
+                return check("--timeout", timeout, "--quiet-time", "10")
+        return check("--timeout", "3000")
+
+    def test_an_interrupt_ends_the_wait(self):
+        run = self.run_with(self.die_at_post, "kill -INT $PPID")
+        self.assertIn("Not run, because the run was interrupted: 2", run.output)
 
 
 if __name__ == "__main__":

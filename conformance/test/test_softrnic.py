@@ -15,6 +15,8 @@ NEEDED_BY = {
 }
 # These wait for one of softrnic's timers, and so run only with the defaults.
 SLOW = "request-times-out,no-buffer"
+# `softrnic run` departs from RFC 5044 7.1.2 in two ways, and these settings undo both.
+CONFORMING = ("--startup-timeout", "10000", "--send-first", "forever")
 
 
 def cases_needing(setting):
@@ -33,9 +35,9 @@ class Base(unittest.TestCase):
 class Default(Base):
     def test_default(self):
         with ThreadPoolExecutor() as pool:
-            # Unless given a limit, `softrnic run` waits for a stopped peer's Request for ever.
-            slow = pool.submit(self.run_clean, ("--startup-timeout", "10000"), "--only", SLOW)
-            run = self.run_clean((), "--except", SLOW)
+            slow = pool.submit(self.run_clean, CONFORMING, "--only", SLOW,
+                               "--long-quiet-time", "60000")
+            run = self.run_clean(("--send-first", "forever"), "--except", SLOW)
         self.assertEqual(slow.result().having("pass"), set(listed("--only", SLOW)))
         self.assertEqual(run.having("warn"), set(), run.output)
         self.assertGreaterEqual(len(run.having("pass")), 150)
@@ -77,6 +79,31 @@ class Settings(Base):
     def test_initiator(self):
         run = self.run_clean(NO_TIMERS, "--role", "initiator", "--except", SLOW)
         self.assertEqual(run.having("warn"), set(), run.output)
+
+
+class OtherDevices(Base):
+    """softrnic plays devices that are unlike it, and as sound. Each run has many such traits."""
+
+    def run_as(self, traits, *flags, passing):
+        run = self.run_clean((*traits.split(), *NO_TIMERS), "--except", "request-times-out", *flags)
+        self.assertEqual(run.having("warn"), set(), run.output)
+        self.assertGreaterEqual(len(run.having("pass")), 300, run.output)
+        self.assertLessEqual(set(listed("--only", passing)), run.having("pass"), run.output)
+
+    def test_the_smallest(self):
+        self.run_as("--max-ird 1 --max-ord 1 --max-qp-wr 16 --max-cqe 16 --max-sge 1 "
+                    "--max-ulpdu 128 --max-inline 0 --recv-wait 0 --rtr write",
+                    passing="figure-6,5044/4.3/sent-*,5040/6.1,5040/8.1.1,no-buffer")
+
+    def test_one_that_waits_for_a_receive(self):
+        self.run_as("--recv-wait forever --max-ird 2 --max-ord 2 --max-qp-wr 64 --max-cqe 64 "
+                    "--max-ulpdu 256 --rtr read --align --markers", "--role", "initiator",
+                    passing="no-buffer,figure-6,6581/9.1,5040/5.5,7306/5")
+
+    def test_one_that_is_strict_and_lacks_rfc_7306(self):
+        self.run_as("--strict --no-rfc7306 --rtr send --max-ird 3 --max-ord 8 --max-qp-wr 6 "
+                    "--max-cqe 6 --max-ulpdu 1001 --first-fpdu-delay 20 --markers",
+                    passing="issued-in-order,delivered-in-order,6581/9.1")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@
 
 enum {
 	PROTOCOL = 1,
-	MAX_LINE = 1 << 17
+	MAX_LINE = 1 << 17,
+	UNSTATED_DEPTH = 128
 };
 
 static struct agent session;
@@ -95,6 +96,8 @@ struct agent *agent_if_any(void)
 	session.base = answer_number(answer, "base");
 	session.max_ird = (unsigned int)answer_number(answer, "ird");
 	session.max_ord = (unsigned int)answer_number(answer, "ord");
+	session.depth = answer_has(answer, "depth") ? (unsigned int)answer_number(answer, "depth")
+						    : UNSTATED_DEPTH;
 	session.atomics = answer_number(answer, "atomics");
 	return &session;
 }

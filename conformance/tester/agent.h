@@ -13,6 +13,7 @@ struct agent {
 	unsigned int port; /* the port of the RNIC's listener */
 	uint64_t base;	   /* the address of the agent's memory */
 	unsigned int max_ird, max_ord;
+	unsigned int depth; /* the requests that each work queue holds */
 	bool atomics;
 	size_t memory_used;
 	unsigned int objects_used;

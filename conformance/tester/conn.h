@@ -41,7 +41,10 @@ struct frame {
 	size_t withhold, piece;
 };
 
-/* What the device's application asks for. All zero gives depths of 4, in the first PD. */
+/*
+ * What the device's application asks for. All zero gives the first PD, and depths of 4 or as many
+ * as the device has.
+ */
 struct application {
 	unsigned int ird, ord, pd, receive_cq_size;
 	const uint8_t *data;
@@ -73,6 +76,8 @@ struct conn {
 	struct application app;
 	struct answer news[CM_NEWS];
 	uint64_t requests_posted;
+	unsigned int unreaped[2]; /* on the send queue and on the receive queue */
+	bool terminated;	  /* the device has sent a Terminate */
 
 	bool crc, markers_out, markers_in;
 	uint64_t position_out, position_in;	  /* bytes since the first of Full Operation */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "octets.h"
+#include "startup.h"
 
 enum {
 	GUARD = 64,
@@ -150,8 +151,26 @@ uint64_t load_word(struct region r, size_t offset)
 	return answer_number(agent_do("word off=%zu len=8", r.offset + offset), "value");
 }
 
-static const char *request_text(struct conn *c, struct region buffer)
+bool placement_begins(struct conn *c, struct region r)
 {
+	const unsigned int ms = patience();
+	const uint64_t deadline = in_ms(ms);
+
+	while (!load_word(r, 0)) {
+		if (link_wait(c->link, 1, 1) || c->link->end)
+			return false;
+		if (clock_us() >= deadline) {
+			waited_in_vain(ms);
+			return false;
+		}
+	}
+	return true;
+}
+
+static const char *request_text(struct conn *c, enum work_queue queue, struct region buffer)
+{
+	if (c->unreaped[queue] == agent()->depth)
+		skip("needs a work queue of more than %u requests", agent()->depth);
 	c->requests_posted++;
 	return text("q=%u id=%" PRIu64 " off=%zu len=%zu lkey=%u", c->q, c->requests_posted,
 		    buffer.offset, buffer.len, buffer.lkey);
@@ -161,11 +180,12 @@ uint64_t try_post(struct conn *c, struct work w)
 {
 	struct answer answer = agent_try("post %s op=%s rkey=%u to=%" PRIu64 " operand=%" PRIu64
 					 " swap=%" PRIu64 " solicited=%d fence=%d",
-					 request_text(c, w.buffer), w.op, w.stag, w.to, w.operand,
-					 w.swap, w.solicited, w.fence);
+					 request_text(c, SEND_QUEUE, w.buffer), w.op, w.stag, w.to,
+					 w.operand, w.swap, w.solicited, w.fence);
 
 	transcribe("verb post %s of %zu bytes%s%s", w.op, w.buffer.len, answer.ok ? "" : ": ",
 		   answer.ok ? "" : answer_text(answer));
+	c->unreaped[SEND_QUEUE] += answer.ok;
 	return answer.ok ? c->requests_posted : 0;
 }
 
@@ -178,10 +198,26 @@ uint64_t post(struct conn *c, struct work work)
 	return id;
 }
 
+static struct answer ask_to_receive(struct conn *c, struct region buffer)
+{
+	struct answer answer = agent_try("recv %s", request_text(c, RECEIVE_QUEUE, buffer));
+
+	transcribe("verb post a receive of %zu bytes", buffer.len);
+	c->unreaped[RECEIVE_QUEUE] += answer.ok;
+	return answer;
+}
+
+bool try_post_receive_into(struct conn *c, struct region buffer)
+{
+	return ask_to_receive(c, buffer).ok;
+}
+
 uint64_t post_receive_into(struct conn *c, struct region buffer)
 {
-	transcribe("verb post a receive of %zu bytes", buffer.len);
-	agent_do("recv %s", request_text(c, buffer));
+	struct answer answer = ask_to_receive(c, buffer);
+
+	if (!answer.ok)
+		stop("verbs.call", "that the agent can post a receive", answer_text(answer));
 	return c->requests_posted;
 }
 
@@ -205,6 +241,8 @@ struct completion completion_within(struct conn *c, enum work_queue queue, unsig
 				   answer_number(answer, "id"), answer_number(answer, "len"),
 				   answer };
 
+	if (done.found && c->unreaped[queue])
+		c->unreaped[queue]--;
 	if (done.found)
 		transcribe("verb a %s completed: %s", queue_text(queue),
 			   done.ok ? "success" : answer_text(answer));
@@ -223,9 +261,23 @@ struct completion expect_success(struct conn *c, enum work_queue queue)
 	     done.found ? answer_text(done.answer) : timed_out());
 }
 
+struct completion completion_or_flush(struct conn *c, enum work_queue queue)
+{
+	const unsigned int ms = patience();
+	const uint64_t deadline = in_ms(ms);
+	struct completion done;
+
+	while (!(done = completion_within(c, queue, trial_settings.quiet_ms)).found &&
+	       clock_us() < deadline)
+		follow_close(c);
+	if (!done.found)
+		waited_in_vain(ms);
+	return done;
+}
+
 void expect_error(struct conn *c, enum work_queue queue)
 {
-	struct completion done = completion_within(c, queue, patience());
+	struct completion done = completion_or_flush(c, queue);
 
 	if (!done.found || done.ok)
 		expect("completion.error", false,

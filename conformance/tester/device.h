@@ -46,6 +46,8 @@ void expect_memory(struct region r, size_t offset, const uint8_t *bytes, size_t 
 /* The region and its surroundings must be as the tester left them. */
 void expect_untouched(struct region r);
 void expect_surroundings_untouched(struct region r);
+/* Watches for the first word of `r` to be written, until the device sends anything or closes. */
+bool placement_begins(struct conn *c, struct region r);
 /* These make and read a 64-bit number in the byte order of the device's host. */
 struct region counter_of(uint64_t value);
 uint64_t load_word(struct region r, size_t offset);
@@ -65,11 +67,15 @@ struct completion {
 	struct answer answer;
 };
 
-/* Each returns the request's id. try_post() returns 0 if the device refuses the request. */
+/*
+ * Each returns the request's id. try_post() returns 0 if the device refuses the request. A case
+ * that posts more than the device's queue holds is skipped.
+ */
 uint64_t try_post(struct conn *c, struct work work);
 uint64_t post(struct conn *c, struct work work);
 uint64_t post_receive_into(struct conn *c, struct region buffer);
 struct region post_receive(struct conn *c, size_t len);
+bool try_post_receive_into(struct conn *c, struct region buffer);
 
 enum work_queue {
 	SEND_QUEUE,
@@ -78,6 +84,8 @@ enum work_queue {
 
 /* Waits up to `ms` for a completion. Its `found` says whether one came. */
 struct completion completion_within(struct conn *c, enum work_queue queue, unsigned int ms);
+/* Waits for a completion that may be a flush, and follows the device if it closes meanwhile. */
+struct completion completion_or_flush(struct conn *c, enum work_queue queue);
 /* The next completion must be a success, or the case ends. */
 struct completion expect_success(struct conn *c, enum work_queue queue);
 /* The next completion must be an error. */

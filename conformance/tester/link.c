@@ -91,6 +91,11 @@ void links_carry(const struct carrier *control, const struct carrier *wire)
 	wire_carrier = wire;
 }
 
+void links_forget_mapper(void)
+{
+	memset(&mapper, 0, sizeof(mapper));
+}
+
 struct link *links_of_trial(void)
 {
 	return links;

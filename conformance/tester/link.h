@@ -63,6 +63,8 @@ const char *link_resolve(const char *host, union endpoint *address);
 const char *links_aim(const char *host);
 /* Chooses the carriers of the links to the agent, and of those to the device. NULL is TCP. */
 void links_carry(const struct carrier *control, const struct carrier *wire);
+/* Forgets what the run has learnt of that host's port mapper. */
+void links_forget_mapper(void);
 struct link *links_of_trial(void);
 void links_close(void);
 

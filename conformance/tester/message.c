@@ -49,6 +49,13 @@ struct segment response_to(struct conn *c, const struct segment *read)
 	return s;
 }
 
+void answer_read(struct conn *c, const struct segment *read)
+{
+	struct segment response = response_to(c, read);
+
+	put_message(c, &response);
+}
+
 struct segment fetch_add_at(struct conn *c, struct region r, int64_t offset, uint64_t addend)
 {
 	struct segment s = segment_of(c, ATOMIC_REQUEST, 0);
@@ -236,6 +243,34 @@ struct message device_writes(struct conn *c, size_t len)
 	return device_emits(c, work, WRITE);
 }
 
+void device_fills_to(struct conn *c, size_t offset)
+{
+	enum {
+		FRAMING = 2 + TAGGED_HEADER + CRC_LEN,
+		SHORTEST = FRAMING + 4,
+		LONGEST = 128,
+		MOST_WRITES = 16
+	};
+
+	for (int writes = 0; writes < MOST_WRITES; writes++) {
+		size_t left = (offset - c->position_in) % MARKER_INTERVAL, wire_len = LONGEST;
+
+		if (!left)
+			return;
+		if (left > LONGEST)
+			wire_len = smaller(LONGEST, left - SHORTEST);
+		else if (left >= SHORTEST)
+			wire_len = left;
+		device_writes(c, wire_len - FRAMING);
+	}
+	skip("the device cuts even short messages, so no FPDU can be put where the case needs it");
+}
+
+void expect_nothing_more(struct conn *c)
+{
+	device_sends(c, 4);
+}
+
 uint64_t post_read(struct conn *c, struct region sink)
 {
 	return post(c,
@@ -258,17 +293,36 @@ struct segment device_requests_atomic(struct conn *c, struct work work)
 	return get_message(c, ATOMIC_REQUEST).head;
 }
 
-void expect_read_depth(struct conn *c, unsigned int depth)
+static void expect_reads_outstanding(struct conn *c, unsigned int least, unsigned int most)
 {
 	struct region sink = region_of(8, WRITABLE);
-	struct segment oldest = device_reads(c, sink), response = response_to(c, &oldest);
+	struct segment oldest, response;
+	unsigned int came = 1;
 
-	for (unsigned int i = 1; i < depth; i++)
+	if (!most)
+		skip("needs an ORD of 1");
+	oldest = device_reads(c, sink);
+	response = response_to(c, &oldest);
+	for (; came < least; came++)
 		device_reads(c, sink);
-	post_read(c, sink);
-	expect_silence(c, text("while %u Reads are outstanding", depth));
+	for (unsigned int posted = came; posted <= most; posted++)
+		post_read(c, sink);
+	for (; came < most && link_wait(c->link, 1, trial_settings.quiet_ms); came++)
+		get_message(c, READ_REQUEST);
+	if (came == most)
+		expect_silence(c, text("while %u Reads are outstanding", most));
 	put(c, &response);
 	get_message(c, READ_REQUEST);
+}
+
+void expect_read_depth(struct conn *c, unsigned int depth)
+{
+	expect_reads_outstanding(c, depth, depth);
+}
+
+void expect_read_depth_at_most(struct conn *c, unsigned int depth)
+{
+	expect_reads_outstanding(c, 1, depth);
 }
 
 void expect_reads_served(struct conn *c, unsigned int depth)
@@ -286,6 +340,24 @@ void expect_reads_served(struct conn *c, unsigned int depth)
 	flush(c);
 	for (unsigned int i = 0; i < depth; i++)
 		expect_response(c, &reads[i], r);
+}
+
+bool waits_for_buffer(struct conn *c, struct segment *s, struct region buffer)
+{
+	put(c, s);
+	return !comes_in_long_watch(c) && !c->link->end && try_post_receive_into(c, buffer);
+}
+
+/* A device that waits may give up at any moment, even as the receive is posted. */
+struct completion expect_refused_or_held(struct conn *c, struct segment *s, struct region buffer)
+{
+	struct completion done = { 0 };
+
+	if (waits_for_buffer(c, s, buffer))
+		done = completion_or_flush(c, RECEIVE_QUEUE);
+	if (!done.ok)
+		expect_terminate(c, s, NO_BUFFER, MSN_OUT_OF_RANGE);
+	return done;
 }
 
 struct region revocable_region(struct conn *c, size_t len)
@@ -306,7 +378,7 @@ struct completion invalidate(struct conn *c, struct region r, enum opcode opcode
 	if (r.window)
 		return expect_delivered(c, buffer, &s);
 	/* RFC 5040 8.1.1 rule 7 lets a device refuse, as other streams could use a region. */
-	done = completion_within(c, RECEIVE_QUEUE, patience());
+	done = completion_or_flush(c, RECEIVE_QUEUE);
 	if (!done.found && !link_wait(c->link, 1, 0) && !c->link->end)
 		stop("completion.success", "that the Send is delivered or refused", timed_out());
 	if (!done.ok)

@@ -22,6 +22,8 @@ struct segment response_to(struct conn *c, const struct segment *read);
 struct segment fetch_add_at(struct conn *c, struct region r, int64_t offset, uint64_t addend);
 struct segment compare_swap_at(struct conn *c, struct region r, int64_t offset, uint64_t compare,
 			       uint64_t swap);
+/* Sends the Response to a Read of the device's, which makes room in its ORD. */
+void answer_read(struct conn *c, const struct segment *read);
 /* Returns an STag that differs from the region's in its index, and not just in its key. */
 uint32_t unknown_stag(struct region r);
 
@@ -58,6 +60,13 @@ void expect_atomic(struct conn *c, struct segment *atomic, struct region r, uint
 /* Has the device post a Send or a Write of fresh bytes, and expects them. */
 struct message device_sends(struct conn *c, size_t len);
 struct message device_writes(struct conn *c, size_t len);
+/*
+ * Has the device send short Writes until its stream is `offset` bytes past a place for a marker.
+ * They fit the smallest MULPDU, and leave the MSNs alone.
+ */
+void device_fills_to(struct conn *c, size_t offset);
+/* A Send of the device's must come next, so nothing has come that the case did not expect. */
+void expect_nothing_more(struct conn *c);
 /* Has the device post a Read into `sink`. The case must then read the Request itself. */
 uint64_t post_read(struct conn *c, struct region sink);
 struct segment device_reads(struct conn *c, struct region sink);
@@ -68,8 +77,18 @@ struct segment device_reads(struct conn *c, struct region sink);
 struct segment device_requests_atomic(struct conn *c, struct work work);
 /* Posts more Reads than `depth`, and expects exactly that many Requests until one is answered. */
 void expect_read_depth(struct conn *c, unsigned int depth);
+/* Does the same where the device may choose any ORD from 1 to `depth`. */
+void expect_read_depth_at_most(struct conn *c, unsigned int depth);
 /* Sends `depth` Reads at once, and expects every Response. */
 void expect_reads_served(struct conn *c, unsigned int depth);
+
+/*
+ * Sends a message for which no receive is posted. RFC 5041 7.1 lets a device refuse it, or wait for
+ * one. Returns true if the device has waited, and `buffer` has now been posted for it.
+ */
+bool waits_for_buffer(struct conn *c, struct segment *s, struct region buffer);
+/* Does the same, and expects either the Terminate or a completion, which it returns. */
+struct completion expect_refused_or_held(struct conn *c, struct segment *s, struct region buffer);
 
 /* Returns memory whose STag the tester may invalidate: a window or, failing that, a region. */
 struct region revocable_region(struct conn *c, size_t len);

@@ -96,6 +96,27 @@ static void report_checks(const struct selection *cases)
 	}
 }
 
+/* Names each RFC whose chosen cases were all skipped. The cases of one RFC stand together. */
+static void report_untested(const struct results *r)
+{
+	const struct outcome *o = r->cases.outcomes, *end = o + r->cases.count;
+	const char *untested = "";
+
+	while (o < end) {
+		const char *rfc = o->test->section;
+		bool tested = false;
+
+		for (; o < end && !strncmp(o->test->section, rfc, strlen("5044")); o++)
+			tested |= o->verdict != SKIPPED;
+		if (!tested && strspn(rfc, "0123456789") == strlen("5044"))
+			untested = text("%s%s RFC %.4s", untested, *untested ? "," : "", rfc);
+	}
+	if (*untested)
+		printf("Untested, since every case was skipped:%s.\n", untested);
+	if (r->totals[SKIPPED] == r->cases.count)
+		puts("The run fails, because it has tested nothing.");
+}
+
 void report_summary(const struct results *r, const struct known *known)
 {
 	putchar('\n');
@@ -106,6 +127,7 @@ void report_summary(const struct results *r, const struct known *known)
 			       known->cases, known->check);
 	if (r->not_run)
 		printf("Not run, because %s: %zu of the cases.\n", r->cut_short, r->not_run);
+	report_untested(r);
 	printf("%zu passed, %zu failed, %zu warned, %zu skipped\n", r->totals[PASSED],
 	       r->totals[FAILED], r->totals[WARNED], r->totals[SKIPPED]);
 }

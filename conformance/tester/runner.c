@@ -8,6 +8,7 @@
 
 #include "byte_stream.h"
 #include "evidence.h"
+#include "recovery.h"
 #include "report_files.h"
 #include "startup.h"
 
@@ -51,12 +52,28 @@ static const char *meeting_place(void)
 	return text("%s port %u", trial_settings.host, trial_settings.port);
 }
 
+/* The first release's agent, which states no depth, ends a session that is idle for this long. */
+static void warn_of_idle_limit(void)
+{
+	enum {
+		IDLE_LIMIT_MS = 600000,
+		LONGEST_WATCH_MS = 30000
+	};
+
+	if (!answer_has((struct answer){ .line = agent()->greeting }, "depth") &&
+	    real_ms(LONGEST_WATCH_MS + trial_settings.timeout_ms) >= IDLE_LIMIT_MS)
+		complain(
+			"warning",
+			"this agent may end a session that is idle for 600 s, which would look like the death of the device; use the agent of this release");
+}
+
 /* Only an agent will do at a control address. */
 static void meet_device(void)
 {
 	if (trial_settings.control || (!trial_settings.no_agent && agent_if_any())) {
 		results.device = or_exit(strdup(agent()->device));
 		results.greeting = or_exit(strdup(agent()->greeting));
+		warn_of_idle_limit();
 	}
 }
 
@@ -130,37 +147,8 @@ static bool has_new_finding(const struct outcome *o)
 	return false;
 }
 
-/* Checks the least that a working device does: it takes a connection, and answers or closes. */
-static void check_device_alive(void)
-{
-	struct conn *c = dial(DEFAULTS);
-
-	put_frame(c, plain_request());
-	if (!get_reply(c) && !c->link->end)
-		stop("device.lost", "an MPA Reply", link_silence(c->link));
-}
-
-/* Adds a finding to the case that has just run if the device has not survived it. */
-static bool survived(struct outcome *o)
-{
-	struct outcome probe = { .test = o->test };
-	bool alive = true;
-
-	trial_run(check_device_alive, &probe);
-	for (const struct finding *f = probe.findings; f && alive; f = f->next) {
-		alive = strncmp(f->rule.check, "device.", strlen("device.")) != 0;
-		if (!alive)
-			outcome_add(o, &(struct rule){ "device.lost", o->test->section, MUST },
-				    "that the device takes a new connection after this case",
-				    f->got);
-	}
-	outcome_free(&probe);
-	clean_up();
-	return alive;
-}
-
 /* Returns whether the device is still there. If not, further cases would only time out. */
-static bool run_case(struct outcome *o, struct known *known, const char *pcap_dir)
+static bool run_case(struct outcome *o, struct known *known, const struct conform_job *job)
 {
 	uint64_t start = clock_us();
 	bool alive;
@@ -168,10 +156,12 @@ static bool run_case(struct outcome *o, struct known *known, const char *pcap_di
 	trial_run(o->test->run, o);
 	known_apply(known, o);
 	if (has_new_finding(o) && evidence_exists())
-		save_evidence(o, pcap_dir);
+		save_evidence(o, job->pcap_dir);
 	clean_up();
 	o->seconds = (double)(clock_us() - start) / 1e6;
-	alive = !o->findings || survived(o);
+	/* If the run is to go on, a case that passes and yet kills the device must not cost the
+	 * next. */
+	alive = (!o->findings && !job->recover) || device_survived(o);
 	o->verdict = verdict_of(o);
 	report_outcome(o);
 	trial_end();
@@ -184,7 +174,7 @@ static void interrupt(int signal)
 }
 
 /* A signal ends the run after the current case, with whole reports. A second ends it at once. */
-static void run_cases(struct known *known, const char *pcap_dir)
+static void run_cases(struct known *known, const struct conform_job *job)
 {
 	const struct sigaction once = { .sa_handler = interrupt,
 					.sa_flags = SA_RESETHAND | SA_RESTART };
@@ -198,8 +188,10 @@ static void run_cases(struct known *known, const char *pcap_dir)
 			results.cut_short = "the run was interrupted";
 		if (!results.cut_short) {
 			report_begin(&results, i);
-			if (!run_case(o, known, pcap_dir))
-				results.cut_short = "the device no longer answers";
+			if (!run_case(o, known, job))
+				results.cut_short =
+					job->recover ? recover_device(job->recover, &interrupted)
+						     : "the device no longer answers";
 		} else {
 			o->skipped = or_exit(strdup(text("not run: %s", results.cut_short)));
 			o->verdict = SKIPPED;
@@ -215,10 +207,11 @@ static bool run_and_report(const struct conform_job *job, struct known *known)
 
 	if (!introduce() || !report_files_open(job))
 		return false;
-	run_cases(known, job->pcap_dir);
+	run_cases(known, job);
 	good = report_files_write(job, &results);
 	report_summary(&results, known);
-	return good && !results.totals[FAILED] && !results.not_run;
+	return good && !results.totals[FAILED] && !results.not_run &&
+	       results.totals[SKIPPED] < results.cases.count;
 }
 
 int conform_run(const struct conform_job *job)

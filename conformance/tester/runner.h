@@ -8,6 +8,7 @@
 struct conform_job {
 	struct trial_settings settings;
 	const char *only, *except, *known, *json, *junit, *pcap_dir;
+	const char *recover; /* a shell command that restarts a lost device */
 	bool list;
 	const char *html, *label, *version;
 	const struct fact *options;

@@ -38,6 +38,7 @@ static const struct rule rdmap_version_rule = { "rdmap.version", "5040/4.1", MUS
 static const struct rule model_rule = { "rdmap.tagged-flag", "5040/4.1", MUST };
 static const struct rule queue_rule = { "rdmap.queue", "5040/4.1", MUST };
 static const struct rule invalidate_rule = { "rdmap.invalidate-stag", "5040/4.1", MUST };
+static const struct rule last_rule = { "terminate.last", "5040/5.4", MUST };
 
 size_t header_length(const struct segment *s)
 {
@@ -221,6 +222,15 @@ static void judge_headers(struct conn *c, const struct segment *s)
 		judge_equal(&invalidate_rule, s->stag, 0);
 }
 
+/* Most devices close behind their Terminate, and that ends this watch at once. */
+static void judge_what_follows_terminate(struct conn *c)
+{
+	c->terminated = true;
+	if (link_wait(c->link, 1, trial_settings.quiet_ms))
+		judge(&last_rule, false, "nothing behind the Terminate",
+		      hex_text(c->link->in, c->link->in_len));
+}
+
 bool get_segment(struct conn *c, struct segment *s, unsigned int ms)
 {
 	*s = (struct segment){ 0 };
@@ -231,5 +241,7 @@ bool get_segment(struct conn *c, struct segment *s, unsigned int ms)
 	shift_headers(s);
 	transcribe("came %s", segment_text(s));
 	judge_headers(c, s);
+	if (s->opcode == TERMINATE && s->last)
+		judge_what_follows_terminate(c);
 	return true;
 }

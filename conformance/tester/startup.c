@@ -32,7 +32,7 @@ struct frame enhanced_request(unsigned int rtr)
 			       .peer_to_peer = rtr,
 			       .rtr = rtr,
 			       .ird = DEFAULT_DEPTH,
-			       .ord = DEFAULT_DEPTH };
+			       .ord = ird_up_to(DEFAULT_DEPTH) };
 }
 
 struct frame reply_to(const struct conn *c)
@@ -154,7 +154,19 @@ static enum cm_news news_in(struct answer event)
 	return news;
 }
 
-struct answer hear(struct conn *c, enum cm_news wanted, unsigned int ms)
+void follow_close(struct conn *c)
+{
+	if (!c->link)
+		return;
+	link_wait(c->link, c->link->in_len + 1, 0);
+	for (const struct link_record *r = c->link->records; r; r = r->next)
+		if (r->sent && r->event != LINK_DATA)
+			return;
+	if (c->link->end == LINK_FIN || (c->terminated && !c->link->end))
+		link_fin(c->link);
+}
+
+static struct answer hear_within(struct conn *c, enum cm_news wanted, unsigned int ms)
 {
 	for (int events = 0; events < 64 && !c->news[wanted].ok && !c->news[CM_ENDED].ok;
 	     events++) {
@@ -169,6 +181,21 @@ struct answer hear(struct conn *c, enum cm_news wanted, unsigned int ms)
 				each->news[news] = event;
 		if (news == CM_ENDED)
 			transcribe("verb %s", answer_word(event, "event"));
+	}
+	return c->news[wanted];
+}
+
+struct answer hear(struct conn *c, enum cm_news wanted, unsigned int ms)
+{
+	const unsigned int step = (unsigned int)smaller(ms, trial_settings.quiet_ms);
+	const uint64_t deadline = in_ms(ms);
+
+	while (!hear_within(c, wanted, step).ok && !c->news[CM_ENDED].ok) {
+		if (step == ms || clock_us() >= deadline) {
+			waited_in_vain(ms);
+			break;
+		}
+		follow_close(c);
 	}
 	return c->news[wanted];
 }
@@ -205,8 +232,8 @@ static struct conn *new_conn(struct application app)
 	struct conn *c = trial_alloc(sizeof(*c));
 
 	c->app = app;
-	c->app.ird = app.ird ? app.ird : DEFAULT_DEPTH;
-	c->app.ord = app.ord ? app.ord : DEFAULT_DEPTH;
+	c->app.ird = app.ird ? app.ird : ird_up_to(DEFAULT_DEPTH);
+	c->app.ord = app.ord ? app.ord : ord_up_to(DEFAULT_DEPTH);
 	if (trial_settings.no_agent)
 		return c;
 	if (c->app.ird > agent()->max_ird || c->app.ord > agent()->max_ord)
@@ -257,8 +284,9 @@ static bool application_asked(struct conn *c)
 
 bool get_reply(struct conn *c)
 {
-	if (application_asked(c))
-		start_application(c, c->app.rejects ? "reject" : "accept");
+	if (application_asked(c) &&
+	    !start_application(c, c->app.rejects ? "reject" : "accept").ok && c->app.len)
+		skip("the device does not send %zu bytes of private data", c->app.len);
 	if (!get_frame(c, REPLY_KEY))
 		return false;
 	pause_ms(trial_settings.first_fpdu_delay_ms);
@@ -311,6 +339,20 @@ void expect_silence(struct conn *c, const char *until)
 {
 	if (link_wait(c->link, 1, trial_settings.quiet_ms))
 		stop("silence", text("nothing %s", until), hex_text(c->link->in, c->link->in_len));
+}
+
+/* The wait goes in steps, since one as long as the timeout would count as a timeout. */
+bool comes_in_long_watch(struct conn *c)
+{
+	unsigned int left = trial_settings.long_quiet_ms;
+
+	while (left && !c->link->in_len && !c->link->end) {
+		unsigned int step = (unsigned int)smaller(left, trial_settings.quiet_ms);
+
+		link_wait(c->link, 1, step);
+		left -= step;
+	}
+	return c->link->in_len;
 }
 
 void expect_request_refused(struct conn *c)
@@ -383,6 +425,21 @@ bool be_dialled_again(struct conn *c)
 			return false;
 	}
 	return !timed_out();
+}
+
+/* An initiator whose RTR is a Read may tell its application nothing until that is answered. */
+bool initiator_gives_up(struct conn *c)
+{
+	const size_t opcode_at = (c->markers_in ? MARKER_LEN : 0) + 3;
+	const uint64_t deadline = in_ms(patience());
+
+	while (!hear(c, CM_ESTABLISHED, SLICE_MS).ok && clock_us() < deadline) {
+		if (link_wait(c->link, opcode_at + 1, 0))
+			return (c->link->in[opcode_at] & 15) == TERMINATE;
+		if (c->link->end || c->news[CM_ENDED].ok)
+			return true;
+	}
+	return false;
 }
 
 void expect_reply_refused(struct conn *c)

@@ -3,7 +3,7 @@
 #ifndef CONFORM_STARTUP_H
 #define CONFORM_STARTUP_H
 
-#include "conn.h"
+#include "depths.h"
 
 #define REQUEST_KEY "MPA ID Req Frame"
 #define REPLY_KEY "MPA ID Rep Frame"
@@ -44,6 +44,8 @@ struct conn *be_dialled_enhanced(struct application app, unsigned int rtr);
 bool be_dialled_again(struct conn *c);
 /* The initiator must close, and report that to its application. */
 void expect_reply_refused(struct conn *c);
+/* Returns whether the initiator ends the connection over a Reply that it may take or refuse. */
+bool initiator_gives_up(struct conn *c);
 
 /*
  * Waits until the application gets the event `wanted`, or the connection ends. The answer is ok
@@ -57,5 +59,12 @@ void expect_frame_data(const struct conn *c, const uint8_t *data, size_t len);
 void expect_closed(struct conn *c);
 /* Nothing may come for the quiet time. The device may close. */
 void expect_silence(struct conn *c, const char *until);
+/* Returns whether any byte comes within the long quiet time, and before a close. */
+bool comes_in_long_watch(struct conn *c);
+/*
+ * Closes the tester's half if the device has sent a Terminate or closed its own. Some devices fail
+ * their work, and tell the application, only once both halves are closed.
+ */
+void follow_close(struct conn *c);
 
 #endif

@@ -127,7 +127,7 @@ struct conn *open_stream_with_immediates(void)
 
 	post_receive(c, 8);
 	put(c, &s);
-	if (completion_within(c, RECEIVE_QUEUE, patience()).ok)
+	if (completion_or_flush(c, RECEIVE_QUEUE).ok)
 		return c;
 	if (get_segment(c, &s, trial_settings.quiet_ms) && terminate_says(&s, UNEXPECTED_OPCODE))
 		skip("the device has no Immediate Data");

@@ -75,9 +75,10 @@ struct trial_settings {
 	const char *control; /* where the agent is, if not at that host and port */
 	const char *stream;  /* where the device is, if it has no TCP; `host` is then for reports */
 	bool no_agent, no_port_mapper;
-	bool device_initiates;	 /* for the cases that do not care which end initiates */
-	unsigned int timeout_ms; /* the wait for something that must come */
-	unsigned int quiet_ms;	 /* the wait for something that must not come */
+	bool device_initiates;	    /* for the cases that do not care which end initiates */
+	unsigned int timeout_ms;    /* the wait for something that must come */
+	unsigned int quiet_ms;	    /* the wait for something that must not come */
+	unsigned int long_quiet_ms; /* the same, where a timer in the device may send it late */
 	unsigned int first_fpdu_delay_ms;
 	double time_factor;
 };

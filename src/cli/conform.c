@@ -65,7 +65,7 @@ int cli_conform(int argc, char **argv)
 {
 	struct conform_job job = { .pcap_dir = "conform-pcaps", .version = rnic_version() };
 	struct trial_settings *settings = &job.settings;
-	uint64_t port = 7174, timeout = 5000, quiet = 150, delay = 0;
+	uint64_t port = 7174, timeout = 5000, quiet = 150, long_quiet = 3000, delay = 0;
 	const char *role = "responder", *factor = "1";
 	const struct cli_flag flags[] = {
 		{ "port", 0, "N", "the port given to the agent (default 7174)", .number = &port, 1,
@@ -92,6 +92,8 @@ int cli_conform(int argc, char **argv)
 		{ "role", 0, "ROLE",
 		  "the device as responder (default) or initiator, where either would do",
 		  .text = &role },
+		{ "recover", 0, "COMMAND", "restart a lost device with this, and go on",
+		  .text = &job.recover },
 		{ "no-agent", 0, NULL, "take the port for a plain MPA listener, without asking it",
 		  .on = &settings->no_agent },
 		{ "no-port-mapper", 0, NULL, "neither ask nor answer on UDP port 3935",
@@ -100,6 +102,9 @@ int cli_conform(int argc, char **argv)
 		  .number = &timeout, 1, HOUR_MS },
 		{ "quiet-time", 0, "MS", "how long to watch for what must not come (default 150)",
 		  .number = &quiet, 1, HOUR_MS },
+		{ "long-quiet-time", 0, "MS",
+		  "the same, where a timer may send it late (default 3000)", .number = &long_quiet,
+		  1, HOUR_MS },
 		{ "time-factor", 0, "N",
 		  "multiply every time by this, for a slow device (default 1)", .text = &factor },
 		{ "first-fpdu-delay", 0, "MS", "the pause between the MPA Reply and our first FPDU",
@@ -125,6 +130,8 @@ int cli_conform(int argc, char **argv)
 	}
 	if (!settings->host && !job.list)
 		return cli_misuse("name the HOST of the device");
+	if (job.recover && !*job.recover)
+		return cli_misuse("--recover needs a command");
 	if (!*job.pcap_dir)
 		return cli_misuse("--pcap-dir needs a name");
 	if (job.list && (job.json || job.junit))
@@ -140,6 +147,7 @@ int cli_conform(int argc, char **argv)
 	settings->port = (unsigned int)port;
 	settings->timeout_ms = (unsigned int)timeout;
 	settings->quiet_ms = (unsigned int)quiet;
+	settings->long_quiet_ms = (unsigned int)long_quiet;
 	settings->first_fpdu_delay_ms = (unsigned int)delay;
 	record_options(flags, options, digits);
 	job.options = options;

@@ -88,7 +88,7 @@ CASE("version-zero", MUST,
 
 	s.rdmap_version = 0;
 	put(c, &s);
-	if (completion_within(c, RECEIVE_QUEUE, patience()).ok)
+	if (completion_or_flush(c, RECEIVE_QUEUE).ok)
 		expect_memory(buffer, 0, s.data, s.len);
 	else
 		expect_terminate(c, &s, BAD_RDMAP_VERSION);

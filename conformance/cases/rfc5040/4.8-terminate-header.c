@@ -43,7 +43,8 @@ CASE("read-headers-verbatim", MUST,
 	struct conn *c = open_stream();
 	struct segment read;
 
-	expect_reads_served(c, 2);
+	expect_reads_served(c, 1);
+	expect_reads_served(c, 1);
 	read = read_of(c, region_of(64, READABLE), 60, 0x107);
 	provoke(c, &read, OUT_OF_BOUNDS);
 }

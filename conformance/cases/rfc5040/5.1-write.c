@@ -56,9 +56,10 @@ CASE("issued-in-order", MUST,
 {
 	struct conn *c = open_stream();
 	struct region r = filled_region(16, LOCAL_ONLY);
+	const uint64_t writes = queue_up_to(8);
 
-	for (uint64_t to = 8 * 16; to; to -= 16)
+	for (uint64_t to = writes * 16; to; to -= 16)
 		post(c, (struct work){ .op = "write", .buffer = r, .stag = TESTER_STAG, .to = to });
-	for (uint64_t to = 8 * 16; to; to -= 16)
+	for (uint64_t to = writes * 16; to; to -= 16)
 		expect_equal("message.order", get_message(c, WRITE).head.to, to);
 }

@@ -11,6 +11,7 @@ static void read_part(size_t region_len, int64_t offset, uint32_t size)
 
 	put(c, &read);
 	expect_response(c, &read, r);
+	expect_nothing_more(c);
 }
 
 static void read_nothing_of(struct conn *c, struct region r)
@@ -19,6 +20,7 @@ static void read_nothing_of(struct conn *c, struct region r)
 
 	put(c, &read);
 	expect_equal("message.segments", expect_response(c, &read, r).count, 1);
+	expect_nothing_more(c);
 }
 
 CASE("answered", MUST,
@@ -87,10 +89,14 @@ CASE("issued-in-order", MUST, "Read Requests go out in the order in which they w
 	struct conn *c = open_stream();
 	struct region sink = region_of(64, WRITABLE);
 
-	for (size_t size = DEFAULT_DEPTH; size; size--)
+	for (size_t size = queue_up_to(4); size; size--)
 		post_read(c, slice_of(sink, 0, size));
-	for (size_t size = DEFAULT_DEPTH; size; size--)
-		expect_equal("message.order", get_message(c, READ_REQUEST).head.read.size, size);
+	for (size_t size = queue_up_to(4); size; size--) {
+		struct segment read = get_message(c, READ_REQUEST).head;
+
+		expect_equal("message.order", read.read.size, size);
+		answer_read(c, &read);
+	}
 }
 
 CASE("msn-skipped", MUST, "A Read Request whose MSN is beyond the responder's IRD is refused.")

@@ -35,6 +35,7 @@ CASE("responses-in-order", MUST, "A short Read behind a long one is answered aft
 	struct region r = region_of(SEVERAL_SEGMENTS, READABLE);
 	struct segment slow = read_of(c, r, 0, SEVERAL_SEGMENTS), quick = read_of(c, r, 0, 1);
 
+	need_ird(c, 2);
 	queue(c, &slow);
 	put(c, &quick);
 	expect_response(c, &slow, r);
@@ -48,7 +49,7 @@ CASE("unasked", MUST, "A Response when no Read is outstanding is refused.")
 	struct segment response = write_to(c, r, 0, 16);
 
 	response.opcode = READ_RESPONSE;
-	provoke(c, &response, UNEXPECTED_OPCODE, DDP_CATASTROPHIC, MISMATCH);
+	provoke(c, &response, UNEXPECTED_OPCODE, DDP_CATASTROPHIC, NO_RIGHTS, MISMATCH);
 	expect_untouched(r);
 }
 
@@ -84,7 +85,7 @@ CASE("shorter-than-asked", MUST, "A sink that finds a Response too short says so
 
 	response.len--;
 	put(c, &response);
-	if (completion_within(c, SEND_QUEUE, patience()).ok)
+	if (completion_or_flush(c, SEND_QUEUE).ok)
 		skip("the device does not compare a Response with its Request, which is optional");
 	expect_terminate(c, &response, MISMATCH);
 }

@@ -31,25 +31,26 @@ CASE("delivered-in-order", MUST,
 	struct conn *c = open_stream();
 	struct region buffers[8];
 	struct segment sends[8];
+	const size_t count = queue_up_to(8);
 
-	for (size_t i = 0; i < 8; i++) {
+	for (size_t i = 0; i < count; i++) {
 		buffers[i] = post_receive(c, 100);
 		sends[i] = send_of(c, 80 - 10 * i);
 		queue(c, &sends[i]);
 	}
 	flush(c);
-	for (size_t i = 0; i < 8; i++)
+	for (size_t i = 0; i < count; i++)
 		expect_delivered(c, buffers[i], &sends[i]);
 }
 
 CASE("issued-in-order", MUST, "Sends go out in the order in which they were posted.")
 {
 	struct conn *c = open_stream();
-	struct region r = filled_region(8000, LOCAL_ONLY);
+	struct region r = filled_region(1000 * (size_t)queue_up_to(8), LOCAL_ONLY);
 
-	for (size_t len = 8000; len; len -= 1000)
+	for (size_t len = r.len; len; len -= 1000)
 		post(c, (struct work){ .op = "send", .buffer = slice_of(r, 0, len) });
-	for (size_t len = 8000; len; len -= 1000)
+	for (size_t len = r.len; len; len -= 1000)
 		expect_equal("message.order", get_message(c, SEND).len, len);
 }
 

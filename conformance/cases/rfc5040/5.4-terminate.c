@@ -49,6 +49,9 @@ CASE("not-answered", SHOULD,
 
 	terminate.data = control;
 	put(c, &terminate);
+	/* Section 6.2.1 lets the device close at once, but it may also leave that to its peer. */
+	if (!link_wait(c->link, 1, trial_settings.quiet_ms) && !c->link->end)
+		link_fin(c->link);
 	expect_closed(c);
 }
 

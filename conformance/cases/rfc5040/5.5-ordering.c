@@ -24,6 +24,7 @@ CASE("write-before-send", MUST,
 	queue_message(c, &write, 400);
 	expect_alive(c);
 	expect_memory(r, r.len - 400, write.data + r.len - 400, 400);
+	expect_memory(r, 0, write.data, r.len);
 }
 
 CASE("read-sees-write", MUST, "A Read returns what the Write just before it placed.")
@@ -56,8 +57,12 @@ CASE("mixed-work-in-order", MUST,
 
 	for (size_t i = 0; i < LENGTH_OF(ops); i++)
 		post(c, (struct work){ .op = ops[i], .buffer = r, .stag = TESTER_STAG });
-	for (size_t i = 0; i < LENGTH_OF(ops); i++)
-		get_message(c, opcodes[i]);
+	for (size_t i = 0; i < LENGTH_OF(ops); i++) {
+		struct message m = get_message(c, opcodes[i]);
+
+		if (opcodes[i] == READ_REQUEST)
+			answer_read(c, &m.head);
+	}
 }
 
 CASE("completions-in-order", MUST,
@@ -69,8 +74,10 @@ CASE("completions-in-order", MUST,
 	uint64_t send =
 		post(c, (struct work){ .op = "send", .buffer = filled_region(8, LOCAL_ONLY) });
 
-	get_message(c, SEND);
+	/* A device may keep the order by holding the Send itself back. */
+	comes_in_long_watch(c);
 	put(c, &response);
+	get_message(c, SEND);
 	expect_equal("completion.order", expect_success(c, SEND_QUEUE).id, send - 1);
 	expect_equal("completion.order", expect_success(c, SEND_QUEUE).id, send);
 }
@@ -97,14 +104,15 @@ CASE("responses-complete-in-order", MUST,
 	struct region sinks[DEFAULT_DEPTH];
 	struct segment responses[DEFAULT_DEPTH];
 
-	for (size_t i = 0; i < DEFAULT_DEPTH; i++) {
+	need_ord(c, 2);
+	for (size_t i = 0; i < ord_of(c); i++) {
 		struct segment read = device_reads(c, sinks[i] = region_of(16, WRITABLE));
 
 		responses[i] = response_to(c, &read);
 		queue(c, &responses[i]);
 	}
 	flush(c);
-	for (size_t i = 0; i < DEFAULT_DEPTH; i++) {
+	for (size_t i = 0; i < ord_of(c); i++) {
 		expect_equal("completion.order", expect_success(c, SEND_QUEUE).id, first + i);
 		expect_memory(sinks[i], 0, responses[i].data, 16);
 	}
@@ -132,5 +140,5 @@ CASE("directions-independent", MUST,
 	struct conn *c = open_stream();
 
 	device_reads(c, region_of(8, WRITABLE));
-	expect_reads_served(c, 2);
+	expect_reads_served(c, ird_of(c));
 }

@@ -5,7 +5,9 @@
 
 CASE("ord-kept", MUST, "A device has as many Reads outstanding as its ORD, and no more.")
 {
-	expect_read_depth(open_stream_for((struct application){ .ord = 3 }), 3);
+	struct conn *c = open_stream_for((struct application){ .ord = ord_up_to(3) });
+
+	expect_read_depth(c, ord_of(c));
 }
 
 CASE("ord-holds-queue", MUST, "A Send behind a Read that waits for the ORD waits too.")
@@ -24,7 +26,9 @@ CASE("ord-holds-queue", MUST, "A Send behind a Read that waits for the ORD waits
 
 CASE("ird-provided", MUST, "A device serves as many Reads at once as its IRD.")
 {
-	expect_reads_served(open_stream_for((struct application){ .ird = 8 }), 8);
+	struct conn *c = open_stream_for((struct application){ .ird = ird_up_to(8) });
+
+	expect_reads_served(c, ird_of(c));
 }
 
 CASE("ird-reused", MUST,
@@ -43,18 +47,25 @@ CASE("ird-exceeded", MUST,
 		READS = 24,
 		SIZE = 1 << 20
 	};
+	const unsigned int ird = ird_up_to(2);
 	struct conn *c =
-		open_stream_for((struct application){ .ird = 2, .tcp.receive_buffer = 8192 });
+		open_stream_for((struct application){ .ird = ird, .tcp.receive_buffer = 8192 });
 	struct region r = region_of(SIZE, READABLE);
-	struct segment reads[READS], s;
-	size_t answered = 0, blamed = 2;
+	struct segment reads[READS], witness = send_of(c, 4), s;
+	size_t answered = 0, blamed = ird;
 
 	/* The Responses are too long for TCP's buffers, so the Reads stay outstanding. */
 	for (size_t i = 0; i < READS; i++) {
 		reads[i] = read_of(c, r, 0, SIZE);
 		queue(c, &reads[i]);
 	}
-	flush(c);
+	/* A device that makes the Reads wait cannot get as far as a Send behind them. */
+	post_receive(c, witness.len);
+	put(c, &witness);
+	if (completion_within(c, RECEIVE_QUEUE, trial_settings.quiet_ms).ok)
+		stop("ird.exceeded",
+		     text("that an IRD of %u does not take all of %d Reads", ird, READS),
+		     "the Send behind them was delivered before any Response was read");
 	while (get_segment(c, &s, patience()) && s.opcode == READ_RESPONSE) {
 		answered += s.last;
 		if (answered == READS)
@@ -63,9 +74,13 @@ CASE("ird-exceeded", MUST,
 	if (s.opcode != TERMINATE)
 		stop("terminate.sent", "a Terminate", link_silence(c->link));
 	/* Which one was too many depends on timing, so go by the MSN in the returned header. */
-	for (size_t i = 2; i < READS; i++)
+	for (size_t i = ird; i < READS; i++)
 		if (s.len >= 24 && unpack(s.data + 16, 4) == reads[i].msn)
 			blamed = i;
+	/* The RFC does not say whether the Read that is being answered still counts. */
+	expect("ird.exceeded", blamed <= answered + ird + 1,
+	       text("that an IRD of %u takes at most %u Reads", ird, ird + 1),
+	       text("%zu unanswered Reads ahead of the one that it refused", blamed - answered));
 	judge_terminate(&s, &reads[blamed],
 			CAUSES(NO_BUFFER, MSN_OUT_OF_RANGE, STREAM_CATASTROPHIC));
 }

@@ -1,7 +1,49 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* RFC 5040 section 8.1.1: what an RNIC must keep safe. */
 #define SECTION "5040/8.1.1"
+#include <stdlib.h>
+
 #include "../case.h"
+
+enum {
+	SAMPLED_STAGS = 32,
+	STEPS = SAMPLED_STAGS - 1,
+	FEW_GUESSES = 1024
+};
+
+static uint32_t rotated(uint32_t value, unsigned int bits)
+{
+	return bits ? value >> bits | value << (32 - bits) : value;
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+/*
+ * Returns how many guesses would find the next STag half of the time, for a peer who tries the
+ * usual steps from the last one. A few random bits may stand anywhere beside a counter, so each
+ * rotation is tried: one of them puts those bits lowest, where they hardly change the step.
+ */
+static uint64_t guesses_needed(const uint32_t *stags)
+{
+	uint32_t narrowest = UINT32_MAX, steps[STEPS];
+
+	for (unsigned int bits = 0; bits < 32; bits++) {
+		for (size_t i = 0; i < STEPS; i++)
+			steps[i] = rotated(stags[i + 1], bits) - rotated(stags[i], bits);
+		qsort(steps, STEPS, sizeof(steps[0]), compare_steps);
+		for (size_t i = 0; i < STEPS; i++) {
+			uint32_t width = steps[(i + STEPS / 2) % STEPS] - steps[i];
+
+			narrowest = width < narrowest ? width : narrowest;
+		}
+	}
+	return (uint64_t)narrowest + 1;
+}
 
 CASE("window-read-by-other-stream", MUST,
      "A window that is bound to one stream refuses the Reads of another in its domain.")
@@ -25,7 +67,7 @@ CASE("shared-stag-stays-valid", MUST,
 	post_receive(other, 8);
 	s.stag = r.stag;
 	put(other, &s);
-	if (completion_within(other, RECEIVE_QUEUE, patience()).ok)
+	if (completion_or_flush(other, RECEIVE_QUEUE).ok)
 		stop("invalidated", "a Terminate", "the Send with Invalidate was delivered");
 	expect_terminate(other, &s, CANNOT_INVALIDATE, OPERATION_CANNOT_INVALIDATE);
 	write = write_to(user, r, 0, 16);
@@ -34,20 +76,21 @@ CASE("shared-stag-stays-valid", MUST,
 }
 
 CASE("stags-unpredictable", MUST,
-     "The STags of regions that are registered one after another do not count in even steps.")
+     "The STags of regions that are registered one after another do not follow from each other.")
 {
-	enum {
-		REGIONS = 16
-	};
-	uint32_t stags[REGIONS];
-	unsigned int guessed = 0;
+	uint32_t stags[SAMPLED_STAGS];
+	unsigned int guessed = 0, tries;
 
-	for (size_t i = 0; i < REGIONS; i++)
+	for (size_t i = 0; i < SAMPLED_STAGS; i++)
 		stags[i] = region_of(8, READ_WRITE).stag;
-	for (size_t i = 2; i < REGIONS; i++)
+	for (size_t i = 2; i < SAMPLED_STAGS; i++)
 		guessed += stags[i] - stags[i - 1] == stags[i - 1] - stags[i - 2];
-	expect("stag.predictable", guessed < REGIONS / 4, "no even steps",
-	       text("%u of %d follow from the two before", guessed, REGIONS - 2));
+	expect("stag.predictable", guessed < 4, "no even steps",
+	       text("%u of %d follow from the two before", guessed, SAMPLED_STAGS - 2));
+	tries = (unsigned int)smaller(guesses_needed(stags), FEW_GUESSES + 1);
+	expect("stag.predictable", tries > FEW_GUESSES,
+	       text("that %d guesses do not find the next STag half of the time", FEW_GUESSES),
+	       text("%u do, as in %#x, %#x, %#x", tries, stags[0], stags[1], stags[2]));
 }
 
 CASE("error-stays-in-stream", MUST,
@@ -69,7 +112,7 @@ CASE("overflow-stays-in-queue", MUST,
 	struct region buffer = region_of(8, LOCAL_ONLY);
 	unsigned int sends = c->app.receive_cq_size + 4;
 
-	if (sends > 120)
+	if (sends > agent()->depth)
 		skip("the device's smallest completion queue is larger than the agent's receive queue");
 	for (unsigned int i = 0; i < sends; i++) {
 		struct segment s = send_of(c, 8);

@@ -38,12 +38,18 @@ CASE("tagged-offsets", MUST,
 
 CASE("empty-send-is-one-segment", MUST, "A Send of length zero is exactly one segment.")
 {
-	expect_equal("message.segments", device_sends(open_stream(), 0).count, 1);
+	struct conn *c = open_stream();
+
+	expect_equal("message.segments", device_sends(c, 0).count, 1);
+	expect_nothing_more(c);
 }
 
 CASE("empty-write-is-one-segment", MUST, "A Write of length zero is exactly one segment.")
 {
-	expect_equal("message.segments", device_writes(open_stream(), 0).count, 1);
+	struct conn *c = open_stream();
+
+	expect_equal("message.segments", device_writes(c, 0).count, 1);
+	expect_nothing_more(c);
 }
 
 CASE("send-reassembled", MUST,

@@ -57,21 +57,28 @@ CASE("queue-high-bits", MUST, "All 32 bits of the queue number count.")
 	refuse_send(c, &s, CAUSES(BAD_QUEUE));
 }
 
-CASE("no-buffer", MUST, "A Send for which no receive is ever posted is refused.")
+CASE("no-buffer", MUST,
+     "A Send that finds no receive is refused, or kept whole until one is posted.")
 {
 	struct conn *c = open_stream();
+	struct region buffer = region_of(16, LOCAL_ONLY);
 	struct segment s = send_of(c, 16);
 
-	provoke(c, &s, NO_BUFFER, MSN_OUT_OF_RANGE);
+	if (expect_refused_or_held(c, &s, buffer).ok)
+		expect_memory(buffer, 0, s.data, s.len);
 }
 
-CASE("msn-ahead", MUST, "A Send whose MSN is beyond the posted receives is refused.")
+CASE("msn-ahead", MUST,
+     "A Send whose MSN is beyond the posted receives takes none of them: it is refused, or waits.")
 {
 	struct conn *c = open_stream();
+	struct region first = post_receive(c, 64), own = region_of(64, LOCAL_ONLY);
 	struct segment s = send_of(c, 16);
 
 	s.msn += 1;
-	refuse_send(c, &s, CAUSES(MSN_OUT_OF_RANGE, NO_BUFFER));
+	if (!waits_for_buffer(c, &s, own) || !placement_begins(c, own))
+		expect_terminate(c, &s, MSN_OUT_OF_RANGE, NO_BUFFER);
+	expect_untouched(first);
 }
 
 CASE("msn-high-bits", MUST, "All 32 bits of the MSN count.")

@@ -25,9 +25,9 @@ CASE("deregistered-within-write", MUST,
 		       second = part_of(&write, 32, 32);
 
 	put(c, &first);
-	/* Nothing announces that a segment has been placed, so watch for it. */
-	for (unsigned int waited = 0; !load_word(r, 0) && waited < patience(); waited++)
-		pause_ms(1);
+	/* RFC 5040 5.5 rule 5: nothing says how soon a segment is placed. */
+	if (!placement_begins(c, r) && !c->link->in_len && !c->link->end)
+		skip("the device places none of a Write before its last segment");
 	deregister(r);
 	provoke(c, &second, TAGGED_INVALID_STAG);
 	expect_memory(r, 32, NULL, 32);

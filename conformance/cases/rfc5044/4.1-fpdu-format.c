@@ -41,9 +41,14 @@ CASE("length-excludes-pad", MUST,
 {
 	struct conn *c = open_stream();
 
-	for (size_t len = 61; len <= 64; len++)
-		expect_equal("fpdu.length", device_sends(c, len).head.fpdu.len,
-			     UNTAGGED_HEADER + len);
+	for (size_t len = 61; len <= 64; len++) {
+		struct message m = device_sends(c, len);
+		size_t total = 0;
+
+		for (size_t i = 0; i < m.count; i++)
+			total += m.segments[i].fpdu.len;
+		expect_equal("fpdu.length", total, m.count * UNTAGGED_HEADER + len);
+	}
 }
 
 CASE("pad-skipped", MUST, "A receiver steps over padding of each length, from none to three bytes.")

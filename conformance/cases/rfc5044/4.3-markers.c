@@ -16,7 +16,7 @@ static void marker_sent_at(size_t offset)
 	struct conn *c = open_stream_from_marker_sender();
 
 	device_sends(c, 4);
-	device_sends(c, payload_to_reach(c->position_in, offset));
+	device_fills_to(c, MARKER_INTERVAL - offset);
 	device_sends(c, 16);
 	device_sends(c, 4);
 }
@@ -105,7 +105,7 @@ CASE("sent-in-terminate", MUST, "A Terminate carries the marker that falls withi
 	struct segment s;
 
 	device_sends(c, 4);
-	device_sends(c, payload_to_reach(c->position_in, 20));
+	device_fills_to(c, MARKER_INTERVAL - 20);
 	s = write_to(c, region_of(8, WRITABLE), 8, 8);
 	provoke(c, &s, TAGGED_OUT_OF_BOUNDS);
 }

@@ -30,6 +30,8 @@ static void expect_figure(struct conn *c, const char *crc)
 
 	post(c, (struct work){ .op = "send", .buffer = region_of(24, LOCAL_ONLY) });
 	m = get_message(c, SEND);
+	if (m.count > 1)
+		skip("the device cuts the figure's Send into several FPDUs");
 	expect_bytes("fpdu.crc", m.head.fpdu.wire + m.head.fpdu.wire_len - CRC_LEN,
 		     (const uint8_t *)crc, CRC_LEN);
 }
@@ -54,7 +56,8 @@ CASE("figure-6", MUST, "The same Send at byte 492 of the stream has the CRC of f
 {
 	struct conn *c = stream_as_in_figures();
 
-	device_sends(c, 464);
+	device_sends(c, 4); /* the figure's Send has MSN 2 */
+	device_fills_to(c, 492);
 	expect_figure(c, "\x84\x92\x58\x98");
 }
 

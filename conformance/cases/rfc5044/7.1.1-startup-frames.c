@@ -4,7 +4,7 @@
 #include "../case.h"
 
 /* RFC 5044 7.1.2 rule 9: what exceeds the application's buffer counts as malformed. */
-#define SMALLER_BUFFER "the device has room for less than 512 bytes of private data"
+#define SMALLER_BUFFER "the device has room for less private data"
 
 static void refuse_request(struct frame frame)
 {
@@ -128,7 +128,8 @@ CASE("request-data-delivered", SHOULD,
 
 	agent();
 	frame.data = fresh_bytes(frame.len = 201);
-	expect_private_data(request(frame, DEFAULTS)->news[CM_REQUESTED], frame.data, frame.len);
+	expect_private_data(request_or_skip(frame, DEFAULTS, SMALLER_BUFFER)->news[CM_REQUESTED],
+			    frame.data, frame.len);
 }
 
 CASE("reply-data-delivered", SHOULD,
@@ -138,8 +139,10 @@ CASE("reply-data-delivered", SHOULD,
 	struct frame reply = reply_to(c);
 
 	reply.data = fresh_bytes(reply.len = 201);
-	expect_private_data(begin_as_responder(c, reply)->news[CM_ESTABLISHED], reply.data,
-			    reply.len);
+	put_frame(c, reply);
+	if (initiator_gives_up(c))
+		skip(SMALLER_BUFFER);
+	expect_private_data(continue_as_responder(c)->news[CM_ESTABLISHED], reply.data, reply.len);
 }
 
 CASE("request-data-sent", MUST,
@@ -177,7 +180,7 @@ CASE("reply-data-512", MUST, "An initiator that takes 512 bytes of private data 
 	struct conn *c = be_dialled(DEFAULTS);
 
 	put_frame(c, filled(reply_to(c), 0));
-	if (!hear(c, CM_ESTABLISHED, patience()).ok && c->news[CM_ENDED].ok)
+	if (initiator_gives_up(c))
 		skip(SMALLER_BUFFER);
 	continue_as_responder(c);
 }

@@ -117,6 +117,9 @@ CASE("responder-waits-for-fpdu", MUST,
 	bool posted = try_post(c, (struct work){ .op = "send", .buffer = r });
 
 	expect_silence(c, "before the initiator's first FPDU");
+	if (posted && comes_in_long_watch(c))
+		stop("silence", "nothing before the initiator's first FPDU, however late that is",
+		     hex_text(c->link->in, c->link->in_len));
 	if (posted && c->link->end)
 		return;
 	begin_as_initiator(c);
@@ -132,6 +135,7 @@ CASE("responder-waits-for-valid-fpdu", MUST,
 
 	post_receive(c, 8);
 	put_with_bad_crc(c, &s);
+	comes_in_long_watch(c);
 	expect_silence(c, "before a valid FPDU");
 }
 

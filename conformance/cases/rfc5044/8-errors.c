@@ -62,7 +62,7 @@ CASE("marker-disagrees", SHOULD,
 	post_receive(c, 500);
 	s.framing.pointer_offset = 8;
 	put(c, &s);
-	if (completion_within(c, RECEIVE_QUEUE, patience()).ok)
+	if (completion_or_flush(c, RECEIVE_QUEUE).ok)
 		skip("the device does not check the markers of an ordered stream, which is optional");
 	expect_terminate(c, NULL, BAD_MARKER);
 }

@@ -10,11 +10,18 @@ CASE("rtr-comes-first", MUST,
 	struct region r = filled_region(8, LOCAL_ONLY);
 	struct frame reply = reply_to(c);
 	struct message m;
+	bool answer_first;
 
 	put_frame(c, reply);
+	/* A device may keep the rule by not telling its application until a Read is answered. */
+	answer_first =
+		reply.rtr == RTR_READ && !hear(c, CM_ESTABLISHED, trial_settings.quiet_ms).ok;
+	if (answer_first)
+		get_rtr(c, reply.rtr);
 	expect_news(c, CM_ESTABLISHED);
 	post(c, (struct work){ .op = "send", .buffer = r });
-	get_rtr(c, reply.rtr);
+	if (!answer_first)
+		get_rtr(c, reply.rtr);
 	m = get_message(c, SEND);
 	expect_payload(&m, r.content, r.len);
 }

@@ -3,13 +3,36 @@
 #define SECTION "6581/9.1"
 #include "../case.h"
 
-static struct conn *request_depths(unsigned int ird, unsigned int ord)
+/* This is the device's IRD by default. The tester's ORD must not be more. */
+#define ITS_IRD ird_up_to(DEFAULT_DEPTH)
+
+static struct frame stating(unsigned int ird, unsigned int ord)
 {
 	struct frame frame = enhanced_request(0);
 
 	frame.ird = ird;
 	frame.ord = ord;
-	return request(frame, DEFAULTS);
+	return frame;
+}
+
+static struct conn *request_depths(unsigned int ird, unsigned int ord)
+{
+	return request(stating(ird, ord), DEFAULTS);
+}
+
+/* A responder may reject a Request whose IRD is below the ORD that its application wants. */
+static struct conn *request_low_ird(unsigned int ird)
+{
+	return request_or_skip(stating(ird, ITS_IRD), DEFAULTS,
+			       "the device refuses the Request, as it may");
+}
+
+/* Returns an IRD that is too low for the ORD that the application asks for by default. */
+static unsigned int low_ird(void)
+{
+	if (agent()->max_ord < 2)
+		skip("needs an ORD of 2");
+	return ord_up_to(DEFAULT_DEPTH) / 2;
 }
 
 static struct frame reply_depths(const struct conn *c, unsigned int ird, unsigned int ord)
@@ -21,7 +44,10 @@ static struct frame reply_depths(const struct conn *c, unsigned int ird, unsigne
 	return reply;
 }
 
-/* Drivers differ over which of rdma_cm's two fields gets which number, and the RFC does not say. */
+/*
+ * Drivers differ over which of rdma_cm's two fields gets which number, and the RFC does not say.
+ * They may cap the numbers at the device's limits, so the cases stay within those.
+ */
 static void expect_depths_told(struct answer news, unsigned int ird, unsigned int ord)
 {
 	uint64_t a = answer_number(news, "initiator_depth"),
@@ -34,78 +60,84 @@ static void expect_depths_told(struct answer news, unsigned int ird, unsigned in
 CASE("request-states-depths", MUST,
      "A Request holds the application's IRD and then its ORD, in network byte order.")
 {
-	struct conn *c = be_dialled_enhanced((struct application){ .ird = 3, .ord = 2 }, 0);
+	const struct application app = { .ird = ird_up_to(3), .ord = ord_up_to(2) };
+	struct conn *c = be_dialled_enhanced(app, 0);
 
-	expect_equal("startup.ird", c->theirs.ird, 3);
-	expect_equal("startup.ord", c->theirs.ord, 2);
+	expect_equal("startup.ird", c->theirs.ird, app.ird);
+	expect_equal("startup.ord", c->theirs.ord, app.ord);
 }
 
 CASE("responder-ord-within-ird", MUST,
      "The ORD in an accepting Reply is at most the initiator's IRD.")
 {
-	struct frame frame = enhanced_request(0);
-	struct conn *c;
-
-	frame.ird = 1;
-	c = request_or_skip(frame, DEFAULTS, "the device refuses the Request, as it may");
-	expect_at_most("startup.ord", c->theirs.ord, 1);
+	expect_at_most("startup.ord", request_low_ird(1)->theirs.ord, 1);
 }
 
 CASE("responder-keeps-ord", MUST,
      "A responder has no more Reads outstanding than the initiator's IRD.")
 {
-	expect_read_depth(begin_as_initiator(request_depths(2, 4)), 2);
+	struct conn *c = begin_as_initiator(request_low_ird(low_ird()));
+
+	expect_read_depth_at_most(c, ord_of(c));
 }
 
 CASE("responder-keeps-ird", MUST,
      "A responder serves as many Reads at once as the IRD in its Reply.")
 {
-	struct conn *c = begin_as_initiator(request_depths(4, 4));
+	struct conn *c = begin_as_initiator(request_depths(DEFAULT_DEPTH, ITS_IRD));
 
-	expect_equal("startup.ird", smaller(c->theirs.ird, 4), 4);
+	expect_equal("startup.ird", smaller(c->theirs.ird, ITS_IRD), ITS_IRD);
 	expect_reads_served(c, (unsigned int)smaller(c->theirs.ird, 64));
 }
 
 CASE("responder-tells-depths", MUST,
      "The responder's application learns the initiator's IRD and ORD.")
 {
+	unsigned int ird, ord;
+
 	agent();
-	expect_depths_told(request_depths(5, 3)->news[CM_REQUESTED], 5, 3);
+	ird = ord_up_to(5);
+	ord = ird_up_to(3);
+	expect_depths_told(request_depths(ird, ord)->news[CM_REQUESTED], ird, ord);
 }
 
 CASE("unmanaged-ord", MUST, "A Request with an ORD of 0x3FFF gets a Reply with an IRD of 0x3FFF.")
 {
-	expect_equal("startup.ird", request_depths(4, DEPTH_UNMANAGED)->theirs.ird,
+	expect_equal("startup.ird", request_depths(DEFAULT_DEPTH, DEPTH_UNMANAGED)->theirs.ird,
 		     DEPTH_UNMANAGED);
 }
 
 CASE("unmanaged-ird", MUST, "A Request with an IRD of 0x3FFF gets a Reply with an ORD of 0x3FFF.")
 {
-	expect_equal("startup.ord", request_depths(DEPTH_UNMANAGED, 4)->theirs.ord,
+	expect_equal("startup.ord", request_depths(DEPTH_UNMANAGED, ITS_IRD)->theirs.ord,
 		     DEPTH_UNMANAGED);
 }
 
 CASE("unmanaged-keeps-responder-ord", MUST,
      "After an IRD of 0x3FFF, a responder keeps the ORD that its application set.")
 {
-	expect_read_depth(begin_as_initiator(request_depths(DEPTH_UNMANAGED, 4)), DEFAULT_DEPTH);
+	/* This Reply will not state the ORD, so another connection shows what the device picks. */
+	unsigned int ord = ord_of(begin_as_initiator(request_depths(DEFAULT_DEPTH, ITS_IRD)));
+
+	expect_read_depth(begin_as_initiator(request_depths(DEPTH_UNMANAGED, ITS_IRD)), ord);
 }
 
 CASE("initiator-lowers-ord", MUST, "An initiator lowers its ORD to the IRD in the Reply.")
 {
+	unsigned int ird = low_ird();
 	struct conn *c = be_dialled_enhanced(DEFAULTS, 0);
 
-	expect_read_depth(begin_as_responder(c, reply_depths(c, 2, 4)), 2);
+	expect_read_depth_at_most(begin_as_responder(c, reply_depths(c, ird, c->theirs.ird)), ird);
 }
 
 CASE("initiator-raises-ird", MUST,
      "An initiator raises its IRD to the ORD in the Reply, or ends with error 6.")
 {
-	struct conn *c = be_dialled_enhanced((struct application){ .ird = 2 }, 0);
-	struct frame reply = reply_depths(c, 4, 4);
+	struct conn *c = be_dialled_enhanced((struct application){ .ird = ird_up_to(2) }, 0);
+	struct frame reply = reply_depths(c, c->theirs.ord, 4);
 
 	put_frame(c, reply);
-	if (!hear(c, CM_ESTABLISHED, patience()).ok) {
+	if (initiator_gives_up(c)) {
 		expect_terminate(c, NULL, INSUFFICIENT_IRD);
 		return;
 	}
@@ -119,7 +151,7 @@ CASE("initiator-lacks-ird", MUST,
 
 	if (agent()->max_ird >= DEPTH_UNMANAGED - 1)
 		skip("the device can serve any ORD");
-	put_frame(c, reply_depths(c, 4, DEPTH_UNMANAGED - 1));
+	put_frame(c, reply_depths(c, c->theirs.ord, DEPTH_UNMANAGED - 1));
 	expect_terminate(c, NULL, INSUFFICIENT_IRD);
 }
 
@@ -128,8 +160,8 @@ CASE("unmanaged-keeps-initiator-ord", MUST,
 {
 	struct conn *c = be_dialled_enhanced(DEFAULTS, 0);
 
-	expect_read_depth(begin_as_responder(c, reply_depths(c, DEPTH_UNMANAGED, 4)),
-			  DEFAULT_DEPTH);
+	begin_as_responder(c, reply_depths(c, DEPTH_UNMANAGED, c->theirs.ird));
+	expect_read_depth(c, ord_of(c));
 }
 
 CASE("unmanaged-keeps-initiator-ird", MUST,
@@ -137,8 +169,8 @@ CASE("unmanaged-keeps-initiator-ird", MUST,
 {
 	struct conn *c = be_dialled_enhanced(DEFAULTS, 0);
 
-	expect_reads_served(begin_as_responder(c, reply_depths(c, 4, DEPTH_UNMANAGED)),
-			    DEFAULT_DEPTH);
+	begin_as_responder(c, reply_depths(c, c->theirs.ord, DEPTH_UNMANAGED));
+	expect_reads_served(c, ird_of(c));
 }
 
 CASE("initiator-tells-depths", MUST,
@@ -146,17 +178,17 @@ CASE("initiator-tells-depths", MUST,
 {
 	struct conn *c = be_dialled_enhanced(DEFAULTS, 0);
 
-	expect_depths_told(begin_as_responder(c, reply_depths(c, 3, 2))->news[CM_ESTABLISHED], 3,
-			   2);
+	begin_as_responder(c, reply_depths(c, ord_up_to(3), ird_up_to(2)));
+	expect_depths_told(c->news[CM_ESTABLISHED], c->ours.ird, c->ours.ord);
 }
 
 CASE("rejection-tells-depths", MUST,
      "The initiator's application learns the IRD and ORD of a rejecting Reply.")
 {
 	struct conn *c = be_dialled_enhanced(DEFAULTS, 0);
-	struct frame reply = reply_depths(c, 3, 9);
+	struct frame reply = reply_depths(c, ord_up_to(3), ird_up_to(9));
 
 	reply.flags |= FLAG_R;
 	put_frame(c, reply);
-	expect_depths_told(expect_news(c, CM_ENDED), 3, 9);
+	expect_depths_told(expect_news(c, CM_ENDED), reply.ird, reply.ord);
 }

@@ -130,13 +130,17 @@ CASE("responder-waits-for-rtr", MUST,
 	struct region r = filled_region(8, LOCAL_ONLY);
 	/* A device may keep the rule by refusing the request, or by closing over it. */
 	bool posted = try_post(c, (struct work){ .op = "send", .buffer = r });
-	bool early = link_wait(c->link, 1, trial_settings.quiet_ms);
+	bool early = link_wait(c->link, 1, trial_settings.quiet_ms) ||
+		     (posted && comes_in_long_watch(c));
+	const char *came = hex_text(c->link->in, c->link->in_len);
+	struct segment s;
 
-	expect("silence", !early, "nothing before the RTR", hex_text(c->link->in, c->link->in_len));
+	/* RFC 6581 9.3: a responder that gives up waiting says so. */
+	if (early && get_segment(c, &s, patience()) && terminate_says(&s, STARTUP_CATASTROPHIC))
+		return;
+	expect("silence", !early, "nothing before the RTR", came);
 	if (posted && c->link->end)
 		return;
-	if (early)
-		get_message(c, SEND);
 	finish_handshake(c);
 	if (posted && !early)
 		get_message(c, SEND);

@@ -15,7 +15,7 @@ CASE("wrong-rtr", MUST,
 
 	post_receive(c, 8);
 	put(c, &s);
-	if (completion_within(c, RECEIVE_QUEUE, patience()).ok)
+	if (completion_or_flush(c, RECEIVE_QUEUE).ok)
 		skip("the device takes any first message as the RTR");
 	expect_terminate(c, NULL, NO_MATCHING_RTR, STARTUP_CATASTROPHIC);
 }

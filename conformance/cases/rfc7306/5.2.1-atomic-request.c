@@ -43,12 +43,12 @@ CASE("shares-ord-with-reads", MUST, "Atomics and Reads share one ORD and one run
 	struct region r = region_of(8, WRITABLE);
 	struct segment read = device_reads(c, r), response = response_to(c, &read);
 
-	for (int i = 1; i < DEFAULT_DEPTH; i++)
+	for (unsigned int i = 1; i < ord_of(c); i++)
 		device_requests_atomic(c, (struct work){ .op = "fetch-add" });
 	post(c, (struct work){ .op = "fetch-add", .buffer = r, .stag = TESTER_STAG });
 	expect_silence(c, "while the ORD is used up");
 	put(c, &response);
-	expect_equal("ddp.msn", get_message(c, ATOMIC_REQUEST).head.msn, read.msn + DEFAULT_DEPTH);
+	expect_equal("ddp.msn", get_message(c, ATOMIC_REQUEST).head.msn, read.msn + ord_of(c));
 }
 
 CASE("unused-fields-ignored", MUST,

@@ -21,7 +21,7 @@ CASE("own-queue", MUST,
 	struct segment add;
 
 	device_sends(c, 8);
-	expect_reads_served(c, 2);
+	expect_reads_served(c, ird_of(c));
 	add = fetch_add_at(c, counter_of(0), 0, 1);
 	put(c, &add);
 	expect_equal("ddp.msn", get_message(c, ATOMIC_RESPONSE).head.msn, 1);
@@ -34,12 +34,12 @@ CASE("responses-in-order", MUST,
 	struct region r = counter_of(0);
 	struct segment swaps[DEFAULT_DEPTH];
 
-	for (uint64_t i = 0; i < DEFAULT_DEPTH; i++) {
+	for (uint64_t i = 0; i < ird_of(c); i++) {
 		swaps[i] = compare_swap_at(c, r, 0, i, i + 1);
 		queue(c, &swaps[i]);
 	}
 	flush(c);
-	for (uint64_t i = 0; i < DEFAULT_DEPTH; i++)
+	for (uint64_t i = 0; i < ird_of(c); i++)
 		expect_equal("atomic.original", expect_atomic_response(c, &swaps[i]), i);
 }
 
@@ -77,7 +77,7 @@ CASE("wrong-identifier", MUST, "An Atomic Response with another request's identi
 	struct segment response = response_with(c, ~add.atomic.id, 0);
 
 	put(c, &response);
-	if (completion_within(c, SEND_QUEUE, patience()).ok)
+	if (completion_or_flush(c, SEND_QUEUE).ok)
 		skip("the device matches a Response by its MSN alone");
 	expect_terminate(c, &response, MALFORMED);
 }

@@ -8,23 +8,25 @@ CASE("streams-share-counter", MUST,
 {
 	enum {
 		STREAMS = 4,
-		AT_ONCE = STREAMS * DEFAULT_DEPTH,
-		TOTAL = 50 * AT_ONCE
+		TOTAL = 800
 	};
 	struct conn *streams[STREAMS];
-	struct segment adds[AT_ONCE];
+	struct segment adds[STREAMS * DEFAULT_DEPTH];
 	bool fetched[TOTAL] = { false };
 	struct region r;
+	size_t at_once;
 
 	for (size_t i = 0; i < STREAMS; i++)
 		streams[i] = open_stream_with_atomics();
 	r = counter_of(0);
-	for (size_t done = 0; done < TOTAL; done += AT_ONCE) {
-		for (size_t i = 0; i < AT_ONCE; i++) {
+	need_ird(streams[0], 1);
+	for (size_t done = 0; done < TOTAL; done += at_once) {
+		at_once = smaller(STREAMS * (size_t)ird_of(streams[0]), TOTAL - done);
+		for (size_t i = 0; i < at_once; i++) {
 			adds[i] = fetch_add_at(streams[i % STREAMS], r, 0, 1);
 			put(streams[i % STREAMS], &adds[i]);
 		}
-		for (size_t i = 0; i < AT_ONCE; i++) {
+		for (size_t i = 0; i < at_once; i++) {
 			uint64_t value = expect_atomic_response(streams[i % STREAMS], &adds[i]);
 
 			expect("atomic.original", value < TOTAL && !fetched[value],

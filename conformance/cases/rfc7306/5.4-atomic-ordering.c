@@ -22,6 +22,7 @@ CASE("read-after-atomic", MUST,
 	struct region r = region_of(8, ATOMIC | READABLE);
 	struct segment add = fetch_add_at(c, r, 0, UINT64_MAX), read = read_of(c, r, 0, 8);
 
+	need_ird(c, 2);
 	queue(c, &add);
 	put(c, &read);
 	expect_atomic_response(c, &add);
@@ -37,6 +38,7 @@ CASE("atomic-after-read", MUST,
 	struct segment read = read_of(c, r, 0, SEVERAL_SEGMENTS),
 		       add = fetch_add_at(c, counter_of(3), 0, 1);
 
+	need_ird(c, 2);
 	queue(c, &read);
 	put(c, &add);
 	expect_response(c, &read, r);

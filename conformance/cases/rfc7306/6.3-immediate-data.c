@@ -26,11 +26,12 @@ static void device_sends_immediate(bool solicited, enum opcode opcode)
 	struct region r = filled_region(100, LOCAL_ONLY);
 	struct message m;
 
-	post(c, (struct work){ .op = "write-immediate",
-			       .buffer = r,
-			       .stag = TESTER_STAG,
-			       .operand = 0x01020304,
-			       .solicited = solicited });
+	if (!try_post(c, (struct work){ .op = "write-immediate",
+					.buffer = r,
+					.stag = TESTER_STAG,
+					.operand = 0x01020304,
+					.solicited = solicited }))
+		skip("the device takes Immediate Data, but does not send it");
 	m = get_message(c, WRITE);
 	expect_payload(&m, r.content, r.len);
 	m = get_message(c, opcode);
@@ -114,10 +115,13 @@ CASE("nine-bytes", MUST, "Immediate Data of nine bytes is refused.")
 	refuse_length(9);
 }
 
-CASE("no-buffer", MUST, "Immediate Data for which no receive is ever posted is refused.")
+CASE("no-buffer", MUST,
+     "Immediate Data that finds no receive is refused, or kept until one is posted.")
 {
 	struct conn *c = open_stream_with_immediates();
 	struct segment s = immediate_of(c, IMMEDIATE, 7);
+	struct completion done = expect_refused_or_held(c, &s, region_of(8, LOCAL_ONLY));
 
-	provoke(c, &s, NO_BUFFER, MSN_OUT_OF_RANGE);
+	if (done.ok)
+		expect_equal("completion.immediate", answer_number(done.answer, "immediate"), 7);
 }
