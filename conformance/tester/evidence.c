@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The addresses, ports, bytes and times are real. The IP and TCP headers around them are made up,
- * with one packet for each system call of the tester.
+ * with one packet for each system call of the tester. Under --packets the TCP headers are real too.
  */
 #include "evidence.h"
 
@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "flow.h"
 #include "link.h"
 #include "octets.h"
 #include "text_file.h"
@@ -26,7 +27,7 @@ enum {
 	MAX_HEADERS = 60
 };
 
-struct flow {
+struct made_up {
 	FILE *file;
 	const struct link *link;
 	uint64_t microseconds;
@@ -66,54 +67,74 @@ static size_t ip_header(uint8_t *ip, const union endpoint *from, const union end
 	return 20;
 }
 
-static void write_packet(struct flow *flow, bool sent, uint8_t flags, const uint8_t *bytes,
+static void write_record_header(FILE *file, uint64_t microseconds, size_t len)
+{
+	uint8_t record[16];
+	uint8_t *at = pack(pack(record, 4, microseconds / 1000000), 4, microseconds % 1000000);
+
+	pack(pack(at, 4, len), 4, len);
+	fwrite(record, sizeof(record), 1, file);
+}
+
+static void write_packet(struct made_up *made, bool sent, uint8_t flags, const uint8_t *bytes,
 			 size_t len)
 {
-	const union endpoint *from = sent ? &flow->link->local : &flow->link->remote;
-	const union endpoint *to = sent ? &flow->link->remote : &flow->link->local;
-	uint8_t record[16], headers[MAX_HEADERS] = { 0 };
+	const union endpoint *from = sent ? &made->link->local : &made->link->remote;
+	const union endpoint *to = sent ? &made->link->remote : &made->link->local;
+	uint8_t headers[MAX_HEADERS] = { 0 };
 	size_t ip_len = ip_header(headers, from, to, TCP_HEADER + len);
 	size_t addresses = ip_len == 20 ? 8 : 32, total = ip_len + TCP_HEADER + len;
 	uint8_t *tcp = headers + ip_len, *at = tcp;
 
 	at = pack(pack(at, 2, ntohs(from->v4.sin_port)), 2, ntohs(to->v4.sin_port));
-	at = pack(pack(at, 4, flow->sequence[sent]), 4, flow->sequence[!sent]);
+	at = pack(pack(at, 4, made->sequence[sent]), 4, made->sequence[!sent]);
 	at = pack(pack(at, 2, 0x5000 | flags), 2, UINT16_MAX);
 	pack(at, 2,
 	     checksum(sum_words(tcp - addresses, addresses + TCP_HEADER) + IPPROTO_TCP +
 		      TCP_HEADER + (uint32_t)len + sum_words(bytes, len)));
-	flow->sequence[sent] += (uint32_t)len + !!(flags & (TH_SYN | TH_FIN));
+	made->sequence[sent] += (uint32_t)len + !!(flags & (TH_SYN | TH_FIN));
 
-	at = pack(pack(record, 4, flow->microseconds / 1000000), 4, flow->microseconds % 1000000);
-	pack(pack(at, 4, total), 4, total);
-	fwrite(record, sizeof(record), 1, flow->file);
-	fwrite(headers, ip_len + TCP_HEADER, 1, flow->file);
+	write_record_header(made->file, made->microseconds, total);
+	fwrite(headers, ip_len + TCP_HEADER, 1, made->file);
 	if (len)
-		fwrite(bytes, len, 1, flow->file);
+		fwrite(bytes, len, 1, made->file);
 }
 
 static void write_link(FILE *file, const struct link *link, uint64_t epoch)
 {
-	struct flow flow = { file, link, epoch + link->records->microseconds, { 0, 0 } };
+	struct made_up made = { file, link, epoch + link->records->microseconds, { 0, 0 } };
 
-	write_packet(&flow, link->dialled, TH_SYN, NULL, 0);
-	write_packet(&flow, !link->dialled, TH_SYN | TH_ACK, NULL, 0);
-	write_packet(&flow, link->dialled, TH_ACK, NULL, 0);
+	write_packet(&made, link->dialled, TH_SYN, NULL, 0);
+	write_packet(&made, !link->dialled, TH_SYN | TH_ACK, NULL, 0);
+	write_packet(&made, link->dialled, TH_ACK, NULL, 0);
 	for (const struct link_record *r = link->records; r; r = r->next) {
-		flow.microseconds = epoch + r->microseconds;
+		made.microseconds = epoch + r->microseconds;
 		if (r->event != LINK_DATA)
-			write_packet(&flow, r->sent,
+			write_packet(&made, r->sent,
 				     TH_ACK | (r->event == LINK_FIN ? TH_FIN : TH_RST), NULL, 0);
 		for (size_t done = 0; done < r->len; done += MAX_PAYLOAD)
-			write_packet(&flow, r->sent, TH_ACK | TH_PUSH, r->bytes + done,
+			write_packet(&made, r->sent, TH_ACK | TH_PUSH, r->bytes + done,
 				     smaller(r->len - done, MAX_PAYLOAD));
+	}
+}
+
+static void write_flow(FILE *file, const struct flow *flow, uint64_t epoch)
+{
+	for (const struct packet *p = flow->packets; p; p = p->next) {
+		uint8_t ip[MAX_HEADERS] = { 0 };
+		size_t ip_len = ip_header(ip, p->sent ? &flow->local : &flow->remote,
+					  p->sent ? &flow->remote : &flow->local, p->len);
+
+		write_record_header(file, epoch + p->microseconds, ip_len + p->len);
+		fwrite(ip, ip_len, 1, file);
+		fwrite(p->bytes, p->len, 1, file);
 	}
 }
 
 bool evidence_exists(void)
 {
 	for (const struct link *link = links_of_trial(); link; link = link->next)
-		if (link->records)
+		if (link->records || link->flow)
 			return true;
 	return false;
 }
@@ -134,7 +155,9 @@ int evidence_save(const char *path)
 	pack(pack(header + 16, 4, UINT16_MAX), 4, LINKTYPE_RAW);
 	fwrite(header, sizeof(header), 1, file);
 	for (const struct link *link = links_of_trial(); link; link = link->next)
-		if (link->records)
+		if (link->flow)
+			write_flow(file, link->flow, epoch);
+		else if (link->records)
 			write_link(file, link, epoch);
 	failed = ferror(file);
 	return fclose(file) || failed ? -errno : 0;

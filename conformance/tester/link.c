@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "mapper.h"
+#include "relay.h"
 
 enum {
 	READ_SIZE = 65536,
@@ -34,7 +35,9 @@ static struct {
 bool link_ready_by(int fd, short events, uint64_t deadline)
 {
 	for (;;) {
-		struct pollfd wanted[] = { { fd, events, 0 }, { mapper_answer(), POLLIN, 0 } };
+		struct pollfd wanted[] = { { fd, events, 0 },
+					   { mapper_answer(), POLLIN, 0 },
+					   { relay_segments(), POLLIN, 0 } };
 		uint64_t now = clock_us(), ms = now < deadline ? (deadline - now + 999) / 1000 : 0;
 
 		if (mapper_started() && ms > MAPPER_RETRY_MS)
@@ -110,6 +113,7 @@ void links_close(void)
 		if (links->carrier && links->carrier->close)
 			links->carrier->close(links);
 	}
+	relay_close();
 }
 
 static void set_option(const struct link *link, int level, int name, int value)
@@ -174,32 +178,9 @@ static struct link *with_local_name(struct link *link)
 {
 	socklen_t len = sizeof(link->local);
 
-	getsockname(link->fd, &link->local.any, &len);
+	if (!link->flow)
+		getsockname(link->fd, &link->local.any, &len);
 	return link;
-}
-
-static struct link *connect_link(struct link *link, unsigned int port, struct link_options options)
-{
-	socklen_t len = sizeof(int);
-	int err = ETIMEDOUT;
-
-	set_option(link, IPPROTO_TCP, TCP_MAXSEG, options.mss);
-	set_option(link, SOL_SOCKET, SO_RCVBUF, options.receive_buffer);
-	link->dialled = true;
-	link->remote = with_port(device_host, port);
-	if (connect(link->fd, &link->remote.any, sizeof(link->remote)) && errno != EINPROGRESS)
-		return NULL;
-	if (link_ready_by(link->fd, POLLOUT, in_ms(patience())))
-		getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &err, &len);
-	errno = err;
-	return err ? NULL : with_local_name(link);
-}
-
-struct link *link_dial(unsigned int port, struct link_options options)
-{
-	if (wire_carrier)
-		return carry_to_device(true, options);
-	return connect_link(new_link(), port, options);
 }
 
 /* A Request names the dialler's address and port, so they are fixed before the connection is made.
@@ -215,6 +196,35 @@ static bool bind_towards(struct link *link, const union endpoint *remote)
 		close(probe);
 	link->local = with_port(link->local, 0);
 	return routed && !bind(link->fd, &link->local.any, sizeof(link->local));
+}
+
+static struct link *connect_link(struct link *link, unsigned int port, struct link_options options)
+{
+	socklen_t len = sizeof(int);
+	int err = ETIMEDOUT;
+	union endpoint target = link->remote = with_port(device_host, port);
+
+	if (trial_settings.packets && !options.control) {
+		if (!port_of(&link->local) && !bind_towards(link, &target))
+			return NULL;
+		target = relay_dial(with_local_name(link));
+	}
+	set_option(link, IPPROTO_TCP, TCP_MAXSEG, options.mss);
+	set_option(link, SOL_SOCKET, SO_RCVBUF, options.receive_buffer);
+	link->dialled = true;
+	if (connect(link->fd, &target.any, sizeof(target)) && errno != EINPROGRESS)
+		return NULL;
+	if (link_ready_by(link->fd, POLLOUT, in_ms(patience())))
+		getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &err, &len);
+	errno = err;
+	return err ? NULL : with_local_name(link);
+}
+
+struct link *link_dial(unsigned int port, struct link_options options)
+{
+	if (wire_carrier)
+		return carry_to_device(true, options);
+	return connect_link(new_link(), port, options);
 }
 
 static struct link *ask_and_dial(unsigned int nominal, struct link_options options, unsigned int ms)
@@ -259,7 +269,7 @@ struct link *link_dial_mapped(unsigned int nominal_port, struct link_options opt
 
 struct link *link_dial_control(void)
 {
-	const struct link_options plain = { 0 };
+	const struct link_options plain = { .control = true };
 	struct link *link;
 
 	if (control_carrier) {
@@ -294,6 +304,8 @@ struct link *link_listen(unsigned int *port)
 	if (!bind_towards(link, &device) || listen(link->fd, 4))
 		stop("tester.socket", "a listening socket", strerror(errno));
 	*port = port_of(&with_local_name(link)->local);
+	if (trial_settings.packets)
+		relay_listen(link);
 	/* A device at our own address that asks a port mapper has one there, which answers it. */
 	link->mapped =
 		!trial_settings.no_port_mapper && !has_address(&link->local, address_of(&device));
@@ -338,6 +350,7 @@ struct link *link_accept(struct link *listener, unsigned int ms)
 	mapper_stop();
 	link = adopt(accept4(listener->fd, &remote.any, &len, SOCK_NONBLOCK | SOCK_CLOEXEC));
 	link->remote = remote;
+	relay_accepted(link);
 	return with_local_name(link);
 }
 
@@ -367,10 +380,12 @@ bool link_send(struct link *link, const uint8_t *bytes, size_t len)
 	if (link->carrier)
 		return link->carrier->send(link, bytes, len);
 	while (len) {
-		ssize_t sent = send(link->fd, bytes, len, MSG_NOSIGNAL);
+		/* Without MSG_EOR, TCP would add these bytes to a segment that still waits. */
+		ssize_t sent = send(link->fd, bytes, len, MSG_NOSIGNAL | MSG_EOR);
 
 		if (sent > 0) {
 			link_record(link, true, LINK_DATA, bytes, (size_t)sent);
+			relay_written(link, (size_t)sent);
 			bytes += sent;
 			len -= (size_t)sent;
 		} else if (errno != EAGAIN && errno != EINTR) {
@@ -452,6 +467,7 @@ void link_fin(struct link *link)
 		return;
 	}
 	shutdown(link->fd, SHUT_WR);
+	relay_segments();
 	link_record(link, true, LINK_FIN, NULL, 0);
 }
 
@@ -465,6 +481,7 @@ void link_reset(struct link *link)
 	}
 	setsockopt(link->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 	close(link->fd);
+	relay_segments();
 	link->fd = -1;
 	link->end = LINK_RESET;
 	link_record(link, true, LINK_RESET, NULL, 0);

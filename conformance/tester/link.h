@@ -37,10 +37,12 @@ struct link {
 	const struct carrier *carrier; /* NULL for the kernel's TCP */
 	void *state;		       /* the carrier's own */
 	struct link *awaited;	       /* a carried listener's next link, while that is silent */
+	struct flow *flow;	       /* its TCP segments, under --packets */
 };
 
 struct link_options {
 	int mss, receive_buffer; /* 0 leaves them to the system */
+	bool control;		 /* the link is to the agent, so --packets leaves it alone */
 };
 
 /* What carries links in place of the kernel's TCP. It records all that goes either way. */

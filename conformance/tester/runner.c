@@ -8,6 +8,7 @@
 
 #include "byte_stream.h"
 #include "evidence.h"
+#include "raw.h"
 #include "recovery.h"
 #include "report_files.h"
 #include "startup.h"
@@ -35,6 +36,9 @@ static bool aim(void)
 
 	if (problem)
 		return complain(s->stream ? s->stream : s->host, problem);
+	problem = s->packets ? raw_check_rights() : NULL;
+	if (problem)
+		return complain("--packets", problem);
 	problem = s->control ? byte_stream_aim(true, s->control) : NULL;
 	if (problem)
 		return complain(s->control, problem);
@@ -155,7 +159,7 @@ static bool run_case(struct outcome *o, struct known *known, const struct confor
 
 	trial_run(o->test->run, o);
 	known_apply(known, o);
-	if (has_new_finding(o) && evidence_exists())
+	if ((has_new_finding(o) || (job->all_pcaps && !o->skipped)) && evidence_exists())
 		save_evidence(o, job->pcap_dir);
 	clean_up();
 	o->seconds = (double)(clock_us() - start) / 1e6;

@@ -9,7 +9,7 @@ struct conform_job {
 	struct trial_settings settings;
 	const char *only, *except, *known, *json, *junit, *pcap_dir;
 	const char *recover; /* a shell command that restarts a lost device */
-	bool list;
+	bool list, all_pcaps;
 	const char *html, *label, *version;
 	const struct fact *options;
 	/* Writes the page for a JSON report. It returns NULL, or what is wrong. */

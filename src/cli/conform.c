@@ -89,6 +89,10 @@ int cli_conform(int argc, char **argv)
 		{ "pcap-dir", 0, "DIR",
 		  "where to save the traffic of findings (default conform-pcaps)",
 		  .text = &job.pcap_dir },
+		{ "all-pcaps", 0, NULL, "save the traffic of every case there",
+		  .on = &job.all_pcaps },
+		{ "packets", 0, NULL, "control the TCP segments, which the tcp- cases need",
+		  .on = &settings->packets },
 		{ "role", 0, "ROLE",
 		  "the device as responder (default) or initiator, where either would do",
 		  .text = &role },
@@ -122,6 +126,8 @@ int cli_conform(int argc, char **argv)
 	if (settings->stream && settings->host)
 		return cli_misuse(
 			"--stream takes the place of HOST; name the agent with --control");
+	if (settings->stream && settings->packets)
+		return cli_misuse("--stream has no TCP segments for --packets to control");
 	if (settings->control && settings->no_agent)
 		return cli_misuse("--control names an agent, and --no-agent says there is none");
 	if (settings->stream) {
