@@ -61,4 +61,10 @@ RNIC_API int rnic_set_qp_peer(struct rnic_qp *qp, const struct sockaddr *addr, u
  */
 RNIC_API int rnic_dial_qp_peer(struct rnic_qp *qp);
 
+/*
+ * Undoes those two calls, so that an id can connect the QP. Unlike a reset, it keeps all requests.
+ * -EISCONN: the QP has had its connection, or is in the error state.
+ */
+RNIC_API int rnic_forget_qp_peer(struct rnic_qp *qp);
+
 #endif

@@ -156,3 +156,29 @@ int rnic_dial_qp_peer(struct rnic_qp *qp)
 	device_lock(qp->device);
 	return device_unlock(qp->device, dial(qp));
 }
+
+static int forget_peer(struct rnic_qp *qp)
+{
+	if (qp->stream.state != RDMAP_IDLE || qp->attr.state == RNIC_QPS_ERROR)
+		return fail(-EISCONN, "the QP has been connected, or has failed");
+	if (!qp->has_named_peer)
+		return 0;
+	disconnect(qp);
+	reset(qp);
+	/* A dial that has failed leaves these two. */
+	qp->peer_is_lost = false;
+	qp->attr.state = RNIC_QPS_IDLE;
+	qp->stream.as_infiniband = qp->stream.looped = false;
+	return 0;
+}
+
+int rnic_forget_qp_peer(struct rnic_qp *qp)
+{
+	BEGIN_CALL();
+	int err = qp ? check_can_connect(qp) : fail_null();
+
+	if (err)
+		return err;
+	device_lock(qp->device);
+	return device_unlock(qp->device, forget_peer(qp));
+}

@@ -315,10 +315,17 @@ START_TEST(a_send_with_no_retries_fails_in_the_end)
 	expect_wc(&b, IBV_WC_RNR_RETRY_EXC_ERR);
 }
 
-/* Connects with QPs that the ids do not own, as far as the initiator's CONNECT_RESPONSE. */
-static void respond_with_own_qps(bool gives_number)
+static struct rdma_conn_param param_with(uint32_t qp_num)
 {
-	struct rdma_conn_param param = { .initiator_depth = 1, .responder_resources = 1 };
+	return (struct rdma_conn_param){ .initiator_depth = 1,
+					 .responder_resources = 1,
+					 .qp_num = qp_num };
+}
+
+/* Makes a request for a, and readies b for it. The ids own neither QP. */
+static void request_with_own_qps(void)
+{
+	struct rdma_conn_param param;
 
 	resolve_initiator();
 	open_end(&a, initiator->verbs);
@@ -328,14 +335,26 @@ static void respond_with_own_qps(bool gives_number)
 	fails_with(rdma_init_qp_attr(initiator, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTR },
 				     &(int){ 0 }),
 		   EINVAL);
-	param.qp_num = a.qp->qp_num;
+	param = param_with(a.qp->qp_num);
 	ok(rdma_connect(initiator, &param));
 	take_request();
 	ready_qp(responder, b.qp);
-	param.qp_num = gives_number ? b.qp->qp_num : 0;
+}
+
+static void accept_with_number(uint32_t qp_num)
+{
+	struct rdma_conn_param param = param_with(qp_num);
+
 	ok(rdma_accept(responder, &param));
 	ck_assert_ptr_eq(await_cm_event(RDMA_CM_EVENT_CONNECT_RESPONSE), initiator);
 	ready_qp(initiator, a.qp);
+}
+
+/* Connects with QPs that the ids do not own, as far as the initiator's CONNECT_RESPONSE. */
+static void respond_with_own_qps(bool gives_number)
+{
+	request_with_own_qps();
+	accept_with_number(gives_number ? b.qp->qp_num : 0);
 }
 
 START_TEST(the_responder_is_established_by_the_initiator)
@@ -364,6 +383,64 @@ START_TEST(the_qp_that_is_ready_for_the_request_is_connected_whatever_number_is_
 	respond_with_own_qps(false);
 	post(&a, request(IBV_WR_RDMA_WRITE, 8));
 	expect_wc(&a, IBV_WC_SUCCESS);
+}
+
+/* The request is rejected, or dropped by the responder, or withdrawn by the initiator. */
+START_TEST(a_qp_whose_request_has_come_to_nothing_runs_out_of_retries)
+{
+	request_with_own_qps();
+	ok(_i ? rdma_destroy_id(_i == 1 ? responder : initiator) : rdma_reject(responder, NULL, 0));
+	await_cm_event(RDMA_CM_EVENT_REJECTED);
+	ck_assert_int_eq(state_of(b.qp), IBV_QPS_RTS);
+	post(&b, (struct ibv_send_wr){ .opcode = IBV_WR_SEND });
+	expect_wc(&b, IBV_WC_RETRY_EXC_ERR);
+}
+
+START_TEST(an_ids_own_qp_that_was_readied_for_a_rejected_request_is_flushed)
+{
+	resolve_initiator();
+	equip(initiator, &a);
+	ok(rdma_connect(initiator, NULL));
+	take_request();
+	equip(responder, &b);
+	ready_qp(responder, b.qp);
+	post(&b, (struct ibv_send_wr){ .opcode = IBV_WR_SEND });
+	ok(rdma_reject(responder, NULL, 0));
+	expect_wc(&b, IBV_WC_WR_FLUSH_ERR);
+}
+
+/* A card's QPs need no connection manager, so a Reject may carry what the two ends must know. */
+START_TEST(a_qp_whose_request_was_rejected_is_reached_by_its_number)
+{
+	struct ibv_qp_attr attr[IBV_QPS_RTS + 1] = { 0 };
+	int masks[IBV_QPS_RTS + 1];
+
+	request_with_own_qps();
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
+		attr[state].qp_state = state;
+		ok(rdma_init_qp_attr(responder, &attr[state], &masks[state]));
+		attr[state].dest_qp_num = b.qp->qp_num;
+	}
+	ok(rdma_reject(responder, NULL, 0));
+	await_cm_event(RDMA_CM_EVENT_REJECTED);
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
+		ok(ibv_modify_qp(a.qp, &attr[state], masks[state]));
+	exchange();
+}
+
+START_TEST(a_qp_whose_request_was_rejected_serves_the_next_one)
+{
+	struct rdma_conn_param param;
+
+	request_with_own_qps();
+	ok(rdma_reject(responder, NULL, 0));
+	await_cm_event(RDMA_CM_EVENT_REJECTED);
+	resolve_initiator();
+	param = param_with(a.qp->qp_num);
+	ok(rdma_connect(initiator, &param));
+	take_request();
+	accept_with_number(b.qp->qp_num);
+	exchange();
 }
 
 START_TEST(an_ids_own_qp_must_be_reliable)
@@ -460,6 +537,11 @@ TCase *roce_cm_tests(void)
 	tcase_add_loop_test(tests, the_responder_is_established_by_the_initiator, 0, 2);
 	tcase_add_test(tests,
 		       the_qp_that_is_ready_for_the_request_is_connected_whatever_number_is_given);
+	tcase_add_loop_test(tests, a_qp_whose_request_has_come_to_nothing_runs_out_of_retries, 0,
+			    3);
+	tcase_add_test(tests, an_ids_own_qp_that_was_readied_for_a_rejected_request_is_flushed);
+	tcase_add_test(tests, a_qp_whose_request_was_rejected_is_reached_by_its_number);
+	tcase_add_test(tests, a_qp_whose_request_was_rejected_serves_the_next_one);
 	tcase_add_test(tests, an_ids_own_qp_must_be_reliable);
 	tcase_add_loop_test(tests, the_initiator_turns_the_response_down, 0, 2);
 	tcase_add_test(tests, ids_connect_with_no_qp);

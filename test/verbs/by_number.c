@@ -37,6 +37,20 @@ TEST(qp_outlives_its_peer_until_it_sends)
 	expect_no_event(rnic_async_channel(end->device));
 }
 
+TEST(qp_that_forgets_its_peer_keeps_its_requests_for_an_id)
+{
+	struct end *end = open_end(.qp.flags = FLAGS), *peer = open_end(.qp.flags = FLAGS);
+
+	post_recv(end, 1, 0, 8);
+	ok(rnic_set_qp_peer(end->qp, NULL, rnic_qp_num(peer->qp)));
+	ok(rnic_dial_qp_peer(end->qp));
+	ok(rnic_forget_qp_peer(end->qp));
+	connect_ends(peer, end);
+	perform(peer, RNIC_WR_SEND, .length = 8);
+	expect_recv(end, 1, 8);
+	expect_eq(rnic_forget_qp_peer(end->qp), -EISCONN);
+}
+
 /* Answers the end's dial with a plain socket, which also shows the released form of the Request. */
 static struct raw *answer_dial(struct end *end, uint32_t rnr_retry)
 {

@@ -53,6 +53,7 @@ struct qp {
 	bool signal_all;
 	atomic_bool is_reset;  /* it is in RESET; posting reads this without the lock */
 	bool names_peer;       /* the program has given it the QP number of a peer */
+	bool lost_request;     /* it names that peer only since the peer's request has ended */
 	int omitted;	       /* the required attributes that it was not given since its reset */
 	bool is_going;	       /* a thread has begun to destroy it */
 	struct rnic_id *cm_id; /* the id that the program has connected it with, or NULL */
@@ -76,6 +77,11 @@ int flush_verbs_qp(struct qp *qp);
 /* Carries out a change to a UD or UC QP that check_transition() allows. It needs the lock. */
 int modify_unreliable_qp(struct qp *qp, const struct ibv_qp_attr *attr, int mask);
 int translate_ah_attr(const struct ibv_ah_attr *from, struct rnic_ah_attr *to);
+/*
+ * Connects by number a QP that was readied for a connection request which has come to nothing. If
+ * that cannot be, the QP is flushed. It needs the lock.
+ */
+void connect_without_request(struct qp *qp);
 /* Gives the library the times for retries that the QP's attributes stand for. */
 void set_retries(struct qp *qp);
 

@@ -161,12 +161,23 @@ int flush_verbs_qp(struct qp *qp)
 	return err;
 }
 
+void connect_without_request(struct qp *qp)
+{
+	int err = name_peer(qp);
+
+	qp->lost_request = qp->names_peer;
+	if (qp->names_peer && qp->ibv.state == IBV_QPS_RTS)
+		err = explained(rnic_dial_qp_peer(qp->rnic));
+	if (err)
+		flush_verbs_qp(qp);
+}
+
 static int reset(struct qp *qp)
 {
 	int err = explained(rnic_modify_qp(qp->rnic, RNIC_QPS_IDLE));
 
 	if (!err) {
-		qp->names_peer = false;
+		qp->names_peer = qp->lost_request = false;
 		qp->omitted = 0;
 		qp->cm_id = NULL;
 		qp->ibv.state = IBV_QPS_RESET;

@@ -58,12 +58,14 @@ static int shake_iwarp_hands(struct cm_id *id, struct qp *qp, const struct rdma_
 }
 
 /* The QP is looked up only now, because uDAPL moves it from one id to another. */
-static struct qp *qp_to_connect(const struct cm_id *id, const struct rdma_conn_param *param)
+static struct qp *qp_to_connect(struct cm_id *id, const struct rdma_conn_param *param)
 {
 	struct qp *qp = id->rdma.qp ? to_qp(id->rdma.qp) : roce_paired_qp(id);
 
 	if (!qp)
 		qp = find_verbs_qp(param->qp_num);
+	if (qp)
+		roce_pair_again(id, qp);
 	if (!qp || qp->ibv.qp_type != IBV_QPT_RC || qp->names_peer)
 		return NULL;
 	/* On RoCE a program that wants no QP connected may give any number, even one in use. */
@@ -96,6 +98,7 @@ static int start_handshake(struct cm_id *id, const struct rdma_conn_param *param
 		qp->cm_id = id->rnic;
 		qp->is_reset = false;
 	}
+	roce_forget_request(id);
 	if (active)
 		cm_publish(id, &attr);
 	else if (qp && !id->external_qp && has_infiniband_rules())

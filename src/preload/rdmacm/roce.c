@@ -95,12 +95,18 @@ static bool is_aimed_at_peer(const struct qp *qp, const struct cm_id *id)
 		memcmp(gid->raw, id->roce.path.dgid.raw, sizeof(gid->raw)) == 0);
 }
 
+static bool is_ready_for(const struct qp *qp, const struct cm_id *id)
+{
+	return qp->ibv.state >= IBV_QPS_RTR && is_aimed_at_peer(qp, id);
+}
+
 bool roce_pair_with_request(const struct qp *qp)
 {
 	list_for_each(link, &requests) {
 		struct cm_id *id = container_of(link, struct cm_id, roce.request_link);
 
-		if (is_aimed_at_peer(qp, id)) {
+		/* An accept connects only one QP. */
+		if (is_aimed_at_peer(qp, id) && !roce_paired_qp(id)) {
 			id->roce.paired_qp_num = qp->ibv.qp_num;
 			return true;
 		}
@@ -112,12 +118,27 @@ struct qp *roce_paired_qp(const struct cm_id *id)
 {
 	struct qp *qp = id->roce.paired_qp_num ? find_verbs_qp(id->roce.paired_qp_num) : NULL;
 
-	return qp && qp->ibv.state >= IBV_QPS_RTR && is_aimed_at_peer(qp, id) ? qp : NULL;
+	return qp && is_ready_for(qp, id) && !qp->names_peer && !qp->cm_id ? qp : NULL;
 }
 
+void roce_pair_again(struct cm_id *id, struct qp *qp)
+{
+	if (id->step != CM_REQUESTED || !qp->lost_request || !is_ready_for(qp, id) ||
+	    rnic_forget_qp_peer(qp->rnic))
+		return;
+	qp->names_peer = qp->lost_request = false;
+	id->roce.paired_qp_num = qp->ibv.qp_num;
+}
+
+/* A card's QP goes by its attributes, whatever becomes of the request. */
 void roce_forget_request(struct cm_id *id)
 {
+	struct qp *qp = roce_paired_qp(id);
+
 	list_remove(&id->roce.request_link);
+	id->roce.paired_qp_num = 0;
+	if (qp && qp->ibv.state != IBV_QPS_ERR)
+		connect_without_request(qp);
 }
 
 static uint8_t ack_timeout(const struct cm_id *id)
@@ -208,7 +229,6 @@ int roce_shake_hands(struct cm_id *id, struct qp *qp, const struct rdma_conn_par
 	if (err)
 		return err;
 	id->roce.own = own;
-	roce_forget_request(id);
 	return 0;
 }
 

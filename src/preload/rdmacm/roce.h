@@ -35,9 +35,11 @@ void roce_hear_peer(struct cm_id *id, const struct rnic_id_attr *attr,
 		    struct rdma_conn_param *param);
 /* Returns whether @qp names the sender of a request that awaits its answer, and notes that. */
 bool roce_pair_with_request(const struct qp *qp);
-/* Returns the QP that has been noted for the id's request, if it still names the sender. */
+/* Returns the QP that has been noted for the id's request, if it still waits for the sender. */
 struct qp *roce_paired_qp(const struct cm_id *id);
-/* The id's request has had its answer, or will get none. */
+/* Notes @qp for the id's request, if it still waits for the sender after an earlier request. */
+void roce_pair_again(struct cm_id *id, struct qp *qp);
+/* The id's request has had its answer, or will get none. A QP that still waits goes on alone. */
 void roce_forget_request(struct cm_id *id);
 
 /* Connects or accepts. @qp is NULL unless the program has named an RC QP that is free. */
