@@ -238,6 +238,18 @@ void handshake_tune(struct rnic_id *id);
 /* Stops the timers, and closes the pipe at once if the handshake still has it. */
 void handshake_stop(struct rnic_id *id);
 
+/* initiator.c. These three serve an id that asks for a UD QP too. */
+
+/* Fails unless the id is free to connect, and has a peer. */
+int initiator_check_id(const struct rnic_id *id);
+/* Forgets how any earlier attempt ended. */
+void initiator_begin_attempt(struct rnic_id *id, enum id_phase phase);
+/*
+ * Under "connect-retry", a refusal is tried again after pauses that double from @first_ms. This
+ * returns the next, and counts it as waited, or else 0 if @err is final.
+ */
+uint32_t initiator_retry_pause(struct rnic_id *id, int err, uint32_t first_ms);
+
 /* initiator.c and responder.c. These work like the public calls. */
 
 int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param);

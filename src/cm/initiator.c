@@ -18,18 +18,25 @@ static void retry(struct io_timer *timer)
 	dial(id);
 }
 
-/* Under "connect-retry", a refusal is tried again at intervals that double. */
+uint32_t initiator_retry_pause(struct rnic_id *id, int err, uint32_t first_ms)
+{
+	struct handshake *handshake = &id->handshake;
+	uint32_t pause = min(handshake->retry_waited_ms + first_ms, LONGEST_RETRY_MS);
+
+	if (err != -ECONNREFUSED || handshake->retry_waited_ms >= id->settings.connect_retry)
+		return 0;
+	handshake->retry_waited_ms += pause;
+	return pause;
+}
+
 static bool retries_later(struct rnic_id *id, int err)
 {
 	struct handshake *handshake = &id->handshake;
-	uint32_t interval = min(handshake->retry_waited_ms + FIRST_RETRY_MS, LONGEST_RETRY_MS);
+	uint32_t interval = initiator_retry_pause(id, err, FIRST_RETRY_MS);
 
-	if (err != -ECONNREFUSED || handshake->retry_waited_ms >= id->settings.connect_retry)
-		return false;
 	/* The thread that runs timers starts with the first socket, and there may be none yet. */
-	if (io_loop_start(&id->device->loop))
+	if (!interval || io_loop_start(&id->device->loop))
 		return false;
-	handshake->retry_waited_ms += interval;
 	handshake->retry_timer.expired = retry;
 	device_start_timer(id->device, &handshake->retry_timer, interval);
 	return true;
@@ -222,7 +229,7 @@ static void dial(struct rnic_id *id)
 	while (err && next_candidate(id, err));
 }
 
-static int check_can_connect(const struct rnic_id *id)
+int initiator_check_id(const struct rnic_id *id)
 {
 	if (!id_may_connect(id))
 		return fail(-EINVAL, "the id is already in use");
@@ -231,9 +238,22 @@ static int check_can_connect(const struct rnic_id *id)
 	return 0;
 }
 
+void initiator_begin_attempt(struct rnic_id *id, enum id_phase phase)
+{
+	event_cancel(&id->outcome);
+	if (id->roce)
+		roce_forget_attempt(id);
+	id->phase = phase;
+	id->status = 0;
+	id->handshake.candidate = id->handshake.retry_waited_ms = 0;
+	id->handshake.peer_frame =
+		(struct mpa_startup){ .ird = MPA_DEPTH_UNSTATED, .ord = MPA_DEPTH_UNSTATED };
+	id->handshake.peer_has_trailer = false;
+}
+
 int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_conn_param *param)
 {
-	int err = check_can_connect(id);
+	int err = initiator_check_id(id);
 
 	if (!err)
 		err = handshake_check_qp(id, qp);
@@ -245,15 +265,7 @@ int initiator_connect(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_
 	if (err)
 		return fail_errno(err, "cannot start on the socket");
 
-	event_cancel(&id->outcome);
-	if (id->roce)
-		roce_forget_attempt(id);
-	id->phase = ID_DIALING;
-	id->status = 0;
-	id->handshake.candidate = id->handshake.retry_waited_ms = 0;
-	id->handshake.peer_frame =
-		(struct mpa_startup){ .ird = MPA_DEPTH_UNSTATED, .ord = MPA_DEPTH_UNSTATED };
-	id->handshake.peer_has_trailer = false;
+	initiator_begin_attempt(id, ID_DIALING);
 	id->qp = qp;
 	qp->id = id;
 	if (!fault_in_connect(id) && !id->addresses.adopted)

@@ -12,7 +12,6 @@
 
 #define FIRST_INTERVAL_MS 30U
 #define LONGEST_INTERVAL_MS 1000U
-#define LONGEST_PAUSE_MS 256U
 /* The repeats go to this many of a host's directories in turn, so as to pass a stopped process. */
 #define TURNS 8
 #define HOP_LIMIT 64
@@ -37,8 +36,7 @@ static void begin_again(struct io_timer *timer)
 static void miss(struct rnic_id *id, int err)
 {
 	struct handshake *handshake = &id->handshake;
-	/* The pauses double, since a host sends only a few ICMP errors in quick succession. */
-	uint32_t pause = min(handshake->retry_waited_ms + FIRST_INTERVAL_MS, LONGEST_PAUSE_MS);
+	uint32_t pause;
 
 	handshake_stop(id);
 	handshake->retry_waited_ms += id->sidr->waited_ms;
@@ -46,10 +44,13 @@ static void miss(struct rnic_id *id, int err)
 	if (handshake->candidate + 1 < id->addresses.candidate_count) {
 		handshake->candidate++;
 		handshake_start_timer(id, 0, begin_again);
-	} else if (err == -ECONNREFUSED &&
-		   handshake->retry_waited_ms < id->settings.connect_retry) {
+		return;
+	}
+	/* The first pause is long, since a host sends only a few ICMP errors in quick succession.
+	 */
+	pause = initiator_retry_pause(id, err, FIRST_INTERVAL_MS);
+	if (pause) {
 		handshake->candidate = 0;
-		handshake->retry_waited_ms += pause;
 		handshake_start_timer(id, pause, begin_again);
 	} else {
 		give_up(id, err, err == -ECONNREFUSED ? "nothing listens there" : strerror(-err));
@@ -190,13 +191,10 @@ static int request(struct rnic_id *id, const struct rnic_conn_param *param)
 	struct sidr_message message = { .type = SIDR_REQUEST };
 	int err = sidr_check_id(id);
 
-	if (err)
-		return err;
-	if (!id_may_connect(id))
-		return fail(-EINVAL, "the id is already in use");
-	if (!id->addresses.candidate_count)
-		return fail(-EDESTADDRREQ, "the id has no peer: resolve an address first");
-	err = sidr_add_private_data(&message, param);
+	if (!err)
+		err = initiator_check_id(id);
+	if (!err)
+		err = sidr_add_private_data(&message, param);
 	if (!err)
 		err = sidr_take_port(id);
 	if (err)
@@ -211,12 +209,7 @@ static int request(struct rnic_id *id, const struct rnic_conn_param *param)
 	id->sidr->request = message;
 	id->sidr->has_found = false;
 	id->sidr->waited_ms = 0;
-	event_cancel(&id->outcome);
-	id->phase = ID_AWAITING_REPLY;
-	id->status = 0;
-	id->handshake.candidate = id->handshake.retry_waited_ms = 0;
-	id->handshake.peer_frame =
-		(struct mpa_startup){ .ird = MPA_DEPTH_UNSTATED, .ord = MPA_DEPTH_UNSTATED };
+	initiator_begin_attempt(id, ID_AWAITING_REPLY);
 	begin(id);
 	return id_await_outcome(id);
 }
