@@ -85,6 +85,7 @@ library_sources = files(
   'cm/own_peer.c',
   'cm/port_lookup.c',
   'cm/port_space.c',
+  'cm/qp_address.c',
   'cm/responder.c',
   'cm/sidr.c',
   'cm/sidr_directory.c',

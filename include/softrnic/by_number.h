@@ -41,6 +41,10 @@ struct rnic_qp_retries {
  */
 RNIC_API int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *addr);
 
+/* Gives the same for a device that would be opened now with @settings, which may be NULL. */
+RNIC_API int rnic_resolve_qp_address(const struct rnic_settings *settings,
+				     struct sockaddr_storage *addr);
+
 /*
  * Sets the QP's times. Those for a Send's wait apply from its next connection by number on. A QP of
  * an id uses only retry_ms and rnr_delay_us, and only as roce.h says.

@@ -3,7 +3,6 @@
 #include "cm/by_number.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "cm/by_id.h"
 #include "cm/loopback_mistake.h"
@@ -83,23 +82,6 @@ static int check_can_connect(const struct rnic_qp *qp)
 	if (!qp->by_number)
 		return fail(-EINVAL, "the QP was not made to be connected by its number");
 	return 0;
-}
-
-int rnic_query_qp_address(struct rnic_device *device, struct sockaddr_storage *addr)
-{
-	BEGIN_CALL_WITH(0);
-	union os_address address;
-	int err;
-
-	if (!device || !addr)
-		return fail_null();
-	device_lock(device);
-	err = device_unlock(device, by_number_address(device, &address));
-	if (!err) {
-		memset(addr, 0, sizeof(*addr));
-		memcpy(addr, &address, sizeof(address));
-	}
-	return err;
 }
 
 static int set_peer(struct rnic_qp *qp, const struct sockaddr *addr, uint32_t qp_num)

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * These QPs are connected by number, as <softrnic/by_number.h> describes. A QP's number is the TCP
- * port of a listener at the device's "qp-address", followed by 8 bits that pick one of its QPs. The
- * private data of the MPA Request names both QPs. The library makes the ids, and reads their
- * events.
+ * These QPs are connected by number, as <softrnic/by_number.h> describes. A QP's number leads to a
+ * listener (qp_address.h), and the private data of the MPA Request names both QPs. The library
+ * makes the ids, and reads their events.
  *
  *   by_number.c            the type of QP, and its calls
  *   by_number_handshake.c  dialling the peer, and admitting it
@@ -20,8 +19,8 @@
 
 #include "cm/id.h"
 #include "cm/lost_peer.h"
+#include "cm/qp_address.h"
 
-#define NUMBERS_PER_LISTENER 256
 /*
  * An MPA Request is early if it comes before the QP has named its sender, or while the QP awaits
  * the answer to its own. A QP keeps this many of them.
@@ -35,8 +34,6 @@ struct qp_listener {
 	/* The events of all the ids that serve its QPs come here. */
 	struct rnic_channel channel;
 	struct io_task reader;
-	/* These are the low bits of the next number. Counting up keeps stale peers from new QPs. */
-	unsigned int issued;
 	unsigned int users;
 };
 
@@ -63,11 +60,6 @@ struct by_number {
 
 	struct rnic_id *early[EARLY_REQUESTS]; /* newest first; these outlast a reset */
 };
-
-static inline uint16_t port_of_qp_num(uint32_t qp_num)
-{
-	return (uint16_t)(qp_num / NUMBERS_PER_LISTENER);
-}
 
 /* by_number.c */
 
@@ -113,8 +105,6 @@ int own_peer_connect(struct rnic_id *id, struct rnic_qp *qp);
 
 /* by_number_listener.c */
 
-/* Gives the device's "qp-address", which the first call looks up. */
-int by_number_address(struct rnic_device *device, union os_address *address);
 /* Gives @qp a listener, and a number that leads to it. */
 int by_number_join_listener(struct rnic_qp *qp);
 void by_number_leave_listener(struct rnic_qp *qp);

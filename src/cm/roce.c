@@ -2,7 +2,8 @@
 /* What an id does differently once the program has made it one of RoCE's. See <softrnic/roce.h>. */
 #include <stdlib.h>
 
-#include "cm/by_number.h"
+#include "cm/id.h"
+#include "cm/qp_address.h"
 #include "cm/roce_trailer.h"
 #include "util/error.h"
 
@@ -106,7 +107,7 @@ void roce_make_trailer(struct rnic_id *id, uint8_t *trailer)
 	union os_address address = { 0 };
 
 	/* A wrong "qp-address" has had its warning, and this connection does not need one. */
-	by_number_address(id->device, &address);
+	qp_address_get(id->device, &address);
 	roce_trailer_encode(&id->roce->param, &address, trailer);
 }
 

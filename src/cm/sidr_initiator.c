@@ -5,7 +5,7 @@
  */
 #include <string.h>
 
-#include "cm/by_number.h"
+#include "cm/qp_address.h"
 #include "cm/sidr.h"
 #include "os/random.h"
 #include "util/error.h"

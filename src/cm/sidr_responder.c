@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cm/by_number.h"
+#include "cm/qp_address.h"
 #include "cm/sidr.h"
 #include "portmap/endpoint.h"
 #include "util/error.h"
@@ -279,7 +279,7 @@ static int accept_request(struct rnic_id *id, uint32_t qp_num, uint32_t qkey,
 		return fail(-EINVAL, "the id has no request to answer");
 	if (qp_num > QP_NUM_MASK)
 		return fail(-EINVAL, "no QP can have the number %u", qp_num);
-	err = by_number_address(id->device, &own);
+	err = qp_address_get(id->device, &own);
 	if (err)
 		return err;
 	os_address_to_ipv6_bytes(&own, answer.gid);

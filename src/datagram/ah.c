@@ -2,7 +2,7 @@
 /* Address handles. */
 #include <stdlib.h>
 
-#include "cm/by_number.h"
+#include "cm/qp_address.h"
 #include "datagram/qp.h"
 #include "portability/checks.h"
 #include "util/error.h"
@@ -12,7 +12,7 @@
 static int own_gid(struct rnic_device *device, struct gid *gid)
 {
 	union os_address address;
-	int err = by_number_address(device, &address);
+	int err = qp_address_get(device, &address);
 
 	if (!err)
 		*gid = gid_of_address(&address);
@@ -96,7 +96,7 @@ int rnic_ah_attr_from_grh(struct rnic_device *device, const void *grh, struct rn
 	if (!grh_parse(grh, &parsed))
 		return fail(-EPROTONOSUPPORT, "the GRH holds neither an IPv4 nor an IPv6 header");
 	device_lock(device);
-	err = device_unlock(device, by_number_address(device, &own));
+	err = device_unlock(device, qp_address_get(device, &own));
 	if (err)
 		return err;
 	gid = gid_of_address(&own);

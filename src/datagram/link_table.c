@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <stdlib.h>
 
-#include "cm/by_number.h"
+#include "cm/qp_address.h"
 #include "datagram/qp.h"
 #include "util/bytes.h"
 

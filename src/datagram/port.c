@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "cm/by_number.h"
+#include "cm/qp_address.h"
 #include "datagram/qp.h"
 #include "os/random.h"
 #include "util/error.h"
@@ -125,7 +125,7 @@ static int open_port(struct rnic_device *device)
 	union os_address address;
 	struct port *port;
 	struct gid gid;
-	int err = by_number_address(device, &address);
+	int err = qp_address_get(device, &address);
 
 	if (!err && !device->datagrams)
 		err = prepare_device(device);
@@ -151,7 +151,6 @@ static int open_port(struct rnic_device *device)
 	return 0;
 }
 
-/* The low bits count on from port to port, which keeps stale peers from new QPs. */
 static int take_next_number(struct rnic_qp *qp)
 {
 	struct rnic_device *device = qp->device;
@@ -163,9 +162,7 @@ static int take_next_number(struct rnic_qp *qp)
 		return err;
 	port = all->newest;
 	port->users++;
-	qp->attr.qp_num = os_address_port(&port->udp.local) * NUMBERS_PER_LISTENER + all->issued;
-	all->issued = (all->issued + 1) % NUMBERS_PER_LISTENER;
-	if (!all->issued)
+	if (!qp_address_issue_number(qp, os_address_port(&port->udp.local), &all->issued))
 		all->newest = NULL;
 	if (qp->datagram->port)
 		port_leave(qp->datagram->port);
@@ -175,13 +172,7 @@ static int take_next_number(struct rnic_qp *qp)
 
 int port_join(struct rnic_qp *qp)
 {
-	int err;
-
-	/* TCP has ports of its own, so a QP of another type may have the number already. */
-	do
-		err = take_next_number(qp);
-	while (!err && qp_find(qp->device, qp->attr.qp_num));
-	return err;
+	return qp_address_take_number(qp, take_next_number);
 }
 
 void port_leave(struct port *port)

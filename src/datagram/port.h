@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A port is a UDP socket at the device's "qp-address". As in cm/by_number.h, a QP's number is that
- * of its port followed by 8 bits. A port stays open while it has a QP or a link.
+ * A port is a UDP socket at the device's "qp-address". A QP's number leads to its port, as
+ * cm/qp_address.h describes. A port stays open while it has a QP or a link.
  */
 #ifndef DATAGRAM_PORT_H
 #define DATAGRAM_PORT_H

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "cm/by_number.h"
 #include "cm/loopback_mistake.h"
+#include "cm/qp_address.h"
 #include "portability/checks.h"
 #include "util/error.h"
 

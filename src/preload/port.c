@@ -52,14 +52,16 @@ static unsigned int find_interface(const union ibv_gid *gid)
 	return index;
 }
 
+/* A shell that only reads sysfs must not start a trace, or be left with a device's descriptors. */
 static int describe(struct rnic_device *device, struct ibv_gid_entry *entry)
 {
 	struct rnic_device_attr attr;
 	struct sockaddr_storage addr;
-	int err = rnic_query_device(device, &attr);
+	int err = device ? rnic_query_device(device, &attr) : rnic_query_settings(NULL, &attr);
 
 	if (!err)
-		err = rnic_query_qp_address(device, &addr);
+		err = device ? rnic_query_qp_address(device, &addr)
+			     : rnic_resolve_qp_address(NULL, &addr);
 	if (err)
 		return err;
 	entry->gid = gid_of((struct sockaddr *)&addr);
@@ -67,35 +69,6 @@ static int describe(struct rnic_device *device, struct ibv_gid_entry *entry)
 	entry->gid_type =
 		attr.flags & RNIC_DEVICE_STRICT ? personality()->gid_type : IBV_GID_TYPE_ROCE_V2;
 	return 0;
-}
-
-/* A shell that only reads sysfs must not start a trace, or be left with a device's descriptors. */
-static int describe_unopened(struct ibv_gid_entry *entry)
-{
-	static const struct default_setting quiet[] = {
-		{ "trace", "" },
-		{ "fault", "" },
-		{ "io", "epoll" },
-		{ "guard-memory", "0" },
-		{ "high-descriptors", "0" },
-		{ "verbose", "0" },
-		{ "no-stat", "1" },
-	};
-	struct rnic_settings *settings = NULL;
-	struct rnic_device *device = NULL;
-	int err = rnic_create_settings(&settings);
-
-	for (size_t i = 0; !err && i < ARRAY_SIZE(quiet); i++)
-		err = rnic_set_option(settings, quiet[i].name, quiet[i].value);
-	if (!err)
-		err = rnic_set_option(settings, "as", personality()->name);
-	if (!err)
-		err = rnic_open_device(settings, &device);
-	if (!err)
-		err = describe(device, entry);
-	rnic_close_device(device);
-	rnic_destroy_settings(settings);
-	return err;
 }
 
 int port_gid_entry(uint32_t index, struct ibv_gid_entry *entry)
@@ -109,7 +82,7 @@ int port_gid_entry(uint32_t index, struct ibv_gid_entry *entry)
 		.port_num = PORT_NUM,
 		.ndev_ifindex = nic.interface,
 	};
-	err = device ? describe(device, entry) : describe_unopened(entry);
+	err = describe(device, entry);
 	if (err || entry->ndev_ifindex)
 		return err;
 	entry->ndev_ifindex = find_interface(&entry->gid);

@@ -17,7 +17,7 @@
 #include "verbs/channel.h"
 #include "verbs/run.h"
 
-/* cm/by_number_listener.c keeps this, for the QPs that are connected by number. */
+/* cm/qp_address.c and cm/by_number_listener.c keep this, for the QPs that need no id. */
 struct qp_address {
 	char name[OS_PATH_MAX];	  /* the "qp-address" setting */
 	union os_address address; /* what that name resolved to, once it has been needed */

@@ -468,6 +468,21 @@ START_TEST(a_signal_handler_can_read_it)
 	ck_assert(handler_saw);
 }
 
+/* A device needs more descriptors than this leaves. */
+START_TEST(reading_a_gid_opens_no_device)
+{
+	struct rlimit limit, tight;
+	int fd = dup(STDERR_FILENO);
+
+	ok(close(fd));
+	ok(getrlimit(RLIMIT_NOFILE, &limit));
+	tight = (struct rlimit){ (rlim_t)fd + 3, limit.rlim_max };
+	ok(setrlimit(RLIMIT_NOFILE, &tight));
+	fd = open(PORT "/gids/0", O_RDONLY);
+	ok(setrlimit(RLIMIT_NOFILE, &limit));
+	ck_assert_str_eq(text_of(fd), "0000:0000:0000:0000:0000:ffff:7f00:0001\n");
+}
+
 START_TEST(a_limit_on_file_sizes_kills_no_reader)
 {
 	pid_t child = fork();
@@ -541,6 +556,7 @@ TCase *sysfs_tests(void)
 #endif
 	tcase_add_test(tests, other_paths_are_as_before);
 	tcase_add_test(tests, a_signal_handler_can_read_it);
+	tcase_add_test(tests, reading_a_gid_opens_no_device);
 	tcase_add_test(tests, a_limit_on_file_sizes_kills_no_reader);
 	tcase_add_loop_test(tests, a_counter_that_is_kept_open_goes_on_counting, 0, 3);
 	return tests;
