@@ -28,6 +28,8 @@ int os_processes_list(int (*found)(void *context, uint32_t pid), void *context);
 /* Fails with -ESRCH if there is no such process, and with -EPERM if it is another user's. */
 int os_process_query(uint32_t pid, struct os_process *process);
 
+/* Returns 0 if the process has no parent that the caller can see. */
+uint32_t os_process_parent(uint32_t pid);
 /* Returns whether @ancestor has started the process, itself or through others that still run. */
 bool os_process_descends_from(uint32_t pid, uint32_t ancestor);
 

@@ -11,6 +11,7 @@
 #include "os/linux/descriptor.h"
 #include "os/linux/last_thread.h"
 #include "os/linux/mailbox.h"
+#include "util/macros.h"
 
 #define PATH_SIZE 80
 /* Ids are reused, so a walk through the parents could otherwise go round for ever. */
@@ -19,7 +20,7 @@
 struct thread_status {
 	char name[64];
 	char state;
-	uint32_t pid, own_pid, parent;
+	uint32_t pid, own_pid;
 	bool is_ours; /* Its real and effective user are the caller's. */
 };
 
@@ -74,8 +75,6 @@ static void parse_line(const char *line, struct thread_status *status)
 		status->state = *value;
 	else if ((value = value_of(line, "Tgid:\t")))
 		status->pid = status->own_pid = (uint32_t)strtoul(value, NULL, 10);
-	else if ((value = value_of(line, "PPid:\t")))
-		status->parent = (uint32_t)strtoul(value, NULL, 10);
 	else if (value_of(line, "NStgid:\t"))
 		status->own_pid = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
 	else if ((value = value_of(line, "Uid:\t")))
@@ -99,14 +98,34 @@ static int read_status(uint32_t pid, uint32_t thread, struct thread_status *stat
 	return status->pid == pid ? 0 : -ESRCH;
 }
 
+/* This does without stdio, since a signal handler that reads a counter in sysfs may come here. */
+uint32_t os_process_parent(uint32_t pid)
+{
+	char text[128];
+	const char *end;
+	ssize_t length;
+	int fd;
+
+	snprintf(text, sizeof(text), "/proc/%u/stat", pid);
+	fd = DESCRIPTOR_OPEN(open(text, O_RDONLY | O_CLOEXEC));
+	if (fd < 0)
+		return 0;
+	length = read(fd, text, sizeof(text) - 1);
+	descriptor_close(&fd);
+	text[max(length, 0)] = '\0';
+	/* The line starts "PID (NAME) STATE PARENT", and the name may hold anything. */
+	end = strrchr(text, ')');
+	if (!end || strlen(end) <= strlen(") S "))
+		return 0;
+	return (uint32_t)strtoul(end + strlen(") S "), NULL, 10);
+}
+
 bool os_process_descends_from(uint32_t pid, uint32_t ancestor)
 {
-	struct thread_status status;
-
-	for (int i = 0; i < MAX_GENERATIONS && pid && !read_status(pid, pid, &status); i++) {
-		if (status.parent == ancestor)
+	for (int i = 0; i < MAX_GENERATIONS && pid; i++) {
+		pid = os_process_parent(pid);
+		if (pid == ancestor)
 			return true;
-		pid = status.parent;
 	}
 	return false;
 }

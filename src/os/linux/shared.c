@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/select.h>
@@ -17,7 +16,7 @@
 #include <unistd.h>
 
 #include "os/linux/descriptor.h"
-#include "util/macros.h"
+#include "os/processes.h"
 
 /* A name is these four numbers, with a colon after each but the last. */
 enum name_part {
@@ -91,27 +90,6 @@ static int open_from(pid_t process, const uint64_t parts[NAME_PARTS])
 	return -ENOENT;
 }
 
-/* Returns 0 if the process has no parent that we can see. */
-static pid_t parent_of(pid_t process)
-{
-	char text[128];
-	const char *end;
-	ssize_t length;
-	int fd;
-
-	snprintf(text, sizeof(text), "/proc/%d/stat", process);
-	fd = DESCRIPTOR_OPEN(open(text, O_RDONLY | O_CLOEXEC));
-	if (fd < 0)
-		return 0;
-	length = read(fd, text, sizeof(text) - 1);
-	descriptor_close(&fd);
-	text[max(length, 0)] = '\0';
-	/* The line starts "PID (NAME) STATE PARENT", and the name may hold anything. */
-	end = strrchr(text, ')');
-	return end && strlen(end) > strlen(") S ") ? (pid_t)strtol(end + strlen(") S "), NULL, 10)
-						   : 0;
-}
-
 os_handle os_shared_open(const char *name)
 {
 	uint64_t parts[NAME_PARTS];
@@ -125,7 +103,7 @@ os_handle os_shared_open(const char *name)
 	/* The holder may have ended, or be hidden by a namespace. */
 	for (pid_t process = fd == -ENOENT ? getppid() : 0; process > 0;) {
 		fd = open_from(process, parts);
-		process = fd == -ENOENT ? parent_of(process) : 0;
+		process = fd == -ENOENT ? (pid_t)os_process_parent((uint32_t)process) : 0;
 	}
 	return fd;
 }
