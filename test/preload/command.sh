@@ -2,16 +2,9 @@
 # Usage: command.sh BUILD_DIR
 #
 # `softrnic run` itself, and what its library exports.
-here=$(dirname "$(readlink -f "$0")")
-build=$1
-work=$(mktemp -d -t softrnic-test.XXXXXX)
-trap 'rm -rf "$work"' EXIT
-cd "$build" || exit
-# shellcheck source=test/preload/common.sh
-source "$here/common.sh"
-cd "$work"
+# shellcheck source=test/preload/in_place.sh
+source "$(dirname "$0")/in_place.sh"
 library=$(realpath "$library")
-softrnic=$build/softrnic
 
 # gives STATUS COMMAND...
 gives() {

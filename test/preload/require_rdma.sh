@@ -4,17 +4,11 @@
 # The counters of a run as a script sees them, and `softrnic run --require-rdma`.
 # The commands in single quotes are for the shell that `softrnic run` starts.
 # shellcheck disable=SC2016
-here=$(dirname "$(readlink -f "$0")")
-build=$1
-work=$(mktemp -d -t softrnic-test.XXXXXX)
-trap 'rm -rf "$work"' EXIT
-cd "$build" || exit
-# shellcheck source=test/preload/common.sh
-source "$here/common.sh"
-cd "$work"
+# shellcheck source=test/preload/in_place.sh
+source "$(dirname "$0")/in_place.sh"
 need python3
 python=$(python3 -c 'import sys; print(sys.executable)')
-export softrnic=$build/softrnic mover=$build/test/preload/mover SOFTRNIC_NO_WARNINGS=1
+export softrnic mover=$build/test/preload/mover SOFTRNIC_NO_WARNINGS=1
 export port=/sys/class/infiniband/softrnic0/ports/1
 export sent=$port/hw_counters/sent_data_pkts
 require=("${run[@]}" --require-rdma)
