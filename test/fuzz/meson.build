@@ -6,6 +6,7 @@ fuzz_targets = {
   'receive': [['receive.c', 'holes.c', 'memory.c', 'peer.c', 'program.c'], softrnic_internal_dep],
   'portmap': [['portmap.c'], softrnic_internal_dep],
   'datagram': [['datagram.c'], softrnic_internal_dep],
+  'sidr': [['sidr.c'], softrnic_internal_dep],
   'settings': [['settings.c'], softrnic_internal_dep],
 }
 if is_variable('decode_dep')

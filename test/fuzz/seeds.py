@@ -120,6 +120,17 @@ def datagram():
                packet(1, 0, flags=2, ack=1) + packet(0, 1, body, flags=1, ack=2) + packet(3, 0))
 
 
+def sidr():
+    """The first byte has the CRC made right. Each limit has a seed on either side."""
+    for kind, length, port, qp_num in itertools.product(range(7), (0, 136, 137, 180, 181),
+                                                        (0, 40000), (0xffffff, 0x1000000)):
+        message = struct.pack('>4sBBBBQHHII', b'sID\1', kind, 3, length, 9, 1 << 63, 7174, port,
+                              qp_num, 0x1234567) + bytes(range(200))
+        yield b'\1' + message
+        if not kind and not length:
+            yield from (b'\0' + message, b'\1' + message[:-1], b'\1' + message + b'\0')
+
+
 def settings():
     values = b'1', b'forever', b'4294967296', b'send,read\0none', b'epoll'
     values += (b'reset:messages=1-9:nth=2,stall:received=3:ms=5,bad-crc:bytes=9,seed=7',
@@ -132,7 +143,7 @@ def settings():
 
 def main(target, folder, *program):
     seeds = {'startup': startup, 'receive': receive, 'capture': capture, 'portmap': portmap,
-             'datagram': datagram, 'settings': settings}
+             'datagram': datagram, 'sidr': sidr, 'settings': settings}
     files = []
     pathlib.Path(folder).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds[target]()):
