@@ -28,7 +28,8 @@ os_handle os_datagram_connect(const union os_address *local, const union os_addr
 /*
  * Receives one datagram into the data and length of @datagram, and cuts a longer one short. It
  * fills in the peer and the host of the local address. It fails with -EAGAIN if none has come for
- * this host alone, and on a connected socket with the error that ICMP has reported.
+ * this host alone, and on a connected socket with the error that ICMP has reported. A datagram that
+ * is waiting takes the place of -ECONNREFUSED.
  */
 int os_datagram_receive(os_handle socket, struct os_datagram *datagram);
 /* Sends @datagram to its peer, from the host of its local address. */

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finding a UD QP: between ids, and against a plain socket that follows docs/datagrams.md. */
 #include <arpa/inet.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "mpa/crc32c.h"
+#include "os/datagram.h"
+#include "os/socket.h"
 #include "support/end.h"
 #include "support/network.h"
 #include "util/bytes.h"
@@ -425,4 +428,29 @@ TEST(initiator_repeats_and_believes_only_its_answer)
 	}
 	send_to(fd, from, sealed(answer));
 	expect_service(end, 0x7f000009, 0x105, 7);
+}
+
+/* An initiator may repeat its request just as the listener answers it and closes. */
+TEST(icmp_does_not_overtake_an_answer)
+{
+	struct sockaddr_in listener = loopback(PORT);
+	uint8_t byte = 0;
+	struct os_datagram datagram = { .data = &byte, .length = 1 };
+	union os_address own = { 0 };
+	os_handle asker;
+	int fd;
+
+	isolate();
+	fd = udp_socket(PORT);
+	ok(os_address_from((struct sockaddr *)&listener, &datagram.peer));
+	asker = os_datagram_connect(&own, &datagram.peer);
+	ok(os_socket_local(asker, &datagram.local));
+	send_to(fd, os_address_port(&datagram.local), hex("2a"));
+	expect(is_readable(asker, PATIENCE_MS));
+	run_deferred();
+	ok(os_datagram_send(asker, &datagram));
+	expect_eq(poll(&(struct pollfd){ .fd = asker }, 1, PATIENCE_MS), 1);
+	ok(os_datagram_receive(asker, &datagram));
+	expect_eq(byte, 0x2a);
+	os_socket_close(asker);
 }

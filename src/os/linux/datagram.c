@@ -147,6 +147,12 @@ int os_datagram_receive(os_handle socket, struct os_datagram *datagram)
 	};
 	ssize_t length = recvmsg(socket, &message, 0);
 
+	/* Linux gives ICMP's error first, though the peer may have answered before it closed. */
+	if (length < 0 && errno == ECONNREFUSED) {
+		length = recvmsg(socket, &message, 0);
+		if (length < 0)
+			return -ECONNREFUSED;
+	}
 	if (length < 0)
 		return -errno;
 	datagram->length = (size_t)length;
