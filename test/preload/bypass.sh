@@ -17,8 +17,7 @@ advised() {
 	expect client.log "$line" 1
 	read -ra advice < <(sed -nE "s/$line.*/\1/p" client.log) || true
 	run+=(--as roce --require-rdma)
-	# As a job ends, UCX may still send to a peer that has just gone.
-	forgiven='|cannot reach QP [0-9]+: closed in order by the peer$'
+	forgive_last_flush
 }
 
 pair() {

@@ -55,6 +55,13 @@ forgive() {
 	forgiven+="|not portable: .*$1"
 }
 
+# As a job ends, UCX flushes each endpoint with an empty Write, though the peer may have gone by then.
+# That runs out of retries, as it would on a card, and UCX does not mind.
+forgive_last_flush() {
+	forgiven+='|cannot reach QP [0-9]+: (closed in order by the peer|closed by the peer, with .*'
+	forgiven+='|lost: Connection reset by peer|lost: Broken pipe)$'
+}
+
 expect_silence() {
 	! grep -a 'softrnic:' -- *.log | grep -vE "^\$${forgiven-}" || fail "softrnic complained"
 }

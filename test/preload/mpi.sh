@@ -42,6 +42,7 @@ open_mpi() {
 
 # open_mpi_ucx [TRANSPORTS]. Open MPI takes UCX only for Mellanox's cards, unless it is told.
 case_open_mpi_ucx() {
+	forgive_last_flush
 	open_mpi --mca pml ucx --mca osc ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
 		${1:+-x "UCX_TLS=$1"}
 }
@@ -68,6 +69,7 @@ mpich() {
 
 # mpich_ucx [TRANSPORTS]
 case_mpich_ucx() {
+	forgive_last_flush
 	mpich ${1:+"UCX_TLS=$1"}
 }
 

@@ -7,6 +7,7 @@
 source ./counted.sh
 run+=(--as roce)
 [[ ! ${2-} ]] || export UCX_TLS=$2
+forgive_last_flush
 iterations=200
 # No packet has less than this around its data. So even atomics must come to more than the wire-up.
 headers=20
