@@ -17,8 +17,9 @@ def judge(test: dict[str, Any], run: str, strict: bool) -> str:
         return "failed"
     said = f"{test.get('stdout') or ''}\n{test.get('stderr') or ''}".strip()
     reason = said.splitlines()[-1] if said else "it gives no reason"
-    # The third-party captures in ../shared are the one thing that cannot be installed.
-    allowed = not strict or "there is no ../shared/captures" in reason
+    # Neither the third-party captures in ../shared nor a second user can be installed.
+    excuses = "there is no ../shared/captures", "only root can be two users"
+    allowed = not strict or any(excuse in reason for excuse in excuses)
     print(f"{'SKIP' if allowed else 'FAIL, for skipping'} ({run}): {test['name']}: {reason}")
     return "skipped" if allowed else "failed"
 

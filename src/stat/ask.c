@@ -14,6 +14,8 @@
 #include "verbs/call.h"
 
 #define LOOK_INTERVAL (5 * OS_MS)
+/* Any more time between two looks is a pause of our own, which does not count against an owner. */
+#define LONGEST_LOOK (100 * OS_MS)
 /* A tracer such as strace stops a process at each system call, and lets it go on at once. */
 #define TRACED_LIMIT (500 * OS_MS)
 #define SILENCE_LIMIT (2 * OS_SECOND)
@@ -31,7 +33,7 @@ struct question {
 	uint64_t order;
 	bool is_open;
 	uint32_t steps;
-	uint64_t last_step; /* when we saw that count change */
+	uint64_t last_step; /* how long we had waited when we saw that count change */
 
 	enum rnic_stat_outcome outcome;
 	char problem[160];
@@ -114,7 +116,6 @@ static int ask_device(void *context, os_handle file)
 	if (err)
 		return add_failure(survey, err);
 	question.order = os_visit_order(&question.visit);
-	question.last_step = os_now();
 	if (!os_visit_has_asked(&question.visit)) {
 		os_visit_end(&question.visit);
 		question.is_open = false;
@@ -165,9 +166,9 @@ static int ask_if_ours(void *context, uint32_t pid)
 }
 
 /* Returns false if the owner may yet answer. */
-static bool give_up_if_late(struct question *question, uint64_t began, uint64_t now)
+static bool give_up_if_late(struct question *question, uint64_t waited)
 {
-	uint64_t silence = now - question->last_step;
+	uint64_t silence = waited - question->last_step;
 	struct os_process process = { .state = OS_PROCESS_RUNS };
 
 	if (os_process_query(question->process.pid, &process) == -ESRCH)
@@ -177,7 +178,7 @@ static bool give_up_if_late(struct question *question, uint64_t began, uint64_t 
 	else if (process.state == OS_PROCESS_TRACED && silence >= TRACED_LIMIT)
 		give_up(question, RNIC_STAT_STOPPED,
 			"It is stopped in a debugger, so it answers neither us nor its peers.");
-	else if (silence < SILENCE_LIMIT && now < began + TOTAL_LIMIT)
+	else if (silence < SILENCE_LIMIT && waited < TOTAL_LIMIT)
 		return false;
 	else if (os_visit_owner_awaits_lock(&question->visit))
 		give_up(question, RNIC_STAT_SILENT,
@@ -190,10 +191,8 @@ static bool give_up_if_late(struct question *question, uint64_t began, uint64_t 
 }
 
 /* Returns whether the question has its outcome. */
-static bool look_for_answer(struct question *question, uint64_t began)
+static bool look_for_answer(struct question *question, uint64_t waited)
 {
-	/* The time is read first, so that a pause of our own cannot count against the owner. */
-	uint64_t now = os_now();
 	uint32_t steps = os_visit_steps(&question->visit);
 	int err = os_visit_collect(&question->visit, REPORT_LIMIT, &question->report,
 				   &question->length);
@@ -203,10 +202,10 @@ static bool look_for_answer(struct question *question, uint64_t began)
 			give_up_for_error(question, err);
 		return true;
 	}
-	if (steps == question->steps || now >= began + TOTAL_LIMIT)
-		return give_up_if_late(question, began, now);
+	if (steps == question->steps || waited >= TOTAL_LIMIT)
+		return give_up_if_late(question, waited);
 	question->steps = steps;
-	question->last_step = now;
+	question->last_step = waited;
 	return false;
 }
 
@@ -220,13 +219,16 @@ static int nap(void *unused)
 
 static void await_answers(const struct survey *survey)
 {
-	uint64_t began = os_now();
+	uint64_t waited = 0, before = os_now();
 
 	for (;;) {
+		uint64_t now = os_now();
 		bool waits = false;
 
+		waited += min(now - before, LONGEST_LOOK);
+		before = now;
 		for (struct question *each = survey->first; each; each = each->next) {
-			if (each->is_open && look_for_answer(each, began)) {
+			if (each->is_open && look_for_answer(each, waited)) {
 				os_visit_end(&each->visit);
 				each->is_open = false;
 			}

@@ -1,6 +1,5 @@
 stat_env = {
   'SOFTRNIC': softrnic_cli.full_path(),
-  'SANITIZER': get_option('b_sanitize'),
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 stat_suites = ['connections', 'datagrams', 'process', 'queues']
@@ -18,6 +17,13 @@ foreach name : stat_suites
 endforeach
 
 if config.get('HAVE_SERVE')
-  test('stat command', find_program('python3'), args: [files('test_command.py'), '-v'],
-    env: stat_env, depends: softrnic_cli, suite: 'cli', timeout: 240)
+  stat_classes = {'command': ['Listing', 'Watch', 'Distrust'], 'between users': ['Users']}
+  # The sanitizers themselves need /proc.
+  if get_option('b_sanitize') == 'none'
+    stat_classes += {'without proc': ['NoProc']}
+  endif
+  foreach name, classes : stat_classes
+    test('stat ' + name, find_program('python3'), args: [files('test_command.py'), '-v', classes],
+      env: stat_env, depends: softrnic_cli, suite: 'cli', timeout: 240)
+  endforeach
 endif

@@ -101,7 +101,7 @@ class Listing(StatTest):
         near = self.report(client.pid, lambda report: any(
             qp["sent"]["sends"] for qp in report["qps"]))["qps"][0]
         self.stop(client)
-        report = self.report(server.pid)
+        report = self.report(server.pid, lambda report: report["qps"][0]["received"]["sends"])
         far = report["qps"][0]
         self.assertEqual((near["local"], near["peer"]), (far["peer"], far["local"]))
         self.assertEqual(report["listeners"][0]["address"], f"127.0.0.1:{server.port}")
@@ -140,13 +140,6 @@ class Listing(StatTest):
         (pid,) = self.devices()
         self.assertNotEqual(os.readlink(f"/proc/{pid}/ns/net"), os.readlink("/proc/self/ns/net"))
         self.assertEqual(self.report(pid)["listeners"][0]["real_port"], server.port)
-
-    @unittest.skipIf(os.environ["SANITIZER"] != "none", "the sanitizers need /proc")
-    def test_without_proc_the_device_works_and_can_be_asked(self):
-        hidden = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
-                  'mount -t tmpfs none /proc && exec "$@"', "sh"]
-        self.assertIn("cannot look at the processes", self.stat(status=1, under=hidden))
-        self.assertEqual(len(self.report(self.serve(under=hidden).pid)["listeners"]), 1)
 
     def test_killed_process_leaves_nothing(self):
         server = self.serve()
@@ -248,12 +241,20 @@ class Distrust(StatTest):
             Mailbox(self, None)
         self.assertEqual([each["outcome"] for each in self.answers()], ["silent"] * PATIENCE)
 
-    def test_withdrawn_report_is_asked_for_again(self):
+    def test_withdrawn_report_is_asked_for_again_though_the_reader_was_stopped(self):
+        def await_questions(count):
+            while struct.unpack_from("=I", header, 16)[0] < count and reader.poll() is None:
+                time.sleep(0.001)
+            self.assertGreaterEqual(struct.unpack_from("=I", header, 16)[0], count)
+
         with mmap.mmap(Mailbox(self, b"").fd, 65536) as header:
             reader = self.start("stat", "--json", os.getpid())
-            while struct.unpack_from("=I", header, 16)[0] < 2 and reader.poll() is None:
-                time.sleep(0.001)
-            self.assertGreaterEqual(struct.unpack_from("=I", header, 16)[0], 2)
+            await_questions(2)
+            reader.send_signal(signal.SIGSTOP)
+            time.sleep(2)
+            reader.send_signal(signal.SIGCONT)
+            # It asks at each look, and counts 0.1 s at most for one.
+            await_questions(20)
 
     def test_name_with_control_characters(self):
         ctypes.CDLL(None).prctl(PR_SET_NAME, b'\x1b[2J"\xc2\x9b\n', 0, 0, 0)
@@ -268,7 +269,16 @@ class Distrust(StatTest):
         self.assertEqual(device["outcome"], "unreadable")
         self.assertIn("keeps its descriptors private", device["problem"])
 
-    @unittest.skipUnless(os.environ.get("OUTER_USER") == "0", "only root can be two users")
+
+class NoProc(StatTest):
+    def test_without_proc_the_device_works_and_can_be_asked(self):
+        hidden = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
+                  'mount -t tmpfs none /proc && exec "$@"', "sh"]
+        self.assertIn("cannot look at the processes", self.stat(status=1, under=hidden))
+        self.assertEqual(len(self.report(self.serve(under=hidden).pid)["listeners"]), 1)
+
+
+class Users(StatTest):
     def test_users_are_kept_apart(self):
         ours, theirs = self.serve(), self.serve(under=NOBODY)
         self.assertEqual(list(self.devices()), [ours.pid])
@@ -288,10 +298,12 @@ class Distrust(StatTest):
 
 
 def main():
-    if "OUTER_USER" in os.environ:
+    if os.getpid() == 1:
         unittest.main()
+    if "Users" in sys.argv and os.geteuid():
+        print("skipped: only root can be two users")
+        sys.exit(77)
     os.environ["PATH"] += ":/usr/sbin:/sbin"
-    os.environ["OUTER_USER"] = str(os.geteuid())
     isolate = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc",
                *(["--map-root-user"] if os.geteuid() else [])]
     if subprocess.run([*isolate, "true"]).returncode:
