@@ -379,30 +379,55 @@ TEST(wait_ends_when_the_program_has_caught_up)
 	post_recv(peer, 4096, 4096, GRH + 8);
 	while (rnic_poll_cq(peer->recv_cq, 1, &wc) || counters(peer).dropped_no_recv < 5)
 		nap();
-	expect_eq(counters(peer).received.sends + counters(peer).dropped_no_recv, 70);
+	wait_until(counters(peer).received.sends + counters(peer).dropped_no_recv == 70);
 }
 
-/* Row 1 has a shared receive queue. */
+static void repost_next(struct end *end, uint64_t number)
+{
+	struct rnic_wc wc;
+
+	expect_eq(next_number(end, &wc), number);
+	post_recv(end, wc.wr_id, wc.wr_id, GRH + 8);
+}
+
+/* A QP's first wait lasts only 200 ms, which a busy machine may miss. So this may try several. */
+static struct end *open_receiver_that_a_wait_has_helped(bool is_shared)
+{
+	for (int tries = 0; tries < 10; tries++) {
+		struct end *end =
+			open_ud(.options = "recv-wait=forever", .srq.max_wr = is_shared ? DEEP : 0);
+
+		post_slots(end, DEEP, 8);
+		tell(rnic_qp_num(end->qp));
+		wait_until(counters(end).recv_waits);
+		repost_next(end, 0);
+		if (!counters(end).dropped_no_recv)
+			return end;
+	}
+	fail_test("no datagram has waited for its receive");
+}
+
 TEST_ROWS(receiver_that_is_behind_loses_nothing, 2)
 {
 	struct end *end;
 
 	if (!split()) {
+		uint32_t qp_num = 0;
+
 		end = open_ud();
-		send_numbers(end, hear(), 0, 3000, 8);
+		for (uint32_t next; (next = hear()) != qp_num; qp_num = next)
+			send_numbers(end, next, 0, DEEP + 1, 8);
+		send_numbers(end, qp_num, DEEP + 1, 3000, 8);
+		meet();
 		return;
 	}
-	end = open_ud(.srq.max_wr = row ? DEEP : 0);
-	post_slots(end, DEEP, 8);
+	end = open_receiver_that_a_wait_has_helped(row);
 	tell(rnic_qp_num(end->qp));
-	wait_until(counters(end).recv_waits);
-	for (uint64_t number = 0; number < 3000; number++) {
-		struct rnic_wc wc;
-
-		expect_eq(next_number(end, &wc), number);
-		post_recv(end, wc.wr_id, wc.wr_id, GRH + 8);
-	}
+	wait_until(counters(end).recv_waits == 2);
+	for (uint64_t number = 1; number < 3000; number++)
+		repost_next(end, number);
 	expect_eq(counters(end).dropped_no_recv, 0);
+	meet();
 }
 
 /* Returns how often the process's other threads have gone to sleep. */

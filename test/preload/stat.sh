@@ -12,7 +12,7 @@ shows() {
 serve 7174 rping -s -a "$server_address"
 await "$server" shows "^  Listener +$server_address:7174, 0 requests waiting"
 timeout "$limit" "${run[@]}" rping -c -a "$server_address" >client.log 2>&1 &
-await $! shows "^  [0-9]+ +RC +connected +$server_address:7174 .* KiB"
+await $! shows "^  [0-9]+ +RC +connected +$server_address:7174 .* [KMG]iB"
 expect stat.log '^Process [0-9]+ \(rping\)$' 2
 client=$(sed -n 's/^Process \([0-9]*\) .*/\1/p' stat.log | tail -n 1)
 kill -STOP "$client"

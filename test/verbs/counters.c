@@ -132,7 +132,7 @@ TEST(a_run_adds_up_its_processes_and_keeps_what_closed_devices_counted)
 	struct end *end;
 
 	ok(rnic_start_run());
-	end = open_pair();
+	end = open_pair(.options = "recv-wait=forever");
 	post(end, RNIC_WR_SEND, .length = 8);
 	wait_until(counters(end).recv_waits);
 	post_recv(end, 0, 8, 8);
