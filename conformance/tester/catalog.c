@@ -94,7 +94,6 @@ const char *catalog_select(const char *patterns, const char *except, struct sele
 		else
 			outcome_free(&s->outcomes[i]);
 	}
-	trial_end();
 	return unmatched;
 }
 

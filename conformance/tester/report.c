@@ -9,6 +9,13 @@ const char *level_text(enum level level)
 	return level == MUST ? "MUST" : "SHOULD";
 }
 
+const char *verdict_word(enum verdict verdict)
+{
+	static const char *const words[] = { "pass", "fail", "warn", "skip" };
+
+	return words[verdict];
+}
+
 const char *section_text(const char *section)
 {
 	if (!strcmp(section, SCRIPT_SECTION))
@@ -20,6 +27,12 @@ void report_list(const struct selection *cases)
 {
 	for (const struct outcome *o = cases->outcomes; o < cases->outcomes + cases->count; o++)
 		printf("%-44s %-6s %s\n", o->id, level_text(o->test->level), o->test->requirement);
+}
+
+void report_list_checks(void)
+{
+	for (const char *const *name = check_names; *name; name++)
+		puts(*name);
 }
 
 /* On a terminal, the case that is running shows until its verdict takes its place. */
@@ -121,10 +134,13 @@ void report_summary(const struct results *r, const struct known *known)
 {
 	putchar('\n');
 	report_checks(&r->cases);
-	for (; known; known = known->next)
+	for (; known; known = known->next) {
 		if (known->ran && !known->seen)
 			printf("Known deviation on line %u was not seen: %s %s\n", known->line,
 			       known->cases, known->check);
+		if (known->doubt && !known->seen)
+			printf("Known deviation on line %u: %s\n", known->line, known->doubt);
+	}
 	if (r->not_run)
 		printf("Not run, because %s: %zu of the cases.\n", r->cut_short, r->not_run);
 	report_untested(r);

@@ -7,6 +7,10 @@
 
 #include "known.h"
 
+enum {
+	JSON_FORMAT = 1
+};
+
 struct results {
 	struct selection cases;
 	char *device, *greeting; /* NULL without an agent */
@@ -29,10 +33,12 @@ struct provenance {
 };
 
 const char *level_text(enum level level);
+const char *verdict_word(enum verdict verdict);
 /* Turns "5044/4.1" into "RFC 5044 section 4.1". */
 const char *section_text(const char *section);
 
 void report_list(const struct selection *cases);
+void report_list_checks(void);
 void report_begin(const struct results *results, size_t index);
 void report_outcome(const struct outcome *outcome);
 void report_findings(FILE *to, const struct outcome *outcome, const char *indent);

@@ -27,7 +27,7 @@ static bool complain(const char *path, const char *problem)
 	return false;
 }
 
-static bool same_file(FILE *one, FILE *other)
+bool same_file(FILE *one, FILE *other)
 {
 	struct stat a, b;
 

@@ -11,4 +11,7 @@ bool report_files_open(const struct conform_job *job);
 /* Writes the results, and closes the files. */
 bool report_files_write(const struct conform_job *job, const struct results *results);
 
+/* Returns whether both are open, and are one regular file. */
+bool same_file(FILE *one, FILE *other);
+
 #endif

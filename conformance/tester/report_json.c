@@ -6,10 +6,6 @@
 #include "report.h"
 #include "text_file.h"
 
-enum {
-	JSON_FORMAT = 1
-};
-
 static void json_string(FILE *to, const char *before, const char *value)
 {
 	fputs(before, to);
@@ -39,12 +35,10 @@ static void json_rule(FILE *to, const char *section, enum level level)
 
 static void json_case(FILE *to, const struct outcome *o)
 {
-	static const char *const verdicts[] = { "pass", "fail", "warn", "skip" };
-
 	json_string(to, "    {\"id\": ", o->id);
 	json_rule(to, o->test->section, o->test->level);
 	json_string(to, ",\n     \"requirement\": ", o->test->requirement);
-	json_string(to, ",\n     \"verdict\": ", verdicts[o->verdict]);
+	json_string(to, ",\n     \"verdict\": ", verdict_word(o->verdict));
 	json_string(to, ", \"skipped_because\": ", o->skipped);
 	json_string(to, ", \"pcap\": ", o->pcap);
 	json_string(to, ", \"pcap_crc32c\": ", o->pcap ? capture_read(o->pcap).crc : NULL);
@@ -53,6 +47,7 @@ static void json_case(FILE *to, const struct outcome *o)
 		json_string(to, "\n       {\"check\": ", f->rule.check);
 		json_rule(to, f->rule.section, f->rule.level);
 		fprintf(to, ", \"known\": %s", f->known ? "true" : "false");
+		json_string(to, ", \"known_because\": ", f->known_because);
 		json_string(to, ",\n        \"expected\": ", f->expected);
 		json_string(to, ",\n        \"got\": ", f->got);
 		fputs(f->next ? "}," : "}", to);

@@ -52,6 +52,7 @@ struct finding {
 	struct rule rule;
 	const char *expected, *got;
 	bool known;
+	const char *known_because;
 };
 
 enum {

@@ -42,7 +42,13 @@ static const char *without_command(const char *where)
 	return strncmp(where, "exec:", strlen("exec:")) ? where : "exec:...";
 }
 
-/* Lists the flags that are in force. A command may hold a password, so no report repeats one. */
+/* A command may hold a password, so no report repeats one. */
+static const char *value_to_record(const struct cli_flag *flag)
+{
+	return strcmp(flag->argument, "COMMAND") ? without_command(*flag->text) : "...";
+}
+
+/* Lists the flags that are in force. */
 static void record_options(const struct cli_flag *flag, struct fact *fact, char (*digits)[DIGITS])
 {
 	for (; flag->name; flag++) {
@@ -52,11 +58,8 @@ static void record_options(const struct cli_flag *flag, struct fact *fact, char 
 		} else if (flag->on && *flag->on) {
 			*fact++ = (struct fact){ flag->name, "true", .is_text = false };
 		} else if (flag->text && *flag->text) {
-			const char *value = strcmp(flag->argument, "COMMAND")
-						    ? without_command(*flag->text)
-						    : "...";
-
-			*fact++ = (struct fact){ flag->name, value, .is_text = true };
+			*fact++ =
+				(struct fact){ flag->name, value_to_record(flag), .is_text = true };
 		}
 	}
 }
@@ -67,6 +70,7 @@ int cli_conform(int argc, char **argv)
 	struct trial_settings *settings = &job.settings;
 	uint64_t port = 7174, timeout = 5000, quiet = 150, long_quiet = 3000, delay = 0;
 	const char *role = "responder", *factor = "1";
+	bool list_checks = false;
 	const struct cli_flag flags[] = {
 		{ "port", 0, "N", "the port given to the agent (default 7174)", .number = &port, 1,
 		  UINT16_MAX },
@@ -77,6 +81,8 @@ int cli_conform(int argc, char **argv)
 		  "a byte stream in place of HOST: HOST:PORT, unix:PATH or exec:COMMAND",
 		  .text = &settings->stream },
 		{ "list", 0, NULL, "list the cases, and run none", .on = &job.list },
+		{ "list-checks", 0, NULL, "list the checks that --known can name",
+		  .on = &list_checks },
 		{ "only", 0, "PATTERN",
 		  "RFCs, sections, names or globs, with commas: 5044,5040/7.2,marker",
 		  .text = &job.only },
@@ -123,6 +129,10 @@ int cli_conform(int argc, char **argv)
 		return cli_misuse("SOFTRNIC_FIRST_FPDU_DELAY must be 0 to %d milliseconds",
 				  HOUR_MS);
 	settings->host = cli_parse(&syntax, argc, argv)[0];
+	if (list_checks) {
+		report_list_checks();
+		return CLI_OK;
+	}
 	if (settings->stream && settings->host)
 		return cli_misuse(
 			"--stream takes the place of HOST; name the agent with --control");
@@ -140,7 +150,7 @@ int cli_conform(int argc, char **argv)
 		return cli_misuse("--recover needs a command");
 	if (!*job.pcap_dir)
 		return cli_misuse("--pcap-dir needs a name");
-	if (job.list && (job.json || job.junit))
+	if (job.list && (job.json || job.junit || job.html))
 		return cli_misuse("--list runs no case, so it writes no report");
 	settings->device_initiates = !strcmp(role, "initiator");
 	if (!settings->device_initiates && strcmp(role, "responder") != 0)
