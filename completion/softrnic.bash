@@ -54,7 +54,7 @@ _softrnic() {
 
 	if [[ ${arguments[${prev:-none}]-} ]] || $split; then
 		_softrnic_value "${arguments[$prev]-}"
-	elif [[ $cur != -* && ${help%%$'\n'*} == *FILE ]]; then
+	elif [[ $cur != -* && ${help%%$'\n'*} == *FILE?(...) ]]; then
 		_filedir
 	elif [[ $cur != -* && ${help%%$'\n'*} == *HOST ]]; then
 		_known_hosts_real -- "$cur"

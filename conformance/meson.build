@@ -44,6 +44,7 @@ conform_tester = static_library('conform', check_names, conform_cases, files(
 cli_deps += declare_dependency(link_whole: conform_tester)
 cli_sources += files('../src/cli/conform.c')
 config.set('HAVE_CONFORM', 1)
+subdir('report')
 
 agent_deps = [
   dependency('libibverbs', required: get_option('conformance')),

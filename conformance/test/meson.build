@@ -35,6 +35,13 @@ conform_tests = {
   'mapper': ['conform', 'test_mapper.py', ['OverIPv4', 'OverIPv6']],
   'tools': ['interop', 'test_command.py', 'WithTools'],
 }
+if jansson_dep.found()
+  conform_tests += {
+    'reports': ['conform', 'test_reports.py',
+      ['Provenance', 'Merging', 'Comparing', 'Page', 'KnownFile']],
+    'page': ['interop', 'test_reports.py', 'InChromium'],
+  }
+endif
 foreach name, what : conform_tests
   test('conform ' + name, python, args: [files(what[1]), '-v', what[2]],
     env: conform_env, suite: what[0], timeout: 600)

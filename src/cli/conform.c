@@ -7,6 +7,8 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "config.h"
+#include "conformance/report/command.h"
 #include "conformance/tester/runner.h"
 
 enum {
@@ -90,6 +92,9 @@ int cli_conform(int argc, char **argv)
 		{ "known", 0, "FILE", "deviations that warn and do not fail", .text = &job.known },
 		{ "json", 0, "FILE", "write the results as JSON", .text = &job.json },
 		{ "junit", 0, "FILE", "write the results as JUnit XML", .text = &job.junit },
+#ifdef HAVE_REPORT
+		{ "html", 0, "PAGE", "write the results as one web page", .text = &job.html },
+#endif
 		{ "label", 0, "TEXT", "name the device or its build in the reports",
 		  .text = &job.label },
 		{ "pcap-dir", 0, "DIR",
@@ -167,5 +172,8 @@ int cli_conform(int argc, char **argv)
 	settings->first_fpdu_delay_ms = (unsigned int)delay;
 	record_options(flags, options, digits);
 	job.options = options;
+#ifdef HAVE_REPORT
+	job.write_page = page_of_run;
+#endif
 	return conform_run(&job);
 }

@@ -27,6 +27,7 @@ CASES = {
     "softrnic decode --mark": "",
     "softrnic decode --html cap": "ture.pcap ",
     "softrnic conform --pcap-dir fol": "der/",
+    "softrnic report cap": "ture.pcap ",
     "softrnic run --mark": "ers ",
     "softrnic run --trace cap": "ture.pcap ",
     "softrnic run --io=ep": "oll ",
