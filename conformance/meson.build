@@ -3,13 +3,14 @@ if get_option('conformance').disabled()
 endif
 
 subdir('cases')
+subdir('script')
 
 check_names = custom_target('check_names.c', output: 'check_names.c', depfile: 'check_names.d',
   command: [find_program('python3'), '-B', files('tester/gather_checks.py'), '@OUTPUT@',
     '@DEPFILE@'])
 
 # The tester gets no include path and no library: it can share nothing with the stack.
-conform_tester = static_library('conform', check_names, conform_cases, files(
+conform_tester = static_library('conform', check_names, conform_cases, conform_scripts, files(
   'tester/agent.c',
   'tester/byte_stream.c',
   'tester/catalog.c',

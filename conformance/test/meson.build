@@ -33,6 +33,10 @@ conform_tests = {
     ['Choosing', 'BadInput', 'Reports', 'LostDevice', 'Garbage', 'OtherTargets']],
   'fairness': ['conform', 'test_fairness.py', []],
   'mapper': ['conform', 'test_mapper.py', ['OverIPv4', 'OverIPv6']],
+  'scripts': ['conform', 'test_scripts.py', ['Examples', 'Wire', 'Findings', 'Files']],
+  'scripts with packets': ['interop', 'test_scripts.py', 'Packets'],
+  'random': ['conform', 'test_random.py', 'Quick'],
+  'random at length': ['interop', 'test_random.py', 'Long'],
   'tools': ['interop', 'test_command.py', 'WithTools'],
 }
 if jansson_dep.found()

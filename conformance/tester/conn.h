@@ -39,6 +39,7 @@ struct frame {
 	 * `piece` bytes at a time.
 	 */
 	size_t withhold, piece;
+	uint16_t length_error; /* added to PD_Length */
 };
 
 /*

@@ -43,19 +43,34 @@ static uint16_t pointer_at(uint64_t start, size_t offset)
 	return (uint16_t)(offset && start % MARKER_INTERVAL == 0 ? offset - MARKER_LEN : offset);
 }
 
+static uint8_t *room_for(struct conn *c, size_t len)
+{
+	if (!c->out)
+		c->out = trial_alloc(OUT_ROOM);
+	if (c->out_len + len > OUT_ROOM)
+		flush(c);
+	return c->out + c->out_len;
+}
+
+void queue_bytes(struct conn *c, const uint8_t *bytes, size_t len)
+{
+	for (size_t done = 0; done < len; done += OUT_ROOM) {
+		size_t part = smaller(len - done, OUT_ROOM);
+
+		memcpy(room_for(c, part), bytes + done, part);
+		c->out_len += part;
+	}
+}
+
 struct fpdu queue_fpdu(struct conn *c, uint8_t *ulpdu, size_t len, struct framing framing)
 {
 	struct fpdu f = { .ulpdu = ulpdu, .len = len };
-	uint8_t *body = trial_alloc(body_length(len)), *next = body;
+	uint8_t *body = trial_alloc(body_length(len)), *next = body, *crc;
 
 	memset(body, framing.pad, body_length(len));
-	memcpy(pack(body, LENGTH_LEN, len), ulpdu, len);
+	memcpy(pack(body, LENGTH_LEN, len + framing.length_error), ulpdu, len);
 	f.wire_len = wire_length(c->markers_out, c->position_out, len);
-	if (!c->out)
-		c->out = trial_alloc(OUT_ROOM);
-	if (c->out_len + f.wire_len > OUT_ROOM)
-		flush(c);
-	f.wire = c->out + c->out_len;
+	f.wire = room_for(c, f.wire_len);
 	for (size_t at = 0; at < f.wire_len - CRC_LEN; at += 4) {
 		if (marker_due(c->markers_out, c->position_out + at)) {
 			pack(pack(f.wire + at, 2, framing.marker_reserved), 2,
@@ -66,7 +81,9 @@ struct fpdu queue_fpdu(struct conn *c, uint8_t *ulpdu, size_t len, struct framin
 			next += 4;
 		}
 	}
-	castagnoli(f.wire, f.wire_len - CRC_LEN, f.wire + f.wire_len - CRC_LEN);
+	crc = f.wire + f.wire_len - CRC_LEN;
+	castagnoli(f.wire, f.wire_len - CRC_LEN, crc);
+	pack(crc, CRC_LEN, unpack(crc, CRC_LEN) ^ framing.crc_error);
 	c->out_len += f.wire_len;
 	c->position_out += f.wire_len;
 	return f;

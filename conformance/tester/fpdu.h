@@ -17,6 +17,8 @@ struct framing {
 	uint8_t pad;
 	uint16_t marker_reserved;
 	uint16_t pointer_offset; /* added to each FPDUPTR */
+	uint16_t length_error;	 /* added to the length field; the CRC covers the sum */
+	uint32_t crc_error;	 /* the bits to invert, with the field's first byte highest */
 };
 
 struct fpdu {
@@ -28,6 +30,8 @@ struct fpdu {
 
 /* Frames a ULPDU behind what is queued. Its `wire` may be altered until the next is queued. */
 struct fpdu queue_fpdu(struct conn *c, uint8_t *ulpdu, size_t len, struct framing framing);
+/* Queues bytes as they are. They do not move the place of the next marker. */
+void queue_bytes(struct conn *c, const uint8_t *bytes, size_t len);
 /*
  * flush() sends all that is queued in one write. flush_part() sends the first `len` bytes as a TCP
  * segment of their own, and flush_in_pieces() repeats that until all is sent.

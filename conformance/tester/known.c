@@ -13,17 +13,10 @@
 
 static const char blanks[] = " \t\f\v";
 
-/* Text that was pasted from a web page or a word processor has these between its words. */
-static const char *const other_blanks[] = {
-	u8"\u00a0", u8"\u2002", u8"\u2003", u8"\u2007", u8"\u2009",
-	u8"\u200b", u8"\u202f", u8"\u3000", u8"\ufeff", "\xa0" /* the no-break space of Latin-1 */
-};
-
 static void make_blanks_plain(char *line)
 {
-	for (size_t i = 0; i < LENGTH_OF(other_blanks); i++)
-		for (char *at = line; (at = strstr(at, other_blanks[i]));)
-			memset(at, ' ', strlen(other_blanks[i]));
+	for (; *line; line++)
+		memset(line, ' ', odd_blank_length(line));
 }
 
 /* Counts the letters to add, remove or change so that one word becomes the other. */

@@ -172,6 +172,21 @@ static bool run_case(struct outcome *o, struct known *known, const struct confor
 	return alive;
 }
 
+static void cope_with_loss(const struct conform_job *job)
+{
+	results.cut_short = job->recover ? recover_device(job->recover, &interrupted)
+					 : "the device no longer answers";
+}
+
+bool conform_retry(const struct conform_job *job, struct outcome *o)
+{
+	trial_run(o->test->run, o);
+	clean_up();
+	if (o->findings && !device_survived(o))
+		cope_with_loss(job);
+	return !results.cut_short && !interrupted;
+}
+
 static void interrupt(int signal)
 {
 	interrupted = true;
@@ -193,9 +208,9 @@ static void run_cases(struct known *known, const struct conform_job *job)
 		if (!results.cut_short) {
 			report_begin(&results, i);
 			if (!run_case(o, known, job))
-				results.cut_short =
-					job->recover ? recover_device(job->recover, &interrupted)
-						     : "the device no longer answers";
+				cope_with_loss(job);
+			if (job->examine)
+				job->examine(o, !results.cut_short);
 		} else {
 			o->skipped = or_exit(strdup(text("not run: %s", results.cut_short)));
 			o->verdict = SKIPPED;

@@ -14,9 +14,13 @@ struct conform_job {
 	const struct fact *options;
 	/* Writes the page for a JSON report. It returns NULL, or what is wrong. */
 	const char *(*write_page)(FILE *to, const char *json);
+	/* If this is set, it follows each case that has run. It may call conform_retry(). */
+	void (*examine)(const struct outcome *outcome, bool device_alive);
 };
 
 /* Returns the exit status: 0, 1 for any failure, or 2 for a wrong pattern or file of deviations. */
 int conform_run(const struct conform_job *job);
+/* Runs a case that is in no report. Returns false if the run cannot go on. */
+bool conform_retry(const struct conform_job *job, struct outcome *outcome);
 
 #endif

@@ -55,8 +55,8 @@ const char *segment_text(const struct segment *s)
 	const char *where = s->tagged ? text("STag %#x, TO %#" PRIx64, s->stag, s->to)
 				      : text("QN %u, MSN %u, MO %u", s->qn, s->msn, s->mo);
 
-	return text("%s (%s%s): %s", opcode_text(s->opcode), where, s->last ? "" : ", not last",
-		    hex_text(s->fpdu.wire, s->fpdu.wire_len));
+	return text("%s (%s%s): %s", opcode_text(s->opcode ^ s->opcode_error), where,
+		    s->last ? "" : ", not last", hex_text(s->fpdu.wire, s->fpdu.wire_len));
 }
 
 struct segment segment_of(struct conn *c, enum opcode opcode, size_t len)
@@ -107,7 +107,8 @@ void queue(struct conn *c, struct segment *s)
 	uint8_t *ulpdu = trial_alloc(UNTAGGED_HEADER + ATOMIC_HEADER + s->len), *at = ulpdu;
 
 	*at++ = (uint8_t)(s->tagged << 7 | s->last << 6 | s->ddp_reserved << 2 | s->ddp_version);
-	*at++ = (uint8_t)(s->rdmap_version << 6 | s->rdmap_reserved << 4 | s->opcode);
+	*at++ = (uint8_t)(s->rdmap_version << 6 | s->rdmap_reserved << 4 |
+			  (s->opcode ^ s->opcode_error));
 	at = pack(at, 4, s->stag);
 	at = s->tagged ? pack(at, 8, s->to) : pack(pack(pack(at, 4, s->qn), 4, s->msn), 4, s->mo);
 	at = pack_request(at, s);

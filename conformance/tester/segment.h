@@ -51,8 +51,9 @@ struct segment {
 	const uint8_t *data; /* what follows the headers above */
 	size_t len;
 
-	size_t cut;	  /* bytes to leave off the end of the ULPDU */
-	struct fpdu fpdu; /* as it was sent or received */
+	uint8_t opcode_error; /* the bits to invert on the wire; `opcode` still picks the headers */
+	size_t cut;	      /* bytes to leave off the end of the ULPDU */
+	struct fpdu fpdu;     /* as it was sent or received */
 };
 
 /* Builds a segment of the right kind for its opcode. An untagged one takes its queue's next MSN. */

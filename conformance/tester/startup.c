@@ -75,7 +75,8 @@ void put_frame(struct conn *c, struct frame f)
 	uint8_t *bytes = trial_alloc(HEADER_LEN + ENHANCED_LEN + f.len), *at;
 
 	memcpy(bytes, f.key, KEY_LEN);
-	at = pack(pack(pack(bytes + KEY_LEN, 1, f.flags), 1, f.revision), 2, extra + f.len);
+	at = pack(pack(pack(bytes + KEY_LEN, 1, f.flags), 1, f.revision), 2,
+		  extra + f.len + f.length_error);
 	if (extra) {
 		at = pack(at, 2, f.peer_to_peer << 15 | !!(f.rtr & RTR_SEND) << 14 | f.ird);
 		at = pack(at, 2, !!(f.rtr & RTR_WRITE) << 15 | !!(f.rtr & RTR_READ) << 14 | f.ord);

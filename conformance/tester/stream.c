@@ -62,13 +62,13 @@ struct conn *continue_as_responder(struct conn *c)
 	return c;
 }
 
-struct conn *open_stream_with(uint8_t flags, struct application app)
+struct conn *open_stream_as(bool device_initiates, uint8_t flags, struct application app)
 {
 	struct frame frame = plain_request();
 	struct conn *c;
 
 	agent();
-	if (trial_settings.device_initiates && !app.tcp.mss && !app.tcp.receive_buffer) {
+	if (device_initiates && !app.tcp.mss && !app.tcp.receive_buffer) {
 		c = be_dialled(app);
 		frame = reply_to(c);
 		frame.flags = (frame.flags & FLAG_S) | flags;
@@ -77,6 +77,11 @@ struct conn *open_stream_with(uint8_t flags, struct application app)
 	frame.flags = flags;
 	c = flags & FLAG_M ? request_or_skip(frame, app, NO_MARKERS) : request(frame, app);
 	return begin_as_initiator(c);
+}
+
+struct conn *open_stream_with(uint8_t flags, struct application app)
+{
+	return open_stream_as(trial_settings.device_initiates, flags, app);
 }
 
 struct conn *open_stream_for(struct application app)

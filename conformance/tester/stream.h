@@ -14,6 +14,8 @@ struct conn *open_stream_for(struct application app);
  * Does the same with other flags in the tester's frame. If markers are refused, it skips the case.
  */
 struct conn *open_stream_with(uint8_t flags, struct application app);
+/* Does the same with the device in this role, whatever --role says. */
+struct conn *open_stream_as(bool device_initiates, uint8_t flags, struct application app);
 /* These skip the case unless the device is set up that way. */
 struct conn *open_stream_without_crc(void);
 struct conn *open_stream_to_marker_receiver(void);

@@ -88,6 +88,20 @@ const char *text_file_read(const char *path, char **contents)
 	return NULL;
 }
 
+/* Text that was pasted from a web page or a word processor has these between its words. */
+size_t odd_blank_length(const char *at)
+{
+	static const char *const blanks[] = {
+		u8"\u00a0", u8"\u2002", u8"\u2003", u8"\u2007", u8"\u2009", u8"\u200b",
+		u8"\u202f", u8"\u3000", u8"\ufeff", "\xa0" /* the no-break space of Latin-1 */
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(blanks); i++)
+		if (!strncmp(at, blanks[i], strlen(blanks[i])))
+			return strlen(blanks[i]);
+	return 0;
+}
+
 /* Returns the length of the character, or 0 if it is not as RFC 3629 section 4 demands. */
 static size_t character_length(const unsigned char *at)
 {

@@ -12,6 +12,8 @@ char *file_read(const char *path, size_t limit, size_t *len);
  * CR LF becomes LF. Returns NULL, or what is wrong.
  */
 const char *text_file_read(const char *path, char **contents);
+/* Returns the length of the no-break space or other such blank that begins here, or 0. */
+size_t odd_blank_length(const char *at);
 /* Returns the text with U+FFFD in place of each byte that is not part of a UTF-8 character. */
 const char *valid_utf8(const char *value);
 

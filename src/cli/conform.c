@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* softrnic conform: parses the flags, and runs the tester that is in conformance/. */
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 #include "cli/options.h"
 #include "config.h"
 #include "conformance/report/command.h"
-#include "conformance/tester/runner.h"
+#include "conformance/script/scripts.h"
 
 enum {
 	DIGITS = sizeof("18446744073709551615"),
@@ -39,6 +40,36 @@ static bool parse_factor(const char *text, double *factor)
 	return !*end && *factor > 0 && isfinite(*factor);
 }
 
+/* All the paths are kept for the report. Every script's mistake is told before the run ends. */
+static char *script_paths;
+static bool script_is_wrong;
+
+static void add_script(const char *path)
+{
+	char *earlier = script_paths;
+
+	if (asprintf(&script_paths, "%s%s%s", earlier ? earlier : "", earlier ? " " : "", path) < 0)
+		exit(cli_fail("out of memory"));
+	free(earlier);
+	script_is_wrong |= !scripts_add(path);
+}
+
+/* Returns NULL, or what is wrong with the flags. */
+static const char *add_random(struct conform_job *job, const char *seed, uint64_t operations,
+			      uint64_t qps)
+{
+	uint64_t number;
+
+	if (!seed)
+		return operations || qps ? "--operations and --qps need --random" : NULL;
+	errno = 0;
+	number = strtoull(seed, NULL, 10);
+	if (!*seed || seed[strspn(seed, "0123456789")] || errno)
+		return "--random takes a whole number of at most 64 bits as its seed";
+	random_add(job, number, operations ? operations : 20000, qps ? (unsigned int)qps : 16);
+	return NULL;
+}
+
 static const char *without_command(const char *where)
 {
 	return strncmp(where, "exec:", strlen("exec:")) ? where : "exec:...";
@@ -54,7 +85,7 @@ static const char *value_to_record(const struct cli_flag *flag)
 static void record_options(const struct cli_flag *flag, struct fact *fact, char (*digits)[DIGITS])
 {
 	for (; flag->name; flag++) {
-		if (flag->number) {
+		if (flag->number && *flag->number >= flag->least) {
 			snprintf(*digits, DIGITS, "%" PRIu64, *flag->number);
 			*fact++ = (struct fact){ flag->name, *digits++, .is_text = false };
 		} else if (flag->on && *flag->on) {
@@ -73,6 +104,8 @@ int cli_conform(int argc, char **argv)
 	uint64_t port = 7174, timeout = 5000, quiet = 150, long_quiet = 3000, delay = 0;
 	const char *role = "responder", *factor = "1";
 	bool list_checks = false;
+	const char *seed = NULL, *problem;
+	uint64_t operations = 0, qps = 0;
 	const struct cli_flag flags[] = {
 		{ "port", 0, "N", "the port given to the agent (default 7174)", .number = &port, 1,
 		  UINT16_MAX },
@@ -89,6 +122,14 @@ int cli_conform(int argc, char **argv)
 		  "RFCs, sections, names or globs, with commas: 5044,5040/7.2,marker",
 		  .text = &job.only },
 		{ "except", 0, "PATTERN", "leave these cases out", .text = &job.except },
+		{ "script", 0, "FILE", "run this script, or a directory's; may be repeated",
+		  .text = (const char **)&script_paths, .each = add_script },
+		{ "random", 0, "SEED", "run random traffic, and shrink a failure to a script",
+		  .text = &seed },
+		{ "operations", 0, "N", "how many operations --random makes (default 20000)",
+		  .number = &operations, 1, RANDOM_MAX_OPERATIONS },
+		{ "qps", 0, "N", "on how many QPs it makes them (default 16)", .number = &qps, 1,
+		  RANDOM_MAX_QPS },
 		{ "known", 0, "FILE", "deviations that warn and do not fail", .text = &job.known },
 		{ "json", 0, "FILE", "write the results as JSON", .text = &job.json },
 		{ "junit", 0, "FILE", "write the results as JUnit XML", .text = &job.junit },
@@ -170,6 +211,13 @@ int cli_conform(int argc, char **argv)
 	settings->quiet_ms = (unsigned int)quiet;
 	settings->long_quiet_ms = (unsigned int)long_quiet;
 	settings->first_fpdu_delay_ms = (unsigned int)delay;
+	problem = add_random(&job, seed, operations, qps);
+	if (problem)
+		return cli_misuse("%s", problem);
+	if (script_is_wrong)
+		return CLI_USAGE;
+	if (!job.only && (script_paths || seed))
+		job.only = SCRIPT_SECTION "/*";
 	record_options(flags, options, digits);
 	job.options = options;
 #ifdef HAVE_REPORT

@@ -103,7 +103,9 @@ static bool parse_number(const char *text, uint64_t *number)
 
 static void store_flag(const struct cli_flag *flag, const char *value)
 {
-	if (flag->on)
+	if (flag->each)
+		flag->each(value);
+	else if (flag->on)
 		*flag->on = true;
 	else if (flag->text)
 		*flag->text = value;

@@ -26,6 +26,8 @@ struct cli_flag {
 	const char **text;
 	uint64_t *number; /* decimal, with an optional K, M or G for powers of 1024 */
 	uint64_t least, most;
+	/* A flag that may be repeated has this, which takes each value in place of @text. */
+	void (*each)(const char *value);
 };
 
 struct cli_syntax {

@@ -120,9 +120,15 @@ bash_finds_the_completion() {
 		done'
 }
 
+the_example_scripts_are_there() {
+	[[ $(softrnic conform --list --script "$prefix/share/softrnic/scripts" | wc -l) == 10 ]] ||
+		fail "softrnic conform does not find ten scripts"
+}
+
 for check in stock_rping_runs examples_link_with_the_shared_library \
 	an_example_links_with_the_static_library each_header_compiles_alone \
-	each_call_links_from_cxx the_manual_is_whole bash_finds_the_completion; do
+	each_call_links_from_cxx the_manual_is_whole bash_finds_the_completion \
+	the_example_scripts_are_there; do
 	echo "${check//_/ }"
 	$check
 done
