@@ -222,7 +222,7 @@ static void show_runs(FILE *to, const char *heading, const struct merged *m)
 		show_fact(to, "Firmware", string_in(run, "firmware"));
 		show_fact(to, "From the agent", joined(facts, " "));
 		show_fact(to, "Tester's version", string_in(run, "tester"));
-		show_fact(to, "Options", joined(run_flags(run, ""), " "));
+		show_fact(to, "Options", joined(run_flags(run, " label "), " "));
 		html(to, "</dl>\n");
 	}
 }

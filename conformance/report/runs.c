@@ -47,7 +47,7 @@ static const char *check_report(const json_t *report)
 		return text("this softrnic cannot read format %" JSON_INTEGER_FORMAT,
 			    json_integer_value(format));
 	if (!json_is_integer(format) || !json_is_array(cases))
-		return "this is not a report of softrnic conform";
+		return "this is not a report of softrnic conform, which has an integer \"format\" and a list of \"cases\"";
 	FOR_EACH(a_case, cases) {
 		const char *problem = check_case(a_case);
 

@@ -24,7 +24,7 @@ static const struct topic {
 	{ 5044, "8", "Errors" },
 	{ 5044, "A", "TCP that is aware of MPA" },
 
-	{ 6581, "", "MPA revision 2: connection setup" },
+	{ 6581, "", "MPA revision 2" },
 	{ 6581, "5", "Ready-to-receive message" },
 	{ 6581, "6", "Enhanced startup frames" },
 	{ 6581, "9.1", "Negotiating read depths" },
