@@ -9,7 +9,7 @@
  *
  * It makes the verbs calls that the tester names, one a line, and judges nothing. Each control
  * connection gets a process of its own, so no case inherits the state, or the hang, of another.
- * conformance/README.md describes the protocol.
+ * docs/conformance-agent.md describes the protocol.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
