@@ -40,6 +40,15 @@ conform_tester = static_library('conform', check_names, conform_cases, conform_s
   'tester/termination.c',
   'tester/text_file.c',
   'tester/trial.c',
+  'vectors/files.c',
+  'vectors/model_agent.c',
+  'vectors/model_link.c',
+  'vectors/model_receive.c',
+  'vectors/model_send.c',
+  'vectors/model_startup.c',
+  'vectors/model_verbs.c',
+  'vectors/steps.c',
+  'vectors/vectors.c',
 ))
 # Nothing refers to a case by name, so the linker must be told to keep them all.
 cli_deps += declare_dependency(link_whole: conform_tester)

@@ -37,6 +37,9 @@ conform_tests = {
   'scripts with packets': ['interop', 'test_scripts.py', 'Packets'],
   'random': ['conform', 'test_random.py', 'Quick'],
   'random at length': ['interop', 'test_random.py', 'Long'],
+  'simulators': ['conform', 'test_simulators.py', []],
+  'vectors': ['conform', 'test_vectors.py', 'Files'],
+  'all vectors': ['interop', 'test_vectors.py', ['AllCases', 'WithTools']],
   'tools': ['interop', 'test_command.py', 'WithTools'],
 }
 if jansson_dep.found()

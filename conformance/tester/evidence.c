@@ -151,6 +151,8 @@ int evidence_save(const char *path)
 		return -errno;
 	clock_gettime(CLOCK_REALTIME, &now);
 	epoch = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000 - clock_us();
+	if (clock_is_simulated())
+		epoch = 0;
 	pack(pack(header, 4, PCAP_MAGIC), 4, 0x00020004);
 	pack(pack(header + 16, 4, UINT16_MAX), 4, LINKTYPE_RAW);
 	fwrite(header, sizeof(header), 1, file);

@@ -53,7 +53,10 @@ bool link_ready_by(int fd, short events, uint64_t deadline)
 
 void pause_ms(unsigned int ms)
 {
-	link_ready_by(-1, 0, in_ms(ms));
+	if (clock_is_simulated())
+		clock_skip_to(in_ms(ms));
+	else
+		link_ready_by(-1, 0, in_ms(ms));
 }
 
 /* The port mapper's messages must name the kind of address that is on the wire. */

@@ -44,6 +44,8 @@ void report_outcome(const struct outcome *outcome);
 void report_findings(FILE *to, const struct outcome *outcome, const char *indent);
 void report_summary(const struct results *results, const struct known *known);
 
+/* Writes `before`, and then `value` as a JSON string, or null. */
+void report_json_string(FILE *to, const char *before, const char *value);
 void report_json(FILE *to, const struct results *results, const struct provenance *about);
 void report_junit(FILE *to, const struct results *results, const struct provenance *about);
 

@@ -92,3 +92,8 @@ void report_json(FILE *to, const struct results *r, const struct provenance *abo
 	}
 	fputs("\n  ]\n}\n", to);
 }
+
+void report_json_string(FILE *to, const char *before, const char *value)
+{
+	json_string(to, before, value);
+}

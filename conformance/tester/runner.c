@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "../vectors/vectors.h"
 #include "byte_stream.h"
 #include "evidence.h"
 #include "raw.h"
@@ -248,6 +249,8 @@ int conform_run(const struct conform_job *job)
 	} else if (job->list) {
 		report_list(&results.cases);
 		status = 0;
+	} else if (job->vectors) {
+		status = vectors_write(&results.cases, job->vectors, job->model);
 	} else if (!job->known || known_load(job->known, &known)) {
 		status = !run_and_report(job, known);
 	}

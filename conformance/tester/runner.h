@@ -10,6 +10,7 @@ struct conform_job {
 	const char *only, *except, *known, *json, *junit, *pcap_dir;
 	const char *recover; /* a shell command that restarts a lost device */
 	bool list, all_pcaps;
+	const char *vectors, *model;
 	const char *html, *label, *version;
 	const struct fact *options;
 	/* Writes the page for a JSON report. It returns NULL, or what is wrong. */

@@ -102,7 +102,7 @@ static uint8_t *pack_request(uint8_t *at, const struct segment *s)
 	return at;
 }
 
-void queue(struct conn *c, struct segment *s)
+void frame_segment(struct conn *c, struct segment *s)
 {
 	uint8_t *ulpdu = trial_alloc(UNTAGGED_HEADER + ATOMIC_HEADER + s->len), *at = ulpdu;
 
@@ -114,6 +114,11 @@ void queue(struct conn *c, struct segment *s)
 	at = pack_request(at, s);
 	memcpy(at, s->data, s->len);
 	s->fpdu = queue_fpdu(c, ulpdu, (size_t)(at - ulpdu) + s->len - s->cut, s->framing);
+}
+
+void queue(struct conn *c, struct segment *s)
+{
+	frame_segment(c, s);
 	transcribe("sent %s", segment_text(s));
 }
 

@@ -65,6 +65,8 @@ struct segment part_of(const struct segment *message, size_t offset, size_t len)
 void queue(struct conn *c, struct segment *s);
 void put(struct conn *c, struct segment *s);
 void put_with_bad_crc(struct conn *c, struct segment *s);
+/* Does what queue() does, but leaves the transcript alone. */
+void frame_segment(struct conn *c, struct segment *s);
 /* Cuts a message into segments of `payload` bytes. */
 void queue_message(struct conn *c, const struct segment *message, size_t payload);
 void put_message(struct conn *c, const struct segment *message);

@@ -33,6 +33,8 @@ FIELD(rdma_header_rule, "terminate.rdma-header", MUST);
 static const struct rule sent_rule = { "terminate.sent", "5040/7.1", MUST };
 static const struct rule sent_advice = { "terminate.sent", "5040/6.2.1", SHOULD };
 
+void (*terminate_observer)(struct causes causes);
+
 /* What is still to be judged of a Terminate. */
 struct fields {
 	uint16_t cause;
@@ -201,6 +203,8 @@ void judge_terminate(const struct segment *t, const struct segment *offender, st
 			  offender->qn == 1 && !offender->cut;
 	struct fields f;
 
+	if (terminate_observer)
+		terminate_observer(causes);
 	if (!judge(&size_rule, t->len >= CONTROL_LEN && t->last && !t->mo,
 		   "one whole segment with a control word", segment_text(t)))
 		return;

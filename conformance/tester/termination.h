@@ -69,6 +69,8 @@ struct causes {
 bool await_terminate(struct conn *c, const struct segment *offender, struct causes causes);
 void judge_terminate(const struct segment *terminate, const struct segment *offender,
 		     struct causes causes);
+/* If this is set, it hears the causes against which each Terminate is judged. */
+extern void (*terminate_observer)(struct causes causes);
 /* Returns whether the sender meant `cause`, whichever way round it put the nibbles. */
 bool terminate_says(const struct segment *terminate, enum cause cause);
 

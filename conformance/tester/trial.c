@@ -26,10 +26,33 @@ static struct {
 	jmp_buf exit;
 } trial;
 
+static struct {
+	bool on;
+	uint64_t now;
+} simulated;
+
+void clock_simulate(void)
+{
+	simulated.on = true;
+	simulated.now = 0;
+}
+
+bool clock_is_simulated(void)
+{
+	return simulated.on;
+}
+
+void clock_skip_to(uint64_t deadline)
+{
+	simulated.now = deadline > simulated.now ? deadline : simulated.now;
+}
+
 uint64_t clock_us(void)
 {
 	struct timespec now;
 
+	if (simulated.on)
+		return simulated.now++;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }

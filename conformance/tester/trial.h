@@ -88,6 +88,10 @@ struct trial_settings {
 extern struct trial_settings trial_settings;
 
 uint64_t clock_us(void);
+/* Starts a clock from 0 that moves only a microsecond at each reading, and by clock_skip_to(). */
+void clock_simulate(void);
+bool clock_is_simulated(void);
+void clock_skip_to(uint64_t deadline);
 /*
  * Every time in the tester and its cases is in the device's milliseconds, which the time factor
  * stretches. Only these two convert one: to real milliseconds, and to a deadline on clock_us().

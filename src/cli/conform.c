@@ -115,6 +115,12 @@ int cli_conform(int argc, char **argv)
 		{ "stream", 0, "WHERE",
 		  "a byte stream in place of HOST: HOST:PORT, unix:PATH or exec:COMMAND",
 		  .text = &settings->stream },
+		{ "vectors", 0, "DIR",
+		  "test no device, but write the cases as vectors for a testbench",
+		  .text = &job.vectors },
+		{ "model", 0, "LIST",
+		  "the device in the vectors: markers,no-crc,revision-1,client-server",
+		  .text = &job.model },
 		{ "list", 0, NULL, "list the cases, and run none", .on = &job.list },
 		{ "list-checks", 0, NULL, "list the checks that --known can name",
 		  .on = &list_checks },
@@ -190,7 +196,15 @@ int cli_conform(int argc, char **argv)
 		settings->host = without_command(settings->stream);
 		settings->no_agent = !settings->control;
 	}
-	if (!settings->host && !job.list)
+	if (job.vectors && (!*job.vectors || settings->host || settings->control))
+		return cli_misuse("--vectors needs the name of a directory, and no device");
+	if (job.vectors && (job.json || job.junit || job.html || job.known || job.list))
+		return cli_misuse("--vectors tests no device, so it lists and reports nothing");
+	if (job.vectors && settings->packets)
+		return cli_misuse("--vectors has no TCP segments for --packets to control");
+	if (job.model && !job.vectors)
+		return cli_misuse("--model describes the device in --vectors");
+	if (!settings->host && !job.list && !job.vectors)
 		return cli_misuse("name the HOST of the device");
 	if (job.recover && !*job.recover)
 		return cli_misuse("--recover needs a command");
