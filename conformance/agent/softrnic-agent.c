@@ -41,12 +41,9 @@ enum {
 	MAX_OBJECTS = 64,
 	MAX_QUEUE_DEPTH = 128,
 	RESOLVE_MS = 2000,
+	/* A call that is stuck in a driver ends its session this long after the tester gives up. */
+	STUCK_SECONDS = 600,
 };
-
-/* A call that is stuck in a driver ends its session this long after the tester has given up. */
-#ifndef STUCK_SECONDS
-#define STUCK_SECONDS 600
-#endif
 
 static char line[2 * MAX_CHUNK + 256];
 static struct sockaddr_storage local, tester;

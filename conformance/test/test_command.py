@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import unittest
 from xml.etree import ElementTree
 
@@ -230,6 +231,26 @@ class WithTools(WithDirectory):
                        cwd=self.directory, check=True)
         with agent(program=self.directory / "softrnic-agent") as port:
             self.assertEqual(Run(port, *PATIENT, "--only", SOUND).having("pass"), {SOUND})
+
+    def test_agent_keeps_an_idle_session(self):
+        """This agent's alarms come 600 times as soon, so one second stands for ten minutes."""
+        (self.directory / "alarm.c").write_text("""
+            #include <sys/time.h>
+            unsigned int quick_alarm(unsigned int seconds)
+            {
+                struct itimerval timer = { .it_value = { seconds / 600 } };
+
+                return setitimer(ITIMER_REAL, &timer, 0);
+            }""")
+        subprocess.run(["cc", "-Dalarm=quick_alarm", "-o", "agent", "alarm.c",
+                        pathlib.Path(__file__).resolve().parent / "../agent/softrnic-agent.c",
+                        "-lrdmacm", "-libverbs"], cwd=self.directory, check=True)
+        with agent(program=self.directory / "agent") as port, \
+                socket.create_connection(("127.0.0.1", port)) as link, link.makefile("rw") as talk:
+            for idle in 0, 1.3:
+                time.sleep(idle)
+                print("dance", file=talk, flush=True)
+                self.assertTrue(talk.readline().startswith("error"))
 
     def test_tshark_reads_the_capture(self):
         run = self.run_against(BAD_PADDING, *PATIENT, *THREE, "--pcap-dir", self.directory)

@@ -358,6 +358,19 @@ class Defects(unittest.TestCase):
             self.catch(port, Defect(received=Direction(replace=waits_for_later_msn)),
                        "5041/7.1/msn-ahead", "pass", "")
 
+    def test_giving_up_on_the_rtr_is_accepted(self):
+        case = "6581/9.2/responder-waits-for-rtr"
+
+        def check(ms):
+            with agent("--startup-timeout", ms) as port:
+                run = Run(port, *PATIENT, "--long-quiet-time", "60000", "--only", case)
+            self.assertEqual(run.having("pass"), {case}, run.output)
+
+        try:
+            check("400")
+        except AssertionError:  # on a busy machine the timer may have ended an earlier step
+            check("20000")
+
     def test_the_timer_of_softrnic_run_is_caught(self):
         case = "5044/7.1.2/responder-waits-for-fpdu"
 

@@ -223,7 +223,7 @@ int cli_conform(int argc, char **argv)
 	settings->port = (unsigned int)port;
 	settings->timeout_ms = (unsigned int)timeout;
 	settings->quiet_ms = (unsigned int)quiet;
-	settings->long_quiet_ms = (unsigned int)long_quiet;
+	settings->long_quiet_ms = (unsigned int)(long_quiet > quiet ? long_quiet : quiet);
 	settings->first_fpdu_delay_ms = (unsigned int)delay;
 	problem = add_random(&job, seed, operations, qps);
 	if (problem)
