@@ -103,16 +103,17 @@ CASE("responses-complete-in-order", MUST,
 	uint64_t first = c->requests_posted + 1;
 	struct region sinks[DEFAULT_DEPTH];
 	struct segment responses[DEFAULT_DEPTH];
+	const size_t reads = ord_of(c);
 
 	need_ord(c, 2);
-	for (size_t i = 0; i < ord_of(c); i++) {
+	for (size_t i = 0; i < reads; i++) {
 		struct segment read = device_reads(c, sinks[i] = region_of(16, WRITABLE));
 
 		responses[i] = response_to(c, &read);
 		queue(c, &responses[i]);
 	}
 	flush(c);
-	for (size_t i = 0; i < ord_of(c); i++) {
+	for (size_t i = 0; i < reads; i++) {
 		expect_equal("completion.order", expect_success(c, SEND_QUEUE).id, first + i);
 		expect_memory(sinks[i], 0, responses[i].data, 16);
 	}
