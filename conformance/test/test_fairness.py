@@ -3,8 +3,10 @@ import contextlib
 import pathlib
 import re
 import shlex
+import socket
 import subprocess
 import tempfile
+import threading
 import unittest
 
 from harness import NO_TIMERS, PATIENT, SOFTRNIC, Run, agent
@@ -105,10 +107,10 @@ class Recovery(unittest.TestCase):
             self.down.touch()
         return None if self.down.exists() else line
 
-    def run_with(self, order, command, *flags):
+    def run_with(self, order, command):
         with agent(*NO_TIMERS) as port, Proxy(port, Defect(order=order)) as proxy:
             return Run(proxy.port, *PATIENT, "--only", f"{SENDING},{EARLIER},{LATER}",
-                       "--recover", command, *flags)
+                       "--recover", command)
 
     def test_the_run_goes_on_once_the_device_is_back(self):
         run = self.run_with(self.die_at_post, f"echo restarting; (sleep 0.3; {self.restart}) &")
@@ -136,15 +138,24 @@ class Recovery(unittest.TestCase):
         self.assertIn("Not run, because the command of --recover failed: 2", run.output)
 
     def test_a_device_that_stays_down_ends_the_run(self):
-        def check(*waits):
-            self.down.unlink(missing_ok=True)
-            run = self.run_with(self.die_at_post, "true", *waits)
-            self.assertIn("because the device did not answer after --recover: 2", run.output)
+        def greet_once(listener):
+            with contextlib.suppress(OSError):
+                with listener.accept()[0] as link:
+                    link.recv(1000)
+                    link.sendall(b"ok device=mock\n")
+                while True:
+                    listener.accept()[0].close()
 
-        for timeout in "20", "200":
-            with contextlib.suppress(AssertionError, FileNotFoundError):
-                return check("--timeout", timeout, "--quiet-time", "10")
-        return check("--timeout", "3000")
+        # The wait is 60 timeouts long. Only a greeting that comes too late calls for a longer one.
+        for timeout in "20", "200", "2000":
+            with socket.create_server(("127.0.0.1", 0)) as listener:
+                threading.Thread(target=greet_once, args=(listener,), daemon=True).start()
+                done = conform(listener.getsockname()[1], "--only", f"{EARLIER},{LATER}",
+                               "--recover", "true", "--timeout", timeout, "--quiet-time", "10",
+                               "--no-port-mapper", "--pcap-dir", self.down.parent)
+            if done.stdout:
+                break
+        self.assertIn("because the device did not answer after --recover: 1", done.stdout)
 
     def test_an_interrupt_ends_the_wait(self):
         run = self.run_with(self.die_at_post, "kill -INT $PPID")
