@@ -119,6 +119,11 @@ class Streams(Case):
         self.assertEqual(pathlib.Path(self.directory, "request").read_bytes(),
                          b"MPA ID Req Frame\x40\x01\x00\x00")
 
+    def test_a_child_may_finish_its_work(self):
+        self.passes("reply-format", "--stream", f"exec:head -c 20 >request; {REPLY}; cat >rest; "
+                    "head -c 1000000 /dev/zero && touch waveforms")
+        self.assertTrue(pathlib.Path(self.directory, "waveforms").exists())
+
     def test_a_crash_is_no_refusal(self):
         flags = ("--only", "request-key-checked", *PATIENT, "--quiet-time", "30000")
         self.assertEqual(self.report("--stream", "exec:exit 0", *flags)["passed"], 1)
@@ -183,6 +188,7 @@ class Protocol(Case):
             keys.update(pairs(order))
             answers.update(pairs(answer) if answer.startswith("ok") else ())
         self.assertEqual(seen, self.commands)
+        self.assertEqual({pairs(order).get("address", "") for order, _ in bench.log}, {""})
 
     def test_the_example(self):
         """What depends on the device is taken from its answers."""

@@ -185,22 +185,28 @@ static bool send_bytes(struct link *link, const uint8_t *bytes, size_t len)
 	return true;
 }
 
-/* The child is not reaped here, so the number of its group cannot pass to another. */
-static siginfo_t exit_within(const struct child *child, unsigned int ms)
+/*
+ * What the child still writes is dropped, so that it neither blocks nor gets SIGPIPE. It is not
+ * reaped here, so the number of its group cannot pass to another.
+ */
+static siginfo_t exit_within(const struct link *link, unsigned int ms)
 {
+	const struct child *child = link->state;
+	char dropped[4096];
 	uint64_t deadline = in_ms(ms);
 	siginfo_t info = { 0 };
 
 	while (!waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) &&
 	       !info.si_pid && clock_us() < deadline)
-		usleep(500);
+		if (read(link->fd, dropped, sizeof(dropped)) <= 0)
+			usleep(500);
 	return info;
 }
 
 /* Many cases expect the device to close, and a simulator that has crashed must not pass them. */
-static void judge_exit(const struct child *child)
+static void judge_exit(const struct link *link)
 {
-	siginfo_t info = exit_within(child, trial_settings.quiet_ms);
+	siginfo_t info = exit_within(link, trial_settings.quiet_ms);
 
 	if (info.si_pid && info.si_status)
 		stop("device.died", "that the command of --stream goes on, or exits with status 0",
@@ -214,7 +220,7 @@ static bool receive(struct link *link, uint64_t deadline)
 		return false;
 	link_read(link);
 	if (link->end && link->state && !link->control)
-		judge_exit(link->state);
+		judge_exit(link);
 	return true;
 }
 
@@ -245,7 +251,7 @@ static void close_link(struct link *link)
 		return;
 	close_input(child);
 	if (child->pid) {
-		exit_within(child, trial_settings.timeout_ms);
+		exit_within(link, trial_settings.timeout_ms);
 		kill(-child->pid, SIGKILL);
 		waitpid(child->pid, NULL, 0);
 	}

@@ -111,10 +111,10 @@ void links_close(void)
 {
 	mapper_stop();
 	for (; links; links = links->next) {
-		if (links->fd >= 0)
-			close(links->fd);
 		if (links->carrier && links->carrier->close)
 			links->carrier->close(links);
+		if (links->fd >= 0)
+			close(links->fd);
 	}
 	relay_close();
 }
@@ -319,6 +319,8 @@ struct link *link_listen(unsigned int *port)
 
 const char *link_local_address(const struct link *link)
 {
+	if (link->carrier)
+		return "";
 	return inet_ntop(link->local.any.sa_family, address_of(&link->local),
 			 trial_alloc(INET6_ADDRSTRLEN), INET6_ADDRSTRLEN);
 }

@@ -53,7 +53,7 @@ struct carrier {
 	/* Adds to link->in, or sets link->end. Returns false if nothing comes by the deadline. */
 	bool (*receive)(struct link *link, uint64_t deadline);
 	void (*end)(struct link *link, enum link_event how);
-	/* This may be NULL. The link's `fd` is closed already. */
+	/* This may be NULL. The link's `fd` is closed afterwards. */
 	void (*close)(struct link *link);
 };
 
@@ -80,6 +80,7 @@ struct link *link_dial_control(void);
 const char *link_dial_error(void);
 /* Listens on the address from which the tester reaches the device. */
 struct link *link_listen(unsigned int *port);
+/* Returns the empty string for a carried link, whose address is made up. */
 const char *link_local_address(const struct link *link);
 struct link *link_accept(struct link *listener, unsigned int ms);
 
