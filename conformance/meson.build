@@ -36,6 +36,7 @@ conform_tester = static_library('conform', check_names, conform_cases, conform_s
   'tester/segment.c',
   'tester/startup.c',
   'tester/stream.c',
+  'tester/tap.c',
   'tester/tcp.c',
   'tester/termination.c',
   'tester/text_file.c',

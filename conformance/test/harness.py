@@ -13,6 +13,8 @@ AGENT = os.environ.get("TEST_AGENT")
 PATIENT = ("--timeout", "60000", "--long-quiet-time", "200")
 # The same for softrnic, where its own timers are not what is tested.
 NO_TIMERS = ("--startup-timeout", "forever", "--send-first", "forever")
+# These need --packets, and test_packets.py runs them.
+PACKET_CASES = "tcp-"
 
 
 def briskly(check):

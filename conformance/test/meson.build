@@ -32,6 +32,8 @@ conform_tests = {
   'command': ['conform', 'test_command.py',
     ['Choosing', 'BadInput', 'Reports', 'LostDevice', 'Garbage', 'OtherTargets']],
   'fairness': ['conform', 'test_fairness.py', []],
+  'packets': ['conform', 'test_packets.py', 'Quick'],
+  'packets in full': ['interop', 'test_packets.py', ['OnTheWire', 'Defects', 'SoundDevices']],
   'mapper': ['conform', 'test_mapper.py', ['OverIPv4', 'OverIPv6']],
   'scripts': ['conform', 'test_scripts.py', ['Examples', 'Wire', 'Findings', 'Files']],
   'scripts with packets': ['interop', 'test_scripts.py', 'Packets'],

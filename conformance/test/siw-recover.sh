@@ -11,7 +11,7 @@ until guest grep -q ":$(printf %04X 7174) " /proc/net/tcp; do
 	sleep 0.2
 done
 
-"$1" conform "$GUEST_IP" --known "$here/siw.known" --pcap-dir "$SCRATCH" --timeout 3000 \
+"$1" conform "$GUEST_IP" --packets --known "$here/siw.known" --pcap-dir "$SCRATCH" --timeout 3000 \
 	--recover "boot-guest && bash -c ${start_agent@Q}" "${@:3}" | tee "$SCRATCH/report" || true
 grep -q '^FAIL  5044/7.1.1/reply-data-512: .*device.lost' "$SCRATCH/report"
 ! grep -q '^Not run' "$SCRATCH/report"

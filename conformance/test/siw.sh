@@ -23,7 +23,7 @@ read -r -u "$agent" greeting
 echo "$greeting, on Linux $GUEST_KERNEL"
 
 conform() {
-	"$softrnic" conform "$GUEST_IP" --except "$fatal" --known "$here/siw.known" \
+	"$softrnic" conform "$GUEST_IP" --packets --except "$fatal" --known "$here/siw.known" \
 		--pcap-dir "$SCRATCH" "${flags[@]}" "$@" | tee -a "$SCRATCH/report"
 }
 

@@ -3,7 +3,7 @@ import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import NO_TIMERS, PATIENT, Run, agent, briskly, listed
+from harness import NO_TIMERS, PACKET_CASES, PATIENT, Run, agent, briskly, listed
 
 # Each setting, and the cases that are skipped without it.
 NEEDED_BY = {
@@ -20,7 +20,7 @@ CONFORMING = ("--startup-timeout", "10000", "--send-first", "forever")
 
 
 def cases_needing(setting):
-    return set(listed("--only", NEEDED_BY[setting]))
+    return set(listed("--only", NEEDED_BY[setting], "--except", PACKET_CASES))
 
 
 class Base(unittest.TestCase):
@@ -37,7 +37,7 @@ class Default(Base):
         with ThreadPoolExecutor() as pool:
             slow = pool.submit(self.run_clean, CONFORMING, "--only", SLOW,
                                "--long-quiet-time", "60000")
-            run = self.run_clean(("--send-first", "forever"), "--except", SLOW)
+            run = self.run_clean(("--send-first", "forever"), "--except", f"{SLOW},{PACKET_CASES}")
         self.assertEqual(slow.result().having("pass"), set(listed("--only", SLOW)))
         self.assertEqual(run.having("warn"), set(), run.output)
         self.assertGreaterEqual(len(run.having("pass")), 150)
@@ -88,7 +88,8 @@ class OtherDevices(Base):
         run = self.run_clean((*traits.split(), *NO_TIMERS), "--except", "request-times-out", *flags)
         self.assertEqual(run.having("warn"), set(), run.output)
         self.assertGreaterEqual(len(run.having("pass")), 300, run.output)
-        self.assertLessEqual(set(listed("--only", passing)), run.having("pass"), run.output)
+        self.assertLessEqual(set(listed("--only", passing, "--except", PACKET_CASES)),
+                             run.having("pass"), run.output)
 
     def test_the_smallest(self):
         self.run_as("--max-ird 1 --max-ord 1 --max-qp-wr 16 --max-cqe 16 --max-sge 1 "

@@ -248,7 +248,7 @@ void expect_resent_alike(struct conn *c)
 				     smaller(p->segment.len, len - offset));
 }
 
-void expect_aligned(struct conn *c, const struct segment *segments, size_t count)
+void expect_aligned(struct conn *c, const struct segment *segments, size_t count, size_t mss)
 {
 	const struct flow *flow = flow_of(c);
 	size_t end, start, offset, highest = 0;
@@ -263,6 +263,8 @@ void expect_aligned(struct conn *c, const struct segment *segments, size_t count
 		/* RFC 5044 A.1: a retransmission may be cut anew. */
 		if (!is_their_data(flow, p, &offset) || offset < highest || offset >= end)
 			continue;
+		if (p->segment.len > mss)
+			skip("an offload on the tester's host hides where the device's segments begin");
 		highest = offset + p->segment.len;
 		for (size_t i = 0; boundary < offset; i++)
 			boundary += segments[i].fpdu.wire_len;

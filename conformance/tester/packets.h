@@ -73,7 +73,10 @@ void await_loss(struct conn *c);
 void stop_losing(struct conn *c);
 /* Whatever the device has sent more than once must have been the same each time. */
 void expect_resent_alike(struct conn *c);
-/* Each TCP segment of the device's must have begun with one of these, the latest FPDUs. */
-void expect_aligned(struct conn *c, const struct segment *segments, size_t count);
+/*
+ * The TCP segments that carried the latest FPDUs must each have begun with one. This skips the case
+ * if the tester's host has handed over several segments in one, which is then longer than `mss`.
+ */
+void expect_aligned(struct conn *c, const struct segment *segments, size_t count, size_t mss);
 
 #endif

@@ -13,6 +13,7 @@
 #include "recovery.h"
 #include "report_files.h"
 #include "startup.h"
+#include "tap.h"
 
 static struct results results;
 static volatile sig_atomic_t interrupted;
@@ -37,6 +38,9 @@ static bool aim(void)
 
 	if (problem)
 		return complain(s->stream ? s->stream : s->host, problem);
+	problem = s->tap ? tap_start(s->host, s->tap) : NULL;
+	if (problem)
+		return complain("--tap", problem);
 	problem = s->packets ? raw_check_rights() : NULL;
 	if (problem)
 		return complain("--packets", problem);
@@ -75,6 +79,8 @@ static void warn_of_idle_limit(void)
 /* Only an agent will do at a control address. */
 static void meet_device(void)
 {
+	if (trial_settings.tap)
+		tap_await_device();
 	if (trial_settings.control || (!trial_settings.no_agent && agent_if_any())) {
 		results.device = or_exit(strdup(agent()->device));
 		results.greeting = or_exit(strdup(agent()->greeting));
@@ -254,6 +260,7 @@ int conform_run(const struct conform_job *job)
 	} else if (!job->known || known_load(job->known, &known)) {
 		status = !run_and_report(job, known);
 	}
+	tap_stop();
 	known_free(known);
 	selection_free(&results.cases);
 	free(results.device);

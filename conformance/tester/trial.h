@@ -75,6 +75,7 @@ struct trial_settings {
 	unsigned int port;
 	const char *control; /* where the agent is, if not at that host and port */
 	const char *stream;  /* where the device is, if it has no TCP; `host` is then for reports */
+	const char *tap;     /* the command that attaches the device to a TAP interface */
 	bool no_agent, no_port_mapper;
 	bool packets;		    /* the tester controls the TCP segments */
 	bool device_initiates;	    /* for the cases that do not care which end initiates */

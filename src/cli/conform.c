@@ -121,6 +121,8 @@ int cli_conform(int argc, char **argv)
 		{ "model", 0, "LIST",
 		  "the device in the vectors: markers,no-crc,revision-1,client-server",
 		  .text = &job.model },
+		{ "tap", 0, "COMMAND", "make a TAP interface, and run this to attach HOST to it",
+		  .text = &settings->tap },
 		{ "list", 0, NULL, "list the cases, and run none", .on = &job.list },
 		{ "list-checks", 0, NULL, "list the checks that --known can name",
 		  .on = &list_checks },
@@ -188,15 +190,16 @@ int cli_conform(int argc, char **argv)
 	if (settings->stream && settings->host)
 		return cli_misuse(
 			"--stream takes the place of HOST; name the agent with --control");
-	if (settings->stream && settings->packets)
-		return cli_misuse("--stream has no TCP segments for --packets to control");
+	if (settings->stream && (settings->packets || settings->tap))
+		return cli_misuse("--stream carries no packets, so it cannot go with --%s",
+				  settings->tap ? "tap" : "packets");
 	if (settings->control && settings->no_agent)
 		return cli_misuse("--control names an agent, and --no-agent says there is none");
 	if (settings->stream) {
 		settings->host = without_command(settings->stream);
 		settings->no_agent = !settings->control;
 	}
-	if (job.vectors && (!*job.vectors || settings->host || settings->control))
+	if (job.vectors && (!*job.vectors || settings->host || settings->control || settings->tap))
 		return cli_misuse("--vectors needs the name of a directory, and no device");
 	if (job.vectors && (job.json || job.junit || job.html || job.known || job.list))
 		return cli_misuse("--vectors tests no device, so it lists and reports nothing");
