@@ -182,10 +182,10 @@ size_t choice_of(const char *word, const char *const *choices)
 }
 
 /* Begins the loop's next round, or leaves it. Returns the statement that comes next. */
-static struct statement *next_round(struct statement *repeat)
+static struct statement *next_round(struct statement *repeat, const struct statement *end)
 {
-	if (repeat->round == repeat->arguments->value.number)
-		return repeat->partner->next;
+	if (repeat->round == repeat->rounds)
+		return end->next;
 	if (repeat->result)
 		repeat->result->value.number = repeat->round;
 	repeat->round++;
@@ -203,8 +203,11 @@ static struct statement *step(struct statement *s)
 		s->command->run();
 	if (!s->partner)
 		return s->next;
+	if (s->command->variant == END)
+		return next_round(s->partner, s);
 	s->round = 0;
-	return next_round(s->command->variant == REPEAT ? s : s->partner);
+	s->rounds = number_arg("a count", 0);
+	return next_round(s, s->partner);
 }
 
 void script_run(const char *path, const char *source)

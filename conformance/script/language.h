@@ -36,8 +36,8 @@ struct value {
 struct param {
 	const char *name;
 	enum type type;
-	uint64_t least, most; /* a number of at most 1 is a flag: its bare name sets it */
 	bool positional, optional;
+	uint64_t least, most; /* a number of at most 1 is a flag: its bare name sets it */
 	/* This reads a WORD, and calls script_error() if it is wrong. */
 	struct value (*read)(const char *word);
 	/* A field is these bits of a struct. Any other property has a function that gets it. */
@@ -127,7 +127,7 @@ struct statement {
 	const struct command *command;
 	struct argument *arguments;
 	struct variable *result;
-	uint64_t round; /* of a `repeat` that is running */
+	uint64_t round, rounds; /* of a `repeat` that is running */
 };
 
 struct script {

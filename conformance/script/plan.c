@@ -134,8 +134,11 @@ struct plan plan_make(struct dice *dice, size_t count, unsigned int qps, struct 
 		uint32_t size = 1 + below(dice, MAX_BURST), first = below(dice, qps);
 		uint32_t width = 1 + below(dice, one_in(dice, 2) ? qps : 2);
 
-		while (size-- && p.plan.count < count)
-			try_operation(&p, burst, (first + below(dice, width)) % qps);
+		while (size-- && p.plan.count < count) {
+			uint32_t qp = first + below(dice, width);
+
+			try_operation(&p, burst, qp < qps ? qp : qp - qps);
+		}
 	}
 	return p.plan;
 }

@@ -224,12 +224,19 @@ static void expect_nothing(void)
 {
 	const struct peer *peer = peer_arg();
 	struct link *link = peer->conn->link;
+	size_t left = number_arg("ms", trial_settings.quiet_ms);
 
 	for (const struct inbox *inbox = peer->inbox; inbox < peer->inbox + LANES; inbox++)
 		if (inbox->first)
 			stop("silence", "nothing", segment_text(&inbox->first->message.head));
-	if (link_wait(link, 1, (unsigned int)number_arg("ms", trial_settings.quiet_ms)))
-		stop("silence", "nothing", hex_text(link->in, link->in_len));
+	/* The wait goes in steps, since one as long as the timeout would count as a timeout. */
+	do {
+		unsigned int step = (unsigned int)smaller(left, trial_settings.quiet_ms);
+
+		if (link_wait(link, 1, step))
+			stop("silence", "nothing", hex_text(link->in, link->in_len));
+		left -= step;
+	} while (left && !link->end);
 }
 
 static void expect_raw(void)

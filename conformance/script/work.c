@@ -57,6 +57,7 @@ static void post_invalidate(void)
 	p->queue = SEND_QUEUE;
 	p->area = object_arg("a region");
 	p->work = (struct work){ .op = "invalidate", .stag = p->area->region.stag };
+	p->data.bytes = p->area->content;
 	p->id = post(p->conn, p->work);
 	return_object(p);
 }

@@ -102,6 +102,23 @@ class Long(Shrinking):
         self.assertIn("as long as memory.untouched fails", output)
         self.assertRegex(script, r"tx write mem\d at=\d+ len=1\n")
 
+    def test_a_defect_that_kills_the_device(self):
+        def order(line):
+            if b"op=compare-swap" in line:
+                dead.touch()
+            return None if dead.exists() else line
+
+        with tempfile.TemporaryDirectory() as folder, agent(*NO_TIMERS) as port, \
+                Proxy(port, Defect(order=order)) as proxy:
+            dead = pathlib.Path(folder, "dead")
+            run = Run(proxy.port, *SHORT, "--pcap-dir", folder)
+            self.assertIn("device.lost", run.checks(ROUND))
+            self.assertEqual([path.name for path in dead.parent.glob("*.script")],
+                             ["script_random-1-1.script"])
+            dead.unlink()
+            run = Run(proxy.port, *SHORT, "--pcap-dir", folder, "--recover", f"rm '{dead}'")
+        self.assertIn("1 of the 120 operations, and failed in 3 of 3", run.output)
+
     def test_the_seed_alone_decides_the_traffic(self):
         def orders(seed):
             seen = []

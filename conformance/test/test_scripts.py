@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import unittest
 
 from harness import NO_TIMERS, PATIENT, SOFTRNIC, Run, agent, briskly
@@ -50,6 +51,7 @@ class Examples(WithScripts):
                 run = Run(port, *PATIENT, "--script", EXAMPLES, "--role", role)
                 self.assertEqual((run.having("pass"), run.having("skip"), run.status),
                                  (EXAMPLE_IDS - NEEDS_PACKETS, NEEDS_PACKETS, 0), run.output)
+                self.assertNotIn("Untested", run.output)
 
     def test_the_rest_of_the_language_passes(self):
         sources = [
@@ -214,6 +216,24 @@ class Wire(WithScripts):
         }
         sent = self.sent_by("dial;tx request;expect reply;" + ";".join(statements))
         self.assertEqual(sent[20:].hex(" ", -4), b"".join(statements.values()).hex(" ", -4))
+
+    def test_a_watch_longer_than_the_timeout_leaves_the_timeout_alone(self):
+        def answer_late(listener):
+            with listener.accept()[0] as peer:
+                peer.recv(1)
+                time.sleep(0.05)
+                peer.sendall(b"!")
+
+        def status(timeout):
+            with socket.create_server(("127.0.0.1", 0)) as listener:
+                threading.Thread(target=answer_late, args=(listener,), daemon=True).start()
+                return self.run_all(
+                    listener.getsockname()[1],
+                    [f'dial;expect silence ms={timeout};tx raw "?";expect raw "!"'], "--no-agent",
+                    "--no-port-mapper", "--timeout", str(timeout), "--quiet-time", "10").status
+
+        # Only on a machine that is too busy for the first does the second run.
+        self.assertEqual(status(400) and status(30000), 0)
 
     def test_markers_count_raw_bytes_and_can_be_spoiled(self):
         sent = self.sent_by('dial;tx request;expect reply;tx raw "r" * 508;'

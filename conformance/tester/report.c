@@ -109,20 +109,22 @@ static void report_checks(const struct selection *cases)
 	}
 }
 
-/* Names each RFC whose chosen cases were all skipped. The cases of one RFC stand together. */
+/* Names each RFC whose chosen cases were all skipped. Scripts may name RFCs in any order. */
 static void report_untested(const struct results *r)
 {
-	const struct outcome *o = r->cases.outcomes, *end = o + r->cases.count;
+	const struct outcome *first = r->cases.outcomes, *end = first + r->cases.count;
 	const char *untested = "";
 
-	while (o < end) {
-		const char *rfc = o->test->section;
-		bool tested = false;
+	for (const struct outcome *o = first; o < end; o++) {
+		const char *rfc = text("%.4s", o->test->section);
+		bool tested = o->verdict != SKIPPED;
 
-		for (; o < end && !strncmp(o->test->section, rfc, strlen("5044")); o++)
-			tested |= o->verdict != SKIPPED;
-		if (!tested && strspn(rfc, "0123456789") == strlen("5044"))
-			untested = text("%s%s RFC %.4s", untested, *untested ? "," : "", rfc);
+		for (const struct outcome *other = first; other < end && !tested; other++)
+			tested = other->verdict != SKIPPED &&
+				 !strncmp(other->test->section, rfc, strlen("5044"));
+		if (!tested && strspn(rfc, "0123456789") == strlen("5044") &&
+		    !strstr(untested, rfc))
+			untested = text("%s%s RFC %s", untested, *untested ? "," : "", rfc);
 	}
 	if (*untested)
 		printf("Untested, since every case was skipped:%s.\n", untested);
