@@ -36,6 +36,7 @@ static void make_region(void)
 	area->region = running()->command->on_connection
 			       ? window_of(peer_arg()->conn, len, rights_arg())
 			       : region_of(len, rights_arg());
+	area->ordinal = agent()->objects_used;
 	area->region.content = area->content = script_bytes(len);
 	if (flag_arg("fill") || given("seed"))
 		put_content(area, 0, (struct value){ .bytes = pattern_arg(len), .len = len });
@@ -47,7 +48,7 @@ static void deregister_region(void)
 	const struct area *area = object_arg("a region");
 
 	/* The agent's numbers wrap around, so an older one would name another region. */
-	if (agent()->objects_used - area->region.handle > AGENT_OBJECTS)
+	if (agent()->objects_used - area->ordinal >= AGENT_OBJECTS)
 		script_error("only one of the latest %d regions can be deregistered",
 			     AGENT_OBJECTS);
 	deregister(area->region);

@@ -28,7 +28,8 @@ struct peer {
 /* A REGION. */
 struct area {
 	struct region region;
-	uint8_t *content; /* what the script last stored or expected there */
+	uint8_t *content;     /* what the script last stored or expected there */
+	unsigned int ordinal; /* how many objects the agent had been given by then */
 };
 
 /* A WORK request. Its data is what its buffer held when it was posted. */
@@ -56,7 +57,6 @@ struct exchanged {
 };
 
 enum {
-	AGENT_OBJECTS = 64,
 	PROPERTY_LISTS = 6,
 	ATOMIC_RESPONSE_LEN = 12
 };

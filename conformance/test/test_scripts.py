@@ -98,6 +98,17 @@ class Examples(WithScripts):
             run = self.run_all(port, sources, *PATIENT)
         self.assertEqual(len(run.having("pass")), len(sources), run.output)
 
+    def test_many_regions_keep_to_the_numbers_of_the_agents_protocol(self):
+        orders = []
+        source = ("open;first = region 8 write;b = region 8 write;repeat 63;region 8;end;"
+                  "deregister b;m = tx write first len=8;expect alive;expect bytes first m.data;"
+                  "m = tx write b len=8;expect terminate tagged-invalid-stag")
+        with agent(*NO_TIMERS) as port, \
+                Proxy(port, Defect(order=lambda line: orders.append(line) or line)) as proxy:
+            run = self.run_all(proxy.port, [source], *PATIENT)
+        self.assertEqual(run.having("pass"), {"script/0"}, run.output)
+        self.assertEqual(max(map(int, re.findall(rb" new=(\d+)", b"".join(orders)))), 63)
+
     def test_a_requirement_skips(self):
         with agent(*NO_TIMERS) as port:
             run = self.run_all(port, ['require device.ird > 1000 "too shallow";open'], *PATIENT)
@@ -289,6 +300,8 @@ WRONG = {
     READ + "tx write b msn=1": "script.error",
     READ + "m = tx write b;expect read-response for=m": "script.error",
     "rfc 5040/5 should;dial;tx request ird=1": "script.error",
+    "b = region 8;repeat 64;region 8;end;deregister b": "script.error",
+    "repeat 64;region 8;end;open": "script.error",
     "repeat 0;open;end;tx send": "script.error",
 }
 

@@ -7,6 +7,10 @@
 
 #include "link.h"
 
+enum {
+	AGENT_OBJECTS = 64 /* the numbers that the protocol has for each kind of object */
+};
+
 struct agent {
 	struct link *link;
 	const char *device, *greeting;

@@ -24,7 +24,7 @@ static const char *rights_text(unsigned int rights)
 struct region region_of(size_t len, unsigned int rights)
 {
 	struct agent *a = agent();
-	struct region r = { .handle = a->objects_used++,
+	struct region r = { .handle = a->objects_used++ % AGENT_OBJECTS,
 			    .offset = a->memory_used + GUARD,
 			    .len = len };
 	struct answer keys = agent_try("reg new=%u off=%zu len=%zu %s", r.handle, r.offset, len,
@@ -65,7 +65,7 @@ struct region slice_of(struct region r, size_t offset, size_t len)
 
 struct region try_window(struct conn *c, size_t len, unsigned int rights)
 {
-	unsigned int handle = agent()->objects_used++;
+	unsigned int handle = agent()->objects_used++ % AGENT_OBJECTS;
 	struct answer window = agent_try("window new=%u pd=%u", handle, c->app.pd);
 	struct region r = { 0 };
 
