@@ -198,6 +198,11 @@ class OnTheWire(Base):
         self.assertEqual(max(s.window for s in got["tcp-window-below-fpdu"][0]), 100)
         self.assertEqual(got["tcp-device-aligns"][0][0].mss, 1000)
 
+    def test_the_relay_cuts_no_crc_of_another_case(self):
+        ours, _ = self.capture(["megabyte-placed"], "--packets", link="rate 50mbit burst 10k") \
+            .popitem()[1]
+        self.assertEqual({end % 4 for (_, end), _ in spans(ours, 0)}, {0})
+
     def test_bytes_do_not_merge_without_the_flag(self):
         ours, _ = self.capture(["send-byte-by-byte"], link="rate 64kbit burst 400").popitem()[1]
         sent = {span for span, _ in spans(ours, plans.OPENED) if span[0] < 40}

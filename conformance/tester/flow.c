@@ -86,6 +86,12 @@ static void to_kernel(struct flow *flow, struct tcp_segment s)
 	if (seq_before(flow->ours.kernel_next, s.ack))
 		s.ack = flow->ours.kernel_next;
 	s.ack -= flow->ours.shift;
+	/*
+	 * An unscaled window is often 65535 bytes. The kernel would fill it to the last, and so cut
+	 * a long message at odd places, and at other ones in each run.
+	 */
+	if (s.window >= 4)
+		s.window -= s.window % 4;
 	for (size_t i = 0; i < s.sack_edges; i++)
 		s.sack[i] -= flow->ours.shift;
 	len = tcp_build(built, &s);
