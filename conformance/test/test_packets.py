@@ -263,4 +263,7 @@ class SoundDevices(Base):
 
 if __name__ == "__main__":
     os.environ["PATH"] += ":/usr/sbin:/sbin"
+    if subprocess.call(shlex.join(AS_ROOT) + " --net ip tuntap add mode tap", shell=True):
+        print("skipped: no TAP interface can be made here (needs ip, /dev/net/tun and namespaces)")
+        sys.exit(77)
     unittest.main()
