@@ -14,6 +14,7 @@ library_sources = files(
   'util/hash.c',
   'util/ring.c',
   'mpa/crc32c.c',
+  'mpa/crc32c_folding.c',
   'mpa/crc32c_instructions.c',
   'mpa/deframer.c',
   'mpa/framer.c',

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "mpa/crc32c.h"
 
+#include <string.h>
+
 #include "config.h"
 #include "util/bytes.h"
 
@@ -8,14 +10,12 @@
 #include <isa-l/crc.h>
 #endif
 
-/* Castagnoli's polynomial, least significant bit first. */
-#define POLYNOMIAL 0x82f63b78U
-
 /* tables[n][b] is the remainder of byte b followed by n zero bytes. */
 static uint32_t tables[8][256];
 
 static uint32_t (*routine)(const uint8_t *data, size_t length) = crc32c_portable;
 static const char *routine_name = "portable";
+static bool folds;
 
 #ifdef HAVE_ISAL
 static uint32_t crc32c_isal(const uint8_t *data, size_t length)
@@ -32,7 +32,7 @@ __attribute__((constructor(101))) static void fill_tables(void)
 
 		for (int n = 0; n < 8; n++) {
 			for (int bit = 0; bit < 8; bit++)
-				crc = crc >> 1 ^ (crc & 1 ? POLYNOMIAL : 0);
+				crc = crc32c_times_x(crc);
 			tables[n][byte] = crc;
 		}
 	}
@@ -55,21 +55,32 @@ uint32_t crc32c_portable(const uint8_t *data, size_t length)
 	return ~crc;
 }
 
-void crc32c_choose(bool (*has_instructions)(void))
+void crc32c_choose(struct crc32c_processor processor)
 {
+	folds = processor.has_folding && crc32c_prepare_folding();
 #ifdef HAVE_ISAL
-	routine = crc32c_isal;
-	routine_name = "isa-l";
-#else
-	if (has_instructions() && crc32c_prepare_instructions()) {
-		routine = crc32c_by_instructions;
-		routine_name = "cpu";
+	if (!folds || processor.has_wider) {
+		routine = crc32c_isal;
+		routine_name = "isa-l";
+		return;
 	}
 #endif
+	if (folds || (processor.has_instructions && crc32c_prepare_instructions())) {
+		routine = folds ? crc32c_by_folding : crc32c_by_instructions;
+		routine_name = "cpu";
+	}
 }
 
 uint32_t crc32c(const uint8_t *data, size_t length)
 {
+	return routine(data, length);
+}
+
+uint32_t crc32c_copy(uint8_t *data, size_t length, size_t gap, struct span source)
+{
+	if (folds)
+		return crc32c_copy_by_folding(data, length, gap, source);
+	memcpy(data + gap, source.data, source.length);
 	return routine(data, length);
 }
 

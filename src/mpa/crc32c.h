@@ -7,14 +7,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/span.h"
+
+/* Only the system can say what the processor has. */
+struct crc32c_processor {
+	bool has_instructions; /* It has some for this very CRC. */
+	bool has_folding;      /* It multiplies without carries in registers of 256 bits. */
+	bool has_wider;	       /* It does so in wider ones too, which only ISA-L uses. */
+};
+
 /* Returns the final CRC of up to 2 GiB of data. */
 uint32_t crc32c(const uint8_t *data, size_t length);
 /*
- * Makes that use the fastest routine, before the process has other threads. Only the system can say
- * whether the processor @has_instructions for this CRC.
+ * Does the same for data that lacks some bytes at the offset @gap, and copies those from @source.
+ * The CRC is that of the copy, even if the source is changing.
  */
-void crc32c_choose(bool (*has_instructions)(void));
-/* Returns the routine's name: "isa-l", "cpu" or "portable". */
+uint32_t crc32c_copy(uint8_t *data, size_t length, size_t gap, struct span source);
+/* Makes those two use the fastest routines, before the process has other threads. */
+void crc32c_choose(struct crc32c_processor processor);
+/* Returns the name of crc32c()'s routine: "isa-l", "cpu" or "portable". */
 const char *crc32c_routine(void);
 
 /* These compute the same CRC. Every build has them, so tests can compare them. */
@@ -23,5 +34,16 @@ uint32_t crc32c_portable(const uint8_t *data, size_t length);
 /* This needs a processor that has the instructions, and the next call to have returned true. */
 uint32_t crc32c_by_instructions(const uint8_t *data, size_t length);
 bool crc32c_prepare_instructions(void);
+/* These two need a processor that has folding, and the next call to have returned true. */
+uint32_t crc32c_by_folding(const uint8_t *data, size_t length);
+uint32_t crc32c_copy_by_folding(uint8_t *data, size_t length, size_t gap, struct span source);
+bool crc32c_prepare_folding(void);
+
+/* Multiplies a remainder by x, modulo Castagnoli's polynomial. Its lowest bit is its highest term.
+ */
+static inline uint32_t crc32c_times_x(uint32_t remainder)
+{
+	return remainder >> 1 ^ (remainder & 1 ? 0x82f63b78U : 0);
+}
 
 #endif

@@ -7,6 +7,11 @@
 #include "util/bytes.h"
 #include "util/macros.h"
 
+/* Fewer bytes than this are as quick to copy first, and to read again from the cache. */
+#define LEAST_IN_ONE_PASS 256
+
+static const uint8_t pad[3];
+
 struct writer {
 	uint8_t *out;
 	size_t size;	    /* the bytes written so far */
@@ -53,32 +58,48 @@ static void put(struct writer *writer, const uint8_t *data, size_t length)
 	}
 }
 
+/* With no marker in it, the last part is copied in the pass that takes the CRC. */
+static uint32_t put_last_with_crc(struct writer *writer, struct span part, size_t pad_size)
+{
+	size_t gap = writer->size;
+
+	writer->size += part.length;
+	put(writer, pad, pad_size);
+	return crc32c_copy(writer->out, writer->size, gap, part);
+}
+
 size_t mpa_frame(struct mpa_framer *framer, const struct span *parts, size_t count, uint8_t *out)
 {
-	static const uint8_t pad[3];
 	struct writer writer = {
 		.out = out,
 		.next_marker = framer->markers ? mpa_first_marker(framer->phase) : SIZE_MAX,
 	};
+	bool in_one_pass = framer->crc && !framer->markers && count &&
+			   parts[count - 1].length >= LEAST_IN_ONE_PASS;
 	uint8_t length_field[MPA_LENGTH_SIZE];
 	size_t ulpdu_length = 0;
+	uint32_t crc;
 
 	for (size_t i = 0; i < count; i++)
 		ulpdu_length += parts[i].length;
 	store_be16(length_field, (uint16_t)ulpdu_length);
 
 	put(&writer, length_field, sizeof(length_field));
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count - in_one_pass; i++)
 		put(&writer, parts[i].data, parts[i].length);
-	put(&writer, pad, mpa_pad_size(ulpdu_length));
 
-	/*
-	 * RFC 5044 4.4: the CRC covers the markers, including one that falls right after the pad.
-	 * It is computed over our copy, so it stays right even if the program is changing the
-	 * source.
-	 */
-	put_marker_if_due(&writer);
-	store_le32(out + writer.size, framer->crc ? crc32c(out, writer.size) : 0);
+	/* The CRC is that of our copy, so it stays right even if the program is changing the
+	 * source. */
+	if (in_one_pass) {
+		crc = put_last_with_crc(&writer, parts[count - 1], mpa_pad_size(ulpdu_length));
+	} else {
+		put(&writer, pad, mpa_pad_size(ulpdu_length));
+		/* RFC 5044 4.4: the CRC covers the markers, even one that falls right after the
+		 * pad. */
+		put_marker_if_due(&writer);
+		crc = framer->crc ? crc32c(out, writer.size) : 0;
+	}
+	store_le32(out + writer.size, crc);
 	writer.size += MPA_CRC_SIZE;
 
 	framer->phase = (uint32_t)((framer->phase + writer.size) % MPA_MARKER_INTERVAL);

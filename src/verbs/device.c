@@ -19,7 +19,11 @@
 /* The priority runs this before a program's own constructors, which may already connect. */
 __attribute__((constructor(102))) static void choose_crc_routine(void)
 {
-	crc32c_choose(os_has_crc32c);
+	unsigned int width = os_carryless_width();
+
+	crc32c_choose((struct crc32c_processor){ .has_instructions = os_has_crc32c(),
+						 .has_folding = width >= 256,
+						 .has_wider = width > 256 });
 }
 
 static uint32_t flags_of(const struct rnic_settings *settings)

@@ -5,7 +5,7 @@ endif
 python = find_program('python3')
 cli_env = {
   'SOFTRNIC': softrnic_cli.full_path(),
-  'CRC_ROUTINE': isal_dep.found() ? 'isa-l' : '(cpu|portable)',
+  'CRC_ROUTINE': isal_dep.found() ? '(cpu|isa-l)' : '(cpu|portable)',
   'SANITIZER': get_option('b_sanitize'),
   'PYTHONDONTWRITEBYTECODE': '1',
 }

@@ -16,9 +16,24 @@ static uint32_t by_instructions(const uint8_t *data, size_t length)
 	return (is_prepared ? crc32c_by_instructions : crc32c_portable)(data, length);
 }
 
+static bool can_fold(void)
+{
+	static bool is_prepared;
+
+	if (!is_prepared)
+		is_prepared = os_carryless_width() && crc32c_prepare_folding();
+	return is_prepared;
+}
+
+static uint32_t by_folding(const uint8_t *data, size_t length)
+{
+	return (can_fold() ? crc32c_by_folding : crc32c_portable)(data, length);
+}
+
 /* The tests' own routine is held to the vectors too. */
 static uint32_t (*const routines[])(const uint8_t *, size_t) = { crc32c, crc32c_portable,
-								 by_instructions, bitwise_crc32c };
+								 by_instructions, by_folding,
+								 bitwise_crc32c };
 
 /* The usual check value, the examples of RFC 3720 B.4, and RFC 5044 figure 5. */
 static const struct {
@@ -43,12 +58,12 @@ TEST_EACH(published_vectors, routines)
 	}
 }
 
-/* The instructions change their method at 1,344 bytes. */
+/* The instructions change their method at 1,344 bytes, and folding does at 7,168. */
 static size_t step_after(size_t length)
 {
-	if (length < 400 || (length >= 1330 && length < 1370))
+	if (length < 400 || (length >= 1330 && length < 1370) || (length >= 7000 && length < 7310))
 		return 1;
-	return length < 3000 ? 93 : 8191;
+	return length < 7000 ? 93 : 8191;
 }
 
 TEST(routines_agree_at_every_length_and_alignment)
@@ -63,14 +78,35 @@ TEST(routines_agree_at_every_length_and_alignment)
 			expect_eq(crc32c(data + at, length), wanted);
 			expect_eq(crc32c_portable(data + at, length), wanted);
 			expect_eq(by_instructions(data + at, length), wanted);
+			expect_eq(by_folding(data + at, length), wanted);
 		}
+	}
+}
+
+TEST(a_copy_fills_its_gap_and_has_the_right_crc)
+{
+	enum {
+		MOST = 9000,
+		AROUND = 160
+	};
+	uint8_t *wanted = scratch(MOST + AROUND), *data = scratch(MOST + AROUND);
+
+	fill(wanted, MOST + AROUND, choose_seed());
+	for (size_t length = 0; length < MOST; length += step_after(length)) {
+		size_t gap = length * 7 % (AROUND - 8), size = gap + length + length % 4;
+
+		memcpy(data, wanted, MOST + AROUND);
+		memset(data + gap, 0, length);
+		expect_eq(crc32c_copy(data, size, gap, (struct span){ wanted + gap, length }),
+			  bitwise_crc32c(wanted, size));
+		expect_eq(memcmp(data, wanted, MOST + AROUND), 0);
 	}
 }
 
 TEST(the_fastest_routine_is_chosen)
 {
 #ifdef HAVE_ISAL
-	expect_text(crc32c_routine(), "isa-l");
+	expect_text(crc32c_routine(), os_carryless_width() == 256 ? "cpu" : "isa-l");
 #else
 	expect_text(crc32c_routine(), os_has_crc32c() ? "cpu" : "portable");
 #endif

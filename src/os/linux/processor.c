@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "os/processor.h"
 
+#include <sched.h>
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #elif defined(__aarch64__)
@@ -18,4 +20,22 @@ bool os_has_crc32c(void)
 #else
 	return false;
 #endif
+}
+
+unsigned int os_carryless_width(void)
+{
+#if defined(__x86_64__)
+	/* This may run before the compiler's own constructor has. */
+	__builtin_cpu_init();
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("vpclmulqdq"))
+		return __builtin_cpu_supports("avx512f") ? 512 : 256;
+#endif
+	return 0;
+}
+
+unsigned int os_core_count(void)
+{
+	cpu_set_t cores;
+
+	return sched_getaffinity(0, sizeof(cores), &cores) ? 1 : (unsigned int)CPU_COUNT(&cores);
 }
