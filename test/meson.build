@@ -33,7 +33,7 @@ engine_suites = [
   'verbs/addresses', 'verbs/atomics', 'verbs/cm', 'verbs/errors', 'verbs/objects', 'verbs/queues',
   'verbs/regions', 'verbs/settings', 'verbs/transfer', 'verbs/windows',
   'verbs/by_number', 'verbs/events', 'verbs/faults', 'verbs/linux_calls', 'verbs/portability',
-  'verbs/counters',
+  'verbs/counters', 'verbs/shm', 'verbs/threads',
   'io/allocation', 'io/call', 'io/host', 'io/progress', 'io/readers', 'io/system',
   'verbs/ud_service',
   'model/mix',
@@ -60,6 +60,17 @@ foreach name : engine_suites
     test('@0@ on @1@'.format(name, engine), core_tests,
       args: name, env: {'SOFTRNIC_IO': engine}, suite: ['core', engine], timeout: 600,
       priority: name == 'verbs/transfer' ? 1 : 0) # the longest, so it starts first
+  endforeach
+endforeach
+
+# These run again with each QP on a worker loop, and with shared memory wherever both ends are ours.
+other_paths = {'threads': {'SOFTRNIC_THREADS': '3'}, 'shm': {'SOFTRNIC_TRANSPORT': 'shm'}}
+foreach path, variables : other_paths
+  foreach name : ['verbs/atomics', 'verbs/by_number', 'verbs/cm', 'verbs/errors', 'verbs/events',
+                  'verbs/queues', 'verbs/windows'] + (path == 'shm'
+                 ? ['verbs/faults'] : ['wire/late_receive', 'wire/lifetime', 'wire/terminate'])
+    test('@0@ with @1@'.format(name, path), core_tests,
+      args: name, env: variables, suite: 'paths', timeout: 600)
   endforeach
 endforeach
 

@@ -54,6 +54,11 @@ class Settings(Base):
     def test_markers(self):
         self.assertEqual(self.run_with(("--markers",)).having("warn"), set())
 
+    def test_worker_loops(self):
+        run = self.run_clean(("--threads", "3", *NO_TIMERS), "--except", SLOW)
+        self.assertEqual(run.having("warn"), set(), run.output)
+        self.assertGreaterEqual(len(run.having("pass")), 300)
+
     def test_no_crc(self):
         with tempfile.NamedTemporaryFile("w") as known:
             print("5044/4.4/wanted-by-default startup.crc", file=known, flush=True)

@@ -35,6 +35,12 @@ void by_id_finish_io(struct rnic_qp *qp)
 	io_loop_flush(&qp->device->loop);
 }
 
+void by_id_moved(struct rnic_qp *qp)
+{
+	if (qp->connection)
+		io_pipe_move(qp->connection->pipe, group_loop(&qp->member));
+}
+
 void by_id_disconnect(struct rnic_qp *qp)
 {
 	if (qp->id)
@@ -47,5 +53,6 @@ const struct qp_type qp_connected_by_id = {
 	.receive_posted = by_id_receive_posted,
 	.stream_ended = by_id_stream_ended,
 	.finish_io = by_id_finish_io,
+	.moved = by_id_moved,
 	.disconnect = by_id_disconnect,
 };

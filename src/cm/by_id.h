@@ -9,6 +9,7 @@ void by_id_sends_posted(struct rnic_qp *qp, size_t bytes, bool urgent);
 void by_id_receive_posted(struct rnic_qp *qp);
 void by_id_stream_ended(struct rnic_qp *qp);
 void by_id_finish_io(struct rnic_qp *qp);
+void by_id_moved(struct rnic_qp *qp);
 void by_id_disconnect(struct rnic_qp *qp);
 
 #endif

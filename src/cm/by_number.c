@@ -69,6 +69,7 @@ const struct qp_type qp_connected_by_number = {
 	.receive_posted = by_id_receive_posted,
 	.stream_ended = by_id_stream_ended,
 	.finish_io = by_id_finish_io,
+	.moved = by_id_moved,
 	.disconnect = disconnect,
 	.flushed = by_number_review_early,
 	.reset = reset,

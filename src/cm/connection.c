@@ -50,10 +50,8 @@ static void establish_if_ready(struct connection *connection)
 		establish(connection);
 }
 
-bool connection_advance(struct connection *connection)
+static bool change_state(struct connection *connection)
 {
-	ASSERT(connection->qp && connection->qp->connection == connection);
-	device_assert_locked(connection->qp->device);
 	if (connection->state == CONNECTION_TERMINATING)
 		return false;
 	if (connection->qp->stream.state == RDMAP_ENDED) {
@@ -62,6 +60,20 @@ bool connection_advance(struct connection *connection)
 	}
 	establish_if_ready(connection);
 	return connection->state != CONNECTION_CLOSING || closing_advance(connection);
+}
+
+bool connection_advance(struct connection *connection)
+{
+	bool goes_on;
+
+	ASSERT(connection->qp && connection->qp->connection == connection);
+	io_loop_assert_locked(group_loop(&connection->qp->member));
+	if (connection->state == CONNECTION_OPEN && connection->qp->stream.state != RDMAP_ENDED)
+		return true;
+	io_begin_shared();
+	goes_on = change_state(connection);
+	io_end_shared();
+	return goes_on;
 }
 
 void connection_advance_and_send(struct connection *connection)
@@ -83,15 +95,21 @@ static void after_input(struct connection *connection, struct input_counts befor
 {
 	struct rnic_qp *qp = connection->qp;
 	struct input_counts now = count_input(&qp->stream);
+	bool has_message = now.receives_taken != before.receives_taken;
 
-	io_loop_note_received(&qp->device->loop, qp->stream.rx.one_sided,
-			      now.writes != before.writes);
+	io_loop_note_received(group_loop(&qp->member), qp->stream.rx.one_sided,
+			      now.writes - before.writes);
 	if (qp->stream.rx.rights_used & qp->withheld_rights)
 		portability_report_rights(qp);
 	if (qp->attr.srq)
-		srq_note_input(qp->attr.srq, qp, now.receives_taken != before.receives_taken);
-	if (late_recv_update(connection, now.recv_waits != before.recv_waits))
-		connection_advance_and_send(connection);
+		srq_note_input(qp->attr.srq, qp, has_message);
+	if (!late_recv_update(connection, now.recv_waits != before.recv_waits) ||
+	    !connection_advance(connection) || !rdmap_can_transmit(&qp->stream))
+		return;
+	if (has_message && rdmap_has_only_empty_response(&qp->stream))
+		io_pipe_acknowledge(connection->pipe);
+	else
+		io_pipe_want_write(connection->pipe);
 }
 
 void connection_retry_input(struct connection *connection)
@@ -112,7 +130,9 @@ static size_t receive_while_starting(struct connection *connection, uint8_t *dat
 	/* A peer that sends is listening, so the first-FPDU delay has done its job. */
 	if (length)
 		rdmap_pause_transmit(stream, false);
+	io_begin_shared();
 	establish_if_ready(connection);
+	io_end_shared();
 	return consumed;
 }
 
@@ -182,8 +202,10 @@ static void ended(void *owner, int err)
 
 	connection->input_error = err;
 	connection->input_cut |= io_pipe_unused_input(connection->pipe) > 0;
+	io_begin_shared();
 	if (!late_recv_delays_end(connection))
 		closing_after_input(connection);
+	io_end_shared();
 }
 
 static void prefetch_range(const void *start, const void *end)
@@ -252,6 +274,7 @@ void connection_start(struct connection *connection, const struct connection_own
 	late_recv_init(connection);
 	qp_connection_started(qp, connection);
 
+	io_pipe_move(pipe, group_loop(&qp->member));
 	io_pipe_set_owner(pipe, connection);
 	io_pipe_set_ops(pipe, &connection_ops);
 	io_pipe_set_aligned(pipe, settings->align);

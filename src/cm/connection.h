@@ -64,6 +64,7 @@ struct connection {
 	struct injection injection;
 };
 
+/* The connection's timers run on this loop, wherever its pipe is. */
 static inline struct io_loop *connection_loop(const struct connection *connection)
 {
 	return &connection->qp->device->loop;

@@ -87,6 +87,7 @@ static void describe_mode(const struct rnic_id *id, struct text *text)
 		 markers[mode->send_markers + 2 * mode->receive_markers], rtrs[mode->rtr],
 		 mode->ird, mode->ord, id->connection.mulpdu,
 		 id->connection.acked ? ", acked" : "");
+	transport_describe(id, text);
 }
 
 static void describe(const struct rnic_id *id, struct text *text)

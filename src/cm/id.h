@@ -78,6 +78,9 @@ struct handshake {
 	size_t private_data_length;
 	bool peer_has_trailer; /* RoCE's trailer follows what peer_frame calls its private data */
 
+	bool uses_shm;
+	int shm_error; /* why it does not, though the settings ask for it */
+
 	/* An initiator alone uses these. */
 	uint32_t candidate;
 	uint32_t retry_waited_ms;
@@ -299,5 +302,16 @@ void listener_offer(struct rnic_id *id);
 struct rnic_id *listener_hand_out(struct rnic_id *id);
 /* Takes @id off its listener's backlog, if it is on one. */
 void listener_forget(struct rnic_id *id);
+
+/* transport.c */
+
+/* An initiator calls this before it sends its Request, and a responder the next behind its Reply.
+ */
+void transport_invite(struct rnic_id *id);
+void transport_offer(struct rnic_id *id);
+/* An initiator calls this on a Reply that accepts. Returns false if the id has failed. */
+bool transport_take_offer(struct rnic_id *id);
+/* Adds to @text what carries the connection, unless the settings ask for nothing but TCP. */
+void transport_describe(const struct rnic_id *id, struct text *text);
 
 #endif

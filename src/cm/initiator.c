@@ -148,6 +148,11 @@ static size_t receive_reply(void *owner, uint8_t *data, size_t length)
 		id_fail(id, -ECONNREFUSED, "rejected by the peer");
 		return length;
 	}
+	if (!transport_take_offer(id))
+		return length;
+	/* Behind the Reply, TCP then carries only wake-ups. */
+	if (id->handshake.uses_shm)
+		size = length;
 	enter_full_operation(id);
 	/* Some responders send FPDUs at once, despite RFC 5044 7.1.2 rule 4. */
 	return size + io_pipe_pass_on(id->connection.pipe, data + size, length - size);
@@ -167,6 +172,7 @@ static int send_request(struct rnic_id *id, os_handle socket)
 		return err;
 	id->phase = ID_DIALING;
 	handshake_start_timer(id, id->settings.startup_timeout, timed_out);
+	transport_invite(id);
 	/* TCP takes it once it has connected. */
 	handshake_send(id, mpa_make_request(&id->handshake.offer));
 	return 0;

@@ -114,7 +114,7 @@ static void delay_end(struct connection *connection)
 			   is_short ? SHORT_RECV_WAIT_MS : CLOSE_WAIT_MS);
 }
 
-bool late_recv_update(struct connection *connection, bool is_new)
+static void update_timers(struct connection *connection, bool is_new)
 {
 	struct late_recv *late = &connection->late_recv;
 
@@ -131,6 +131,15 @@ bool late_recv_update(struct connection *connection, bool is_new)
 		if (io_timer_armed(&late->close))
 			device_start_timer(connection->qp->device, &late->close, 0);
 	}
+}
+
+bool late_recv_update(struct connection *connection, bool is_new)
+{
+	if (!is_new && !connection->late_recv.is_waiting)
+		return true;
+	io_begin_shared();
+	update_timers(connection, is_new);
+	io_end_shared();
 	return connection->state != CONNECTION_ENDED;
 }
 

@@ -31,8 +31,11 @@ const char *loopback_hint_once(struct rnic_device *device, const union os_addres
 
 static bool is_in_doubt(const struct rnic_device *device, const union os_address *peer)
 {
+	uint64_t counts[TALLY_COUNTERS] = { 0 };
+
+	device_add_tallies(device, counts);
 	return !device->suspicion.is_reported && may_be_mistaken(device, peer) &&
-	       !device->member.tally->counts[TALLY_PACKETS + TALLY_RECEIVED];
+	       !counts[TALLY_PACKETS + TALLY_RECEIVED];
 }
 
 static bool has_network(void)

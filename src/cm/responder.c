@@ -120,6 +120,7 @@ int responder_accept(struct rnic_id *id, struct rnic_qp *qp, const struct rnic_c
 	id->qp = qp;
 	qp->id = id;
 	handshake_send(id, reply);
+	transport_offer(id);
 	id_start_connection(id, &mode);
 	return id_await_outcome(id);
 }

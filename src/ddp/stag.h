@@ -53,7 +53,16 @@ struct ddp_scope {
 	const void *pd;
 	uint64_t stream;
 	ddp_guard_fn *guard; /* with NULL, the memory is trusted to be there */
+	/* If this is set, it keeps all other streams from the STags while this one changes any. */
+	void (*exclude)(bool begins);
 };
+
+/* A stream that binds or invalidates calls this before its checks, and again after the change. */
+static inline void ddp_change_stags(const struct ddp_scope *scope, bool begins)
+{
+	if (scope->exclude)
+		scope->exclude(begins);
+}
 
 /*
  * These are the reasons to deny an access, in the order in which they are checked. DDP and RDMAP

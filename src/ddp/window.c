@@ -14,7 +14,7 @@ static void attach(const struct ddp_scope *scope, struct ddp_tagged_buffer *wind
 	window->region->windows++;
 }
 
-const char *ddp_bind_window(const struct ddp_scope *scope, const struct ddp_binding *binding)
+static const char *bind_window(const struct ddp_scope *scope, const struct ddp_binding *binding)
 {
 	struct ddp_tagged_buffer *window = ddp_stag_find(scope->stags, binding->window_stag);
 	bool writes = binding->rights & (DDP_REMOTE_WRITE | DDP_REMOTE_ATOMIC);
@@ -40,6 +40,16 @@ const char *ddp_bind_window(const struct ddp_scope *scope, const struct ddp_bind
 	if (binding->length)
 		attach(scope, window, binding, memory);
 	return NULL;
+}
+
+const char *ddp_bind_window(const struct ddp_scope *scope, const struct ddp_binding *binding)
+{
+	const char *problem;
+
+	ddp_change_stags(scope, true);
+	problem = bind_window(scope, binding);
+	ddp_change_stags(scope, false);
+	return problem;
 }
 
 const char *ddp_find_to_invalidate(const struct ddp_scope *scope, uint32_t stag, bool by_peer,
@@ -71,4 +81,17 @@ void ddp_invalidate(struct ddp_tagged_buffer *buffer)
 	if (buffer->region)
 		buffer->region->windows--;
 	buffer->region = NULL;
+}
+
+const char *ddp_invalidate_own(const struct ddp_scope *scope, uint32_t stag)
+{
+	struct ddp_tagged_buffer *buffer;
+	const char *problem;
+
+	ddp_change_stags(scope, true);
+	problem = ddp_find_to_invalidate(scope, stag, false, &buffer);
+	if (!problem)
+		ddp_invalidate(buffer);
+	ddp_change_stags(scope, false);
+	return problem;
 }

@@ -29,5 +29,7 @@ const char *ddp_find_to_invalidate(const struct ddp_scope *scope, uint32_t stag,
 
 /* Makes the buffer's STag invalid. If the buffer is a window, this also unbinds it. */
 void ddp_invalidate(struct ddp_tagged_buffer *buffer);
+/* Does both of those for the program itself. Returns NULL, or why it may not. */
+const char *ddp_invalidate_own(const struct ddp_scope *scope, uint32_t stag);
 
 #endif

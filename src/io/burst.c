@@ -2,21 +2,42 @@
 /*
  * A pipe defers the posts of a burst, so that they share a send. They go when the policy finds
  * that there are enough, when the program polls in vain or stops polling, or when a timer expires.
+ * It defers an acknowledgement likewise, for the answer that the program is about to post.
  */
 #include "io/internal.h"
+
+static void defer(struct io_pipe *pipe)
+{
+	if (!pipe->wants_room && !list_linked(&pipe->write_link))
+		list_append(&pipe->loop->deferring, &pipe->write_link);
+}
 
 void io_pipe_post(struct io_pipe *pipe, size_t length)
 {
 	struct io_loop *loop = pipe->loop;
+	uint64_t now = io_policy_post_needs_time(&pipe->burst) ? os_now() : pipe->burst.latest;
 
 	io_pipe_assert_owned(pipe);
-	if (!io_policy_count_post(&loop->policy, &pipe->burst, length, os_now())) {
+	if (!io_policy_count_post(&loop->policy, &pipe->burst, length, now)) {
 		io_pipe_want_write(pipe);
-	} else if (!pipe->wants_room && !list_linked(&pipe->write_link)) {
-		list_append(&loop->deferring, &pipe->write_link);
-		if (!io_timer_armed(&loop->defer_timer))
-			io_timer_start(loop, &loop->defer_timer, io_policy_defer_time());
+		return;
 	}
+	defer(pipe);
+	if (!pipe->wants_room && !io_timer_armed(&loop->defer_timer) &&
+	    io_policy_needs_defer_timer(&loop->policy, &pipe->burst))
+		io_timer_start(loop, &loop->defer_timer, io_policy_defer_time());
+}
+
+void io_pipe_acknowledge(struct io_pipe *pipe)
+{
+	struct io_loop *loop = pipe->loop;
+
+	io_pipe_assert_owned(pipe);
+	if (io_policy_count_acknowledgement(&loop->policy, &pipe->burst, os_now()) &&
+	    !os_thread_is_current(&loop->thread))
+		defer(pipe);
+	else
+		io_pipe_want_write(pipe);
 }
 
 void io_send_deferred_posts(struct io_loop *loop)

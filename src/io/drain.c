@@ -12,11 +12,14 @@ static bool closed_pipes_delivered(void *subject)
 {
 	struct io_loop *loop = subject;
 
-	list_for_each(link, &loop->closing) {
-		const struct io_pipe *pipe = container_of(link, struct io_pipe, closing_link);
+	io_for_each_loop(each, loop) {
+		list_for_each(link, &each->closing) {
+			const struct io_pipe *pipe =
+				container_of(link, struct io_pipe, closing_link);
 
-		if (!pipe->overdue && !io_pipe_is_delivered(pipe))
-			return false;
+			if (!pipe->overdue && !io_pipe_is_delivered(pipe))
+				return false;
+		}
 	}
 	return true;
 }
@@ -36,17 +39,36 @@ static bool is_mark_delivered(const struct io_pipe *pipe)
 	       io_pipe_unacknowledged(pipe) <= pipe->bytes_sent - pipe->drain_mark + pipe->fin_sent;
 }
 
-static bool marks_delivered(void *subject)
+/* Returns whether @holds is true of some pipe of the loop or its workers, and asks no further. */
+static bool any_pipe(struct io_loop *loop, bool (*holds)(struct io_pipe *pipe))
 {
-	struct io_loop *loop = subject;
+	io_for_each_loop(each, loop) {
+		list_for_each(link, &each->watches) {
+			struct io_pipe *pipe =
+				io_pipe_of(container_of(link, struct io_watch, link));
 
-	list_for_each(link, &loop->watches) {
-		const struct io_pipe *pipe = io_pipe_of(container_of(link, struct io_watch, link));
-
-		if (pipe && pipe->owner && !is_mark_delivered(pipe))
-			return false;
+			if (pipe && holds(pipe))
+				return true;
+		}
 	}
-	return true;
+	return false;
+}
+
+static bool set_mark(struct io_pipe *pipe)
+{
+	pipe->drain_mark = pipe->bytes_sent;
+	io_mark_readable(pipe);
+	return false;
+}
+
+static bool awaits_mark(struct io_pipe *pipe)
+{
+	return pipe->owner && !is_mark_delivered(pipe);
+}
+
+static bool marks_delivered(void *loop)
+{
+	return !any_pipe(loop, awaits_mark);
 }
 
 void io_drain_open_pipes(struct io_loop *loop, uint64_t time)
@@ -57,37 +79,27 @@ void io_drain_open_pipes(struct io_loop *loop, uint64_t time)
 	if (loop->inherited)
 		return;
 	io_loop_flush(loop);
-	list_for_each(link, &loop->watches) {
-		struct io_pipe *pipe = io_pipe_of(container_of(link, struct io_watch, link));
-
-		if (pipe) {
-			pipe->drain_mark = pipe->bytes_sent;
-			io_mark_readable(pipe);
-		}
-	}
+	any_pipe(loop, set_mark);
 	while (!io_loop_wait(loop, &loop->closing_ended, os_now() + DRAIN_INTERVAL, marks_delivered,
 			     loop) &&
 	       os_now() < deadline)
 		continue;
 }
 
+static bool is_paused(struct io_pipe *pipe)
+{
+	return pipe->paused;
+}
+
+static bool is_undrained(struct io_pipe *pipe)
+{
+	return pipe->patient && (pipe->owner ? awaits_mark(pipe) : !io_pipe_is_delivered(pipe));
+}
+
 bool io_has_undrained_pipes(struct io_loop *loop)
 {
-	bool found = false;
-
-	if (loop->inherited)
-		return false;
-	list_for_each(link, &loop->watches) {
-		const struct io_pipe *pipe = io_pipe_of(container_of(link, struct io_watch, link));
-
-		/* This end is not reading either, so the two might wait for each other. */
-		if (pipe && pipe->paused)
-			return false;
-		if (pipe && pipe->patient)
-			found |= pipe->owner ? !is_mark_delivered(pipe)
-					     : !io_pipe_is_delivered(pipe);
-	}
-	return found;
+	/* If this end is not reading either, the two might wait for each other. */
+	return !loop->inherited && !any_pipe(loop, is_paused) && any_pipe(loop, is_undrained);
 }
 
 static bool patient_pipes_delivered(void *loop)

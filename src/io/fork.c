@@ -37,16 +37,24 @@ static void before_fork(void)
 	if (forks_within_call)
 		return;
 	lock_loops();
-	list_for_each(link, &loops)
-		io_lock_take(&container_of(link, struct io_loop, link)->lock);
+	list_for_each(link, &loops) {
+		struct io_loop *loop = container_of(link, struct io_loop, link);
+
+		io_lock_take(&loop->lock);
+		io_lock_workers(loop);
+	}
 }
 
 static void in_parent(void)
 {
 	if (forks_within_call)
 		return;
-	for (struct list *link = loops.prev; link != &loops; link = link->prev)
-		io_lock_release(&container_of(link, struct io_loop, link)->lock);
+	for (struct list *link = loops.prev; link != &loops; link = link->prev) {
+		struct io_loop *loop = container_of(link, struct io_loop, link);
+
+		io_unlock_workers(loop);
+		io_lock_release(&loop->lock);
+	}
 	unlock_loops();
 }
 
@@ -57,17 +65,21 @@ static void in_child(void)
 	for (struct list *link = loops.prev; link != &loops; link = link->prev) {
 		struct io_loop *loop = container_of(link, struct io_loop, link);
 
-		io_close_handles(loop);
-		loop->trace = NULL;
-		loop->running = false;
-		loop->inherited = true;
+		io_for_each_loop(each, loop) {
+			io_close_handles(each);
+			each->trace = NULL;
+			each->running = false;
+			each->inherited = true;
+		}
 		loop->callback_depth++;
 		if (loop->forked)
 			loop->forked(loop);
 		loop->callback_depth--;
-		io_lock_release(&loop->lock);
-		/* Threads that the child does not have may have been waiting for it. */
-		io_lock_init(&loop->lock);
+		io_for_each_loop(each, loop) {
+			io_lock_release(&each->lock);
+			/* Threads that the child does not have may have been waiting for it. */
+			io_lock_init(&each->lock);
+		}
 	}
 	unlock_loops();
 }

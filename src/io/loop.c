@@ -11,23 +11,37 @@ static void defer_expired(struct io_timer *timer)
 	io_send_deferred_posts(container_of(timer, struct io_loop, defer_timer));
 }
 
+/* Returns whether the thread must come again at once, since polled pipes would not wake it. */
+static bool serve_once(struct io_loop *loop, uint64_t *awake_until)
+{
+	/* Input comes first: after a long pause, what a timer waits for may be there. */
+	if (!loop->policy.busy_polling)
+		io_run_watches(loop);
+	io_run_work(loop);
+	io_run_timers(loop);
+	io_run_work(loop);
+	*awake_until = io_policy_awake_until(&loop->policy, os_now());
+	if (loop->policy.busy_polling)
+		return false;
+	if (!*awake_until)
+		io_rest_polled(loop, false);
+	return !list_empty(&loop->polled);
+}
+
 static void serve(void *argument)
 {
 	struct io_loop *loop = argument;
 	uint64_t awake_until = 0;
-	bool stopping = false;
+	bool stopping = false, comes_again = false;
 
 	while (!stopping) {
-		if (!os_poller_wait(&loop->poller, !awake_until) && os_now() < awake_until)
+		if (!comes_again && !os_poller_wait(&loop->poller, !awake_until) &&
+		    os_now() < awake_until)
 			continue;
 		io_loop_lock(loop);
 		stopping = loop->stopping;
-		/* Input comes first: after a long pause, what a timer waits for may be there. */
-		if (!loop->policy.busy_polling)
-			io_run_watches(loop);
-		io_run_work(loop);
-		io_run_timers(loop);
-		awake_until = io_policy_awake_until(&loop->policy, os_now());
+		comes_again = serve_once(loop, &awake_until);
+		loop->is_awake = comes_again;
 		io_loop_unlock(loop);
 	}
 }
@@ -50,7 +64,10 @@ void io_close_handles(struct io_loop *loop)
 {
 	list_for_each(link, &loop->watches) {
 		struct io_watch *watch = container_of(link, struct io_watch, link);
+		struct io_pipe *pipe = io_pipe_of(watch);
 
+		if (pipe)
+			io_pipe_leave_parent(pipe);
 		os_socket_close(watch->socket);
 		watch->socket = OS_NO_HANDLE;
 	}
@@ -60,7 +77,7 @@ void io_close_handles(struct io_loop *loop)
 	loop->engine = &os_plain_engine;
 }
 
-int io_loop_init(struct io_loop *loop, struct os_engine *engine)
+int io_loop_prepare(struct io_loop *loop, struct os_engine *engine)
 {
 	int err;
 
@@ -71,6 +88,8 @@ int io_loop_init(struct io_loop *loop, struct os_engine *engine)
 		return err;
 	}
 	io_lock_init(&loop->lock);
+	io_lock_init(&loop->shared);
+	io_lock_init(&loop->gate);
 	os_condition_init(&loop->closing_ended);
 	list_init(&loop->watches);
 	list_init(&loop->readable);
@@ -79,34 +98,59 @@ int io_loop_init(struct io_loop *loop, struct os_engine *engine)
 	list_init(&loop->tasks);
 	list_init(&loop->deferring);
 	list_init(&loop->closing);
+	list_init(&loop->polled);
 	list_init(&loop->link);
 	io_timer_init(&loop->review_timer, io_review_busy_poll);
 	io_timer_init(&loop->defer_timer, defer_expired);
+	return 0;
+}
 
+void io_loop_free(struct io_loop *loop)
+{
+	io_close_handles(loop);
+	io_pool_free(&loop->pool);
+	io_lock_destroy(&loop->lock);
+	io_lock_destroy(&loop->shared);
+	io_lock_destroy(&loop->gate);
+}
+
+int io_loop_init(struct io_loop *loop, struct os_engine *engine)
+{
+	int err = io_loop_prepare(loop, engine);
+
+	if (err)
+		return err;
 	err = io_fork_register(loop);
 	if (err)
-		io_loop_destroy(loop);
+		io_loop_free(loop);
 	return err;
+}
+
+/* Any timer that is due wakes the thread, and this one does no harm when it is early. */
+static void wake_thread(struct io_loop *loop)
+{
+	if (loop->running)
+		io_timer_start(loop, &loop->defer_timer, 0);
 }
 
 void io_loop_destroy(struct io_loop *loop)
 {
 	io_fork_unregister(loop);
 	io_loop_lock(loop);
-	while (!list_empty(&loop->closing))
-		io_pipe_abort(list_first(&loop->closing, struct io_pipe, closing_link));
-	ASSERT(list_empty(&loop->watches));
-	loop->stopping = true;
-	/* Any timer that is due wakes the thread, and this one has nothing left to do. */
-	if (loop->running)
-		io_timer_start(loop, &loop->defer_timer, 0);
+	io_for_each_loop(each, loop) {
+		while (!list_empty(&each->closing))
+			io_pipe_abort(list_first(&each->closing, struct io_pipe, closing_link));
+		ASSERT(list_empty(&each->watches));
+		each->stopping = true;
+		wake_thread(each);
+	}
 	io_loop_unlock(loop);
-	if (loop->running)
-		os_thread_join(&loop->thread);
-
-	io_close_handles(loop);
-	io_pool_free(&loop->pool);
-	io_lock_destroy(&loop->lock);
+	/* Each thread may take the locks of the others until it has ended. */
+	io_for_each_loop(each, loop)
+		if (each->running)
+			os_thread_join(&each->thread);
+	io_for_each_loop(each, loop)
+		io_loop_free(each);
 }
 
 int io_loop_start(struct io_loop *loop)
@@ -148,31 +192,95 @@ const char *io_loop_engine_name(const struct io_loop *loop)
 	return loop->engine->name;
 }
 
+static void after_locking(struct io_loop *loop)
+{
+	if (loop->main) {
+		io_enter_worker(loop);
+	} else if (loop->next) {
+		io_lock_workers(loop);
+		/* A worker may have left tasks, which no later call is to overtake. */
+		io_run_work(loop);
+	}
+}
+
+static void before_unlocking(struct io_loop *loop)
+{
+	/* Polled pipes wake no one, so they must not stay so unless some thread will ask them. */
+	io_for_each_loop(each, loop) {
+		if (list_empty(&each->polled) || each->policy.busy_polling || each->is_awake)
+			continue;
+		io_rest_polled(each, false);
+		each->is_awake = !list_empty(&each->polled);
+		if (each->is_awake)
+			wake_thread(each);
+	}
+	if (loop->main)
+		io_leave_worker(loop);
+	else if (loop->next)
+		io_unlock_workers(loop);
+}
+
 void io_loop_lock(struct io_loop *loop)
 {
 	io_lock_take(&loop->lock);
+	after_locking(loop);
 }
 
 bool io_loop_trylock(struct io_loop *loop)
 {
-	return io_lock_try(&loop->lock);
+	if (!io_lock_try(&loop->lock))
+		return false;
+	after_locking(loop);
+	return true;
+}
+
+/* Returns whether the loop is a worker that has left work for its main loop. */
+static bool release(struct io_loop *loop)
+{
+	bool left_main_work;
+
+	ASSERT(!loop->callback_depth);
+	io_run_work(loop);
+	left_main_work = loop->left_main_work;
+	loop->left_main_work = false;
+	before_unlocking(loop);
+	io_lock_release(&loop->lock);
+	return left_main_work;
 }
 
 void io_loop_unlock(struct io_loop *loop)
 {
-	ASSERT(!loop->callback_depth);
-	io_run_work(loop);
-	io_lock_release(&loop->lock);
+	if (!release(loop))
+		return;
+	io_loop_lock(loop->main);
+	release(loop->main);
+}
+
+bool io_loop_sleep(struct io_loop *loop, struct os_condition *condition, uint64_t deadline)
+{
+	bool in_time = true;
+
+	if (loop->left_main_work) {
+		io_loop_unlock(loop);
+		io_loop_lock(loop);
+	} else {
+		before_unlocking(loop);
+		in_time = io_lock_wait(&loop->lock, condition, deadline);
+		after_locking(loop);
+	}
+	return in_time;
 }
 
 void io_loop_flush(struct io_loop *loop)
 {
-	io_send_deferred_posts(loop);
+	ASSERT(io_lock_held(&loop->lock));
+	io_for_each_loop(each, loop)
+		io_send_deferred_posts(each);
 	io_run_work(loop);
 }
 
 void io_loop_wake(struct io_loop *loop, struct os_condition *condition)
 {
 	io_loop_assert_locked(loop);
-	io_lock_broadcast(&loop->lock, condition);
+	io_lock_broadcast(io_guarding_lock(loop), condition);
 }

@@ -7,7 +7,8 @@
  * A call on a pipe only marks it as having work. That work and the scheduled tasks are done as the
  * lock is about to be released, so no callback ever runs inside another.
  *
- * Every call in io/ needs the lock held, unless it says otherwise.
+ * Every call in io/ needs the lock held, unless it says otherwise. workers.h says how a device
+ * comes to have more loops than one.
  */
 #ifndef IO_LOOP_H
 #define IO_LOOP_H
@@ -49,6 +50,10 @@ struct io_loop {
 
 	struct io_policy policy;
 	struct io_timer review_timer; /* This timer decides whether a busy poll goes on. */
+	struct list
+		polled; /* The transports of these pipes are asked for input, and wake no one. */
+	bool is_awake;	/* The loop's thread will look at the sockets again before it sleeps. */
+	unsigned int splicers; /* So many pipes have the transport of splice.c. */
 	bool reading_directly; /* Polls read the policy's last pipe, so its input is not watched. */
 
 	struct trace *trace; /* This is NULL if nothing is traced. */
@@ -60,7 +65,14 @@ struct io_loop {
 	bool running;
 	bool stopping;
 	bool inherited;	  /* This is a forked child's copy, which has no sockets and no thread. */
-	struct list link; /* This is its place among all the loops of the process. */
+	struct list link; /* This is its place among the main loops of the process. */
+
+	struct io_loop *main;  /* This is NULL unless the loop is a worker. */
+	struct io_loop *next;  /* The workers follow their main loop in a list. */
+	struct io_lock shared; /* The worker that is in a shared section holds its main loop's. */
+	struct io_lock gate;   /* An exclusive section holds every worker's. */
+	unsigned int shared_depth, exclusive_depth;
+	bool left_main_work; /* A shared section has marked pipes or scheduled tasks there. */
 };
 
 /* Prepares an unlocked loop. It takes over @engine, even if it fails. */
@@ -98,7 +110,13 @@ bool io_loop_trylock(struct io_loop *loop);
 void io_loop_unlock(struct io_loop *loop);
 
 /* Asserts that the calling thread, and not just any thread, holds the lock of @loop. */
-#define io_loop_assert_locked(loop) ASSERT(io_lock_held(&(loop)->lock))
+#define io_loop_assert_locked(loop) ASSERT(io_loop_is_locked(loop))
+
+/* Only ASSERT() may ask. A shared section counts as holding the main loop's lock. */
+static inline bool io_loop_is_locked(const struct io_loop *loop)
+{
+	return io_lock_held(&loop->lock) || io_lock_held(&loop->shared);
+}
 
 /*
  * Sends the posts that were deferred for a burst, and does the work of marked pipes and scheduled
@@ -126,6 +144,16 @@ void io_loop_note_ready_poll(struct io_loop *loop);
  */
 void io_loop_note_results(struct io_loop *loop, bool ends_with_write);
 
+/*
+ * Reports that the calling thread, which @thread stands for, polls for the sake of @group. Returns
+ * whether threads keep taking turns at the lock for different groups.
+ */
+static inline bool io_loop_note_poller(struct io_loop *loop, const void *thread, uint64_t group)
+{
+	return io_policy_changes_hands(&loop->policy, thread, group) &&
+	       io_policy_count_clash(&loop->policy, os_now());
+}
+
 /* Reports that the program has posted a Write. */
 static inline void io_loop_note_write_posted(struct io_loop *loop)
 {
@@ -134,11 +162,13 @@ static inline void io_loop_note_write_posted(struct io_loop *loop)
 
 /*
  * Reports a piece of input. @one_sided says that the peer's latest message reached memory with no
- * completion, and @placed_write that this input finished at least one Write.
+ * completion. This input has finished so many @writes.
  */
-static inline void io_loop_note_received(struct io_loop *loop, bool one_sided, bool placed_write)
+static inline void io_loop_note_received(struct io_loop *loop, bool one_sided, uint64_t writes)
 {
-	io_policy_note_received(&loop->policy, one_sided, placed_write);
+	io_policy_note_received(&loop->policy, one_sided, writes);
+	if (io_policy_is_stream(writes))
+		io_policy_expect_stream(&loop->policy, os_now());
 }
 
 /*

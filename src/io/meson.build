@@ -10,7 +10,11 @@ library_sources += files(
   'pipe.c',
   'policy.c',
   'poll.c',
+  'polled.c',
   'pool.c',
+  'shm.c',
+  'shm_ring.c',
+  'splice.c',
   'task.c',
   'tcp.c',
   'timer.c',
@@ -18,4 +22,5 @@ library_sources += files(
   'transfer.c',
   'udp.c',
   'watch.c',
+  'workers.c',
 )

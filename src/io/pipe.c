@@ -4,18 +4,29 @@
 #include <stdlib.h>
 
 #include "io/internal.h"
+#include "io/workers.h"
 
 /* A closing pipe has no owner, but still uses some of the calls that an owner does. */
-#define assert_alive(pipe) ASSERT(io_lock_held(&(pipe)->loop->lock) && !(pipe)->dead)
+#define assert_alive(pipe) ASSERT(io_loop_is_locked((pipe)->loop) && !(pipe)->dead)
+
+void io_pipe_ready(struct io_pipe *pipe, unsigned int events)
+{
+	if (events & OS_READABLE)
+		io_mark_readable(pipe);
+	if (events & OS_WRITABLE && pipe->wants_room)
+		io_mark_writable(pipe);
+}
 
 static void socket_ready(struct io_watch *watch, unsigned int events)
 {
 	struct io_pipe *pipe = container_of(watch, struct io_pipe, transport.watch);
 
-	if (events & OS_READABLE)
-		io_mark_readable(pipe);
-	if (events & OS_WRITABLE && pipe->wants_room)
-		io_mark_writable(pipe);
+	if (pipe->transport.ops->woken) {
+		pipe->transport.ops->woken(&pipe->transport);
+		io_start_polling(pipe);
+	} else {
+		io_pipe_ready(pipe, events);
+	}
 }
 
 struct io_pipe *io_pipe_of(struct io_watch *watch)
@@ -89,9 +100,12 @@ int io_pipe_open(struct io_loop *loop, os_handle socket, bool active, const stru
 	made->ops = ops;
 	made->owner = owner;
 	made->active = active;
+	made->meeting_place = OS_NO_HANDLE;
 	list_init(&made->read_link);
 	list_init(&made->write_link);
 	list_init(&made->closing_link);
+	list_init(&made->polled_link);
+	io_timer_init(&made->transport.timer, NULL);
 	io_timer_init(&made->linger, linger_expired);
 	io_pipe_update(made);
 	/* The peer of a socket just accepted has usually spoken already. */
@@ -101,10 +115,26 @@ int io_pipe_open(struct io_loop *loop, os_handle socket, bool active, const stru
 	return 0;
 }
 
+unsigned int io_pipe_awaited(const struct io_pipe *pipe)
+{
+	return (pipe->paused || pipe->input_ended ? 0 : OS_READABLE) |
+	       (pipe->wants_room ? OS_WRITABLE : 0);
+}
+
+static unsigned int events_to_watch(const struct io_pipe *pipe)
+{
+	unsigned int events = io_pipe_awaited(pipe);
+
+	/* The socket of a polled transport has input whenever the transport is ready in any way. */
+	if (pipe->transport.ops->woken)
+		return events ? OS_READABLE : 0;
+	if (pipe->loop->reading_directly && pipe->loop->policy.last_pipe == pipe)
+		return events & ~(unsigned int)OS_READABLE;
+	return events;
+}
+
 void io_pipe_update(struct io_pipe *pipe)
 {
-	bool read_directly = pipe->loop->reading_directly && pipe->loop->policy.last_pipe == pipe;
-	bool reading = !pipe->paused && !pipe->input_ended && !read_directly;
 	int err;
 
 	io_loop_assert_locked(pipe->loop);
@@ -121,8 +151,8 @@ void io_pipe_update(struct io_pipe *pipe)
 		io_pipe_abort(pipe);
 		return;
 	}
-	err = io_watch_want(pipe->loop, &pipe->transport.watch,
-			    (reading ? OS_READABLE : 0) | (pipe->wants_room ? OS_WRITABLE : 0));
+	io_start_polling(pipe);
+	err = io_watch_want(pipe->loop, &pipe->transport.watch, events_to_watch(pipe));
 	if (err && !pipe->error)
 		io_pipe_fail(pipe, err);
 }
@@ -137,10 +167,52 @@ void io_set_reading_directly(struct io_loop *loop, bool directly)
 	io_pipe_update(loop->policy.last_pipe);
 }
 
+static void leave_loop(struct io_pipe *pipe)
+{
+	struct io_loop *loop = pipe->loop;
+
+	io_watch_remove(loop, &pipe->transport.watch);
+	if (loop->policy.last_pipe == pipe)
+		loop->reading_directly = false;
+	io_policy_forget_pipe(&loop->policy, pipe);
+	list_remove(&pipe->polled_link);
+	list_remove(&pipe->read_link);
+	list_remove(&pipe->write_link);
+}
+
+void io_pipe_move(struct io_pipe *pipe, struct io_loop *loop)
+{
+	struct io_loop *from = pipe->loop;
+	bool reads = list_linked(&pipe->read_link), writes = list_linked(&pipe->write_link);
+	bool splices = pipe->transport.ops == &io_splice_transport;
+
+	io_pipe_assert_owned(pipe);
+	if (from == loop)
+		return;
+	leave_loop(pipe);
+	pipe->loop = loop;
+	list_append(&loop->watches, &pipe->transport.watch.link);
+	from->splicers -= splices;
+	loop->splicers += splices;
+	io_pool_hand_over(&from->pool, &loop->pool, &pipe->in);
+	io_pool_hand_over(&from->pool, &loop->pool, &pipe->out);
+	io_timer_move(from, loop, &pipe->linger);
+	io_timer_move(from, loop, &pipe->transport.timer);
+	if (reads)
+		io_mark_readable(pipe);
+	if (writes)
+		io_mark_writable(pipe);
+	io_pipe_update(pipe);
+}
+
 uint8_t *io_pipe_room(struct io_pipe *pipe)
 {
 	io_pipe_assert_owned(pipe);
 	ASSERT(!pipe->fin_wanted);
+	if (!pipe->error && !pipe->out.data && pipe->transport.ops->room) {
+		pipe->out.data = pipe->transport.ops->room(&pipe->transport);
+		pipe->out.borrowed = pipe->out.data;
+	}
 	if (!pipe->error && io_pool_fill(&pipe->loop->pool, &pipe->out))
 		io_pipe_fail(pipe, -ENOMEM);
 	return pipe->error ? NULL : pipe->out.data + pipe->out.end;
@@ -157,10 +229,18 @@ void io_pipe_commit(struct io_pipe *pipe, size_t length)
 		io_pool_return(&pipe->loop->pool, &pipe->out);
 }
 
+size_t io_pipe_most_at_once(const struct io_pipe *pipe)
+{
+	size_t budget = io_policy_budget(&pipe->loop->policy, pipe);
+
+	/* With no system call to spread over more bytes, it is best to stay in the cache. */
+	return pipe->transport.ops->readiness ? min(budget, IO_CHUNK_SIZE) : budget;
+}
+
 size_t io_pipe_budget(const struct io_pipe *pipe)
 {
 	io_pipe_assert_owned(pipe);
-	return pipe->aligned ? 1 : io_policy_send_budget(&pipe->loop->policy, pipe);
+	return pipe->aligned ? 1 : io_pipe_most_at_once(pipe);
 }
 
 void io_pipe_want_write(struct io_pipe *pipe)
@@ -254,6 +334,26 @@ static void make_close_abrupt(struct io_pipe *pipe)
 	pipe->error = -ECONNRESET;
 }
 
+void io_pipe_close_meeting_place(struct io_pipe *pipe)
+{
+	os_socket_close(pipe->meeting_place);
+	pipe->meeting_place = OS_NO_HANDLE;
+}
+
+void io_pipe_leave_parent(struct io_pipe *pipe)
+{
+	io_pipe_close_meeting_place(pipe);
+	if (pipe->transport.ops->leave_parent)
+		pipe->transport.ops->leave_parent(&pipe->transport);
+}
+
+static void wake_drains(struct io_loop *main)
+{
+	io_begin_shared();
+	io_loop_wake(main, &main->closing_ended);
+	io_end_shared();
+}
+
 void io_pipe_abort(struct io_pipe *pipe)
 {
 	struct io_loop *loop = pipe->loop;
@@ -270,17 +370,14 @@ void io_pipe_abort(struct io_pipe *pipe)
 	if (!pipe->fin_sent && !pipe->error)
 		io_trace_end(pipe, TRACE_SENT, false);
 	io_trace_close(pipe);
-	io_watch_remove(loop, &pipe->transport.watch);
+	leave_loop(pipe);
+	io_pipe_close_meeting_place(pipe);
 	pipe->transport.ops->close(&pipe->transport);
+	io_timer_stop(loop, &pipe->transport.timer);
 	io_timer_stop(loop, &pipe->linger);
 	if (list_linked(&pipe->closing_link))
-		io_loop_wake(loop, &loop->closing_ended);
-	if (loop->policy.last_pipe == pipe)
-		loop->reading_directly = false;
-	io_policy_forget_pipe(&loop->policy, pipe);
+		wake_drains(loop->main ? loop->main : loop);
 	list_remove(&pipe->closing_link);
-	list_remove(&pipe->read_link);
-	list_remove(&pipe->write_link);
 	list_append(&loop->dead, &pipe->write_link);
 }
 

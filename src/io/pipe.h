@@ -53,6 +53,10 @@ struct io_pipe {
 	struct list read_link;	  /* This is its place on the loop's readable list. */
 	struct list write_link;	  /* This is its place on the writable, deferring or dead list. */
 	struct list closing_link; /* This is its place on the closing list. */
+	struct list polled_link;  /* This is its place on the polled list. */
+	bool moved_bytes;	  /* It has done so since the last review of a busy poll. */
+	uint64_t bulk_sent;	  /* It has copied so much to TCP in large sends. */
+	bool reads_bulk;	  /* Its socket has been marked for a peer that would splice. */
 	struct io_burst burst;
 	size_t turn_bytes; /* It has sent so much since it last gave way to other pipes. */
 	uint64_t bytes_sent, bytes_received;
@@ -73,10 +77,11 @@ struct io_pipe {
 	bool overdue; /* A patient pipe has lingered for its time without progress. */
 	uint64_t linger_time, linger_progress;
 	struct trace_flow *flow;
+	os_handle meeting_place; /* It waits here for shared memory, unless this is OS_NO_HANDLE. */
 };
 
 /* Asserts that the caller holds the lock, and that the owner has not let go of @pipe. */
-#define io_pipe_assert_owned(pipe) ASSERT(io_lock_held(&(pipe)->loop->lock) && (pipe)->owner)
+#define io_pipe_assert_owned(pipe) ASSERT(io_loop_is_locked((pipe)->loop) && (pipe)->owner)
 
 /*
  * Makes a pipe of a TCP @socket, which may still be connecting. @active says that this end made the
@@ -84,6 +89,9 @@ struct io_pipe {
  */
 int io_pipe_open(struct io_loop *loop, os_handle socket, bool active, const struct io_pipe_ops *ops,
 		 void *owner, struct io_pipe **pipe);
+
+/* Moves the pipe to another of its device's loops. A callback of the main loop's may call this. */
+void io_pipe_move(struct io_pipe *pipe, struct io_loop *loop);
 
 /* Sends later callbacks to @ops. A callback may call this. */
 static inline void io_pipe_set_ops(struct io_pipe *pipe, const struct io_pipe_ops *ops)
@@ -211,6 +219,8 @@ size_t io_pipe_budget(const struct io_pipe *pipe);
 void io_pipe_want_write(struct io_pipe *pipe);
 /* Says the same of a post of @length bytes, which may wait briefly for the rest of its burst. */
 void io_pipe_post(struct io_pipe *pipe, size_t length);
+/* Says the same of an acknowledgement, which may wait briefly for the program's answer. */
+void io_pipe_acknowledge(struct io_pipe *pipe);
 
 /* Stops reading, so that the transport's window holds the peer back. */
 void io_pipe_pause(struct io_pipe *pipe);

@@ -26,12 +26,22 @@
 #define HANDSHAKE_SPIN_TIME (250 * MICROSECOND)
 
 #define TRANSFERS_TO_BE_ALONE 32
+/* This is a little less than one FPDU of the largest size. */
+#define HURRIED_TURN ((size_t)60 << 10)
+#define HURRIED_TRANSFERS 16
+#define LARGE_CREDIT 16
 /* With so many pipes ready at once, their owners are unlikely to be in the cache. */
 #define PIPES_TO_PREFETCH 16
 
 /* After a receive of this size, the rest of its message is expected within this time. */
 #define BULK_SIZE 16384
 #define BULK_GAP (100 * MICROSECOND)
+#define STREAM_WRITES 16
+
+#define LEAST_TO_SPLICE ((size_t)128 << 10)
+#define BULK_TO_SPLICE ((uint64_t)8 << 20)
+#define MAX_SPLICERS 4
+#define SPLICE_IDLE_TIME (100000 * MICROSECOND)
 
 /* This is shorter than any round trip, so a reply to a reply is never part of a burst. */
 #define BURST_GAP (3 * MICROSECOND)
@@ -42,8 +52,19 @@
  * After a burst this long, the next is likely to be long too, so only its first post goes at once.
  */
 #define LONG_BURST 16
+/* If the next begins within this time, the program has only stopped to poll, and none does. */
+#define RESUME_TIME (50 * MICROSECOND)
+#define POSTS_PER_READING 4
 #define MAX_DEFERRED_POSTS 256
 #define MAX_DEFERRED_BYTES 65536
+
+/* A post counts as an answer if it comes within this time of a message, and before any poll. */
+#define ANSWER_TIME (50 * MICROSECOND)
+#define ANSWERS_TO_DEFER 8
+
+/* Threads that poll at a lower rate than this hardly ever wait for each other. */
+#define CLASHES_TO_PART 64
+#define CLASH_TIME (50000 * MICROSECOND)
 
 /* This is long enough for a peer that does not wait likewise, and so has a thread to wake. */
 #define PING_PONG_TIME (60 * MICROSECOND)
@@ -137,17 +158,36 @@ void io_policy_forget_pipe(struct io_policy *policy, const struct io_pipe *pipe)
 	policy->transfers_in_a_row = 0;
 }
 
-size_t io_policy_send_budget(const struct io_policy *policy, const struct io_pipe *pipe)
+static size_t turn_size(const struct io_policy *policy)
+{
+	bool is_shared = policy->transfers_in_a_row < TRANSFERS_TO_BE_ALONE;
+
+	return is_shared && policy->hurried_transfers ? HURRIED_TURN : IO_CHUNK_SIZE;
+}
+
+size_t io_policy_budget(const struct io_policy *policy, const struct io_pipe *pipe)
 {
 	bool alone =
 		policy->last_pipe == pipe && policy->transfers_in_a_row >= TRANSFERS_TO_BE_ALONE;
 
-	return alone ? IO_LONE_CHUNK_SIZE : IO_CHUNK_SIZE;
+	return alone ? IO_LONE_CHUNK_SIZE : turn_size(policy);
 }
 
-bool io_policy_turn_is_over(size_t turn_bytes)
+void io_policy_count_size(struct io_policy *policy, struct io_burst *burst, size_t length)
 {
-	return turn_bytes >= IO_CHUNK_SIZE;
+	if (length >= BULK_SIZE) {
+		burst->large_credit = LARGE_CREDIT;
+		policy->hurried_transfers -= policy->hurried_transfers > 0;
+	} else if (burst->large_credit) {
+		burst->large_credit--;
+	} else {
+		policy->hurried_transfers = HURRIED_TRANSFERS;
+	}
+}
+
+bool io_policy_turn_is_over(const struct io_policy *policy, size_t turn_bytes)
+{
+	return turn_bytes >= turn_size(policy);
 }
 
 bool io_policy_should_prefetch(unsigned int pipes)
@@ -170,9 +210,76 @@ void io_policy_end_bulk(struct io_policy *policy)
 	policy->bulk_until = 0;
 }
 
+bool io_policy_is_stream(uint64_t writes)
+{
+	return writes >= STREAM_WRITES;
+}
+
+void io_policy_expect_stream(struct io_policy *policy, uint64_t now)
+{
+	policy->stream_until = now + BULK_GAP;
+}
+
 uint64_t io_policy_awake_until(const struct io_policy *policy, uint64_t now)
 {
-	return !policy->busy_polling && now < policy->bulk_until ? policy->bulk_until : 0;
+	uint64_t until = max(policy->bulk_until, policy->stream_until);
+
+	return !policy->busy_polling && now < until ? until : 0;
+}
+
+bool io_policy_is_worth_splicing(size_t length)
+{
+	return length >= LEAST_TO_SPLICE;
+}
+
+/* Most refusals are final, so a pipe tries again only each time that its count has doubled. */
+bool io_policy_should_try_splicing(uint64_t bulk_sent, size_t length, unsigned int splicers)
+{
+	uint64_t before = bulk_sent - length;
+
+	return splicers < MAX_SPLICERS && bulk_sent >= BULK_TO_SPLICE &&
+	       (before ^ bulk_sent) > before;
+}
+
+uint64_t io_policy_splice_idle_time(void)
+{
+	return SPLICE_IDLE_TIME;
+}
+
+bool io_policy_count_acknowledgement(const struct io_policy *policy, struct io_burst *burst,
+				     uint64_t now)
+{
+	if (burst->acknowledged)
+		burst->prompt_answers = 0;
+	burst->acknowledged = now;
+	return policy->busy_polling && burst->prompt_answers >= ANSWERS_TO_DEFER;
+}
+
+static void count_answer(const struct io_policy *policy, struct io_burst *burst, uint64_t now)
+{
+	bool is_prompt = !policy->idle_polls && now - burst->acknowledged <= ANSWER_TIME;
+
+	burst->prompt_answers = is_prompt ? min(burst->prompt_answers + 1, ANSWERS_TO_DEFER) : 0;
+	burst->acknowledged = 0;
+}
+
+bool io_policy_count_clash(struct io_policy *policy, uint64_t now)
+{
+	if (now >= policy->clashes_until) {
+		policy->clashes = 0;
+		policy->clashes_until = now + CLASH_TIME;
+	}
+	return ++policy->clashes >= CLASHES_TO_PART;
+}
+
+static bool is_long(const struct io_burst *burst)
+{
+	return burst->deferred_posts >= LONG_BURST;
+}
+
+bool io_policy_post_needs_time(const struct io_burst *burst)
+{
+	return !is_long(burst) || burst->deferred_posts % POSTS_PER_READING == 0;
 }
 
 bool io_policy_count_post(struct io_policy *policy, struct io_burst *burst, size_t length,
@@ -180,17 +287,28 @@ bool io_policy_count_post(struct io_policy *policy, struct io_burst *burst, size
 {
 	uint32_t at_once;
 
-	if (now - burst->latest > BURST_GAP)
+	if (burst->acknowledged)
+		count_answer(policy, burst, now);
+	if (now - burst->latest > (is_long(burst) ? POSTS_PER_READING : 1) * BURST_GAP)
 		io_policy_end_burst(burst);
+	if (!burst->posts)
+		burst->resumes = now - burst->latest <= RESUME_TIME;
 	policy->posts++;
 	burst->latest = now;
 	burst->posts += burst->posts < UINT32_MAX;
 	burst->deferred_posts++;
 	burst->deferred_bytes += length;
 
-	at_once = burst->previous_posts >= LONG_BURST ? 1 : SHORT_BURST;
+	at_once = burst->previous_posts >= LONG_BURST ? !burst->resumes : SHORT_BURST;
 	return burst->posts > at_once && burst->deferred_posts < MAX_DEFERRED_POSTS &&
 	       burst->deferred_bytes < MAX_DEFERRED_BYTES;
+}
+
+/* In a steady stream the timer would only wake the loop's thread, at a tenth of the stream's time.
+ */
+bool io_policy_needs_defer_timer(const struct io_policy *policy, const struct io_burst *burst)
+{
+	return !policy->busy_polling || !burst->resumes || burst->previous_posts < LONG_BURST;
 }
 
 uint64_t io_policy_defer_time(void)

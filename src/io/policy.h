@@ -32,8 +32,16 @@ struct io_policy {
 	uint64_t transfers_in_a_row; /* It has done so this often, with no other pipe between. */
 	uint64_t bulk_until;	     /* The rest of a large message is expected by this time. */
 
+	uint64_t stream_until;		/* More of a stream of small Writes is expected by then. */
+	unsigned int hurried_transfers; /* So many more large ones are to be cut short. */
+
 	bool one_sided; /* The latest message from any peer reached memory with no completion. */
 	struct io_ping_pong ping_pong;
+
+	const void *poller; /* This thread polled last, for the sake of this group. */
+	uint64_t polled_group;
+	unsigned int clashes; /* They are counted until this time. */
+	uint64_t clashes_until;
 };
 
 /* A burst is a run of posts to one pipe, each right after the one before. */
@@ -41,8 +49,13 @@ struct io_burst {
 	uint64_t latest; /* The last post or send was at this time. */
 	uint32_t posts;
 	uint32_t previous_posts; /* The burst before this one had so many posts. */
+	bool resumes;		 /* This one began soon after a long one had ended. */
+	uint8_t large_credit; /* So many small transfers may pass before the pipe counts as small.
+			       */
 	uint32_t deferred_posts; /* So many posts, of @deferred_bytes in all, wait for a send. */
 	size_t deferred_bytes;
+	uint64_t acknowledged;	 /* A message came at this time, and no post has followed it. */
+	uint32_t prompt_answers; /* So many messages in a row were each answered at once. */
 };
 
 /*
@@ -90,10 +103,15 @@ void io_policy_count_transfer(struct io_policy *policy, struct io_pipe *pipe);
 void io_policy_count_datagram(struct io_policy *policy);
 /* Forgets @pipe, which is about to be freed. */
 void io_policy_forget_pipe(struct io_policy *policy, const struct io_pipe *pipe);
-/* Returns how many bytes @pipe may stage for one send. */
-size_t io_policy_send_budget(const struct io_policy *policy, const struct io_pipe *pipe);
+/* Returns how many bytes @pipe may move in one send or receive. */
+size_t io_policy_budget(const struct io_policy *policy, const struct io_pipe *pipe);
+/*
+ * Counts a transfer of @length bytes on the pipe that has @burst. While some pipe carries only
+ * small messages, the others take short turns, since each turn adds to its latency.
+ */
+void io_policy_count_size(struct io_policy *policy, struct io_burst *burst, size_t length);
 /* Returns whether a pipe that has sent @turn_bytes in a row must give way to the others. */
-bool io_policy_turn_is_over(size_t turn_bytes);
+bool io_policy_turn_is_over(const struct io_policy *policy, size_t turn_bytes);
 /*
  * Returns whether a batch of @pipes receives is so large that their owners are worth prefetching.
  */
@@ -111,8 +129,24 @@ bool io_policy_is_bulk(size_t length, bool within_message);
 void io_policy_expect_bulk(struct io_policy *policy, uint64_t now);
 /* Records that the latest receive was not. */
 void io_policy_end_bulk(struct io_policy *policy);
+/* Returns whether so many @writes in one piece of input are a stream, which is likely to go on. */
+bool io_policy_is_stream(uint64_t writes);
+/* Records that there was such input at @now. */
+void io_policy_expect_stream(struct io_policy *policy, uint64_t now);
 /* Returns the time until which the loop's thread stays awake, or 0 if it may sleep at once. */
 uint64_t io_policy_awake_until(const struct io_policy *policy, uint64_t now);
+
+/* Splicing. It saves a copy, but takes a millisecond to set up, and holds megabytes of memory. */
+
+/* Returns whether a send of @length bytes is quicker by reference. */
+bool io_policy_is_worth_splicing(size_t length);
+/*
+ * Returns whether a pipe should try to begin, now that a send of @length bytes has made @bulk_sent
+ * in such sends. So many of its loop's pipes are @splicers already.
+ */
+bool io_policy_should_try_splicing(uint64_t bulk_sent, size_t length, unsigned int splicers);
+/* Returns the time after which a pipe that has not spliced gives the memory back. */
+uint64_t io_policy_splice_idle_time(void);
 
 /*
  * Batching. A send costs as much as framing fifty small messages, so posts that follow each other
@@ -123,7 +157,14 @@ uint64_t io_policy_awake_until(const struct io_policy *policy, uint64_t now);
  */
 bool io_policy_count_post(struct io_policy *policy, struct io_burst *burst, size_t length,
 			  uint64_t now);
-/* Returns the longest time for which a post may be deferred. */
+/*
+ * Returns whether the next post needs the real time. Otherwise @burst's latest will do, which saves
+ * a tenth of its cost: it can only join posts that are waiting anyway.
+ */
+bool io_policy_post_needs_time(const struct io_burst *burst);
+/* Returns whether deferred posts need a timer, or may leave it to the review of a busy poll. */
+bool io_policy_needs_defer_timer(const struct io_policy *policy, const struct io_burst *burst);
+/* Returns the time that the timer gives them. */
 uint64_t io_policy_defer_time(void);
 /* Ends the burst, because the program has stopped posting. */
 void io_policy_end_burst(struct io_burst *burst);
@@ -131,6 +172,29 @@ void io_policy_end_burst(struct io_burst *burst);
 void io_policy_begin_send(struct io_burst *burst);
 /* Records that a send has ended, so that the time which it took does not end the burst. */
 void io_policy_end_send(struct io_burst *burst, uint64_t now);
+
+/*
+ * Counts a message that wants an acknowledgement. Returns whether that should be deferred, because
+ * the program has been answering each message at once, and the two can then share a send.
+ */
+bool io_policy_count_acknowledgement(const struct io_policy *policy, struct io_burst *burst,
+				     uint64_t now);
+
+/* Several cores. Threads clash when they take turns at one loop for groups that share nothing. */
+
+/* Records a poll by @thread for @group. Returns whether both differ from those of the last. */
+static inline bool io_policy_changes_hands(struct io_policy *policy, const void *thread,
+					   uint64_t group)
+{
+	bool differs = policy->poller != thread && policy->polled_group != group;
+
+	policy->poller = thread;
+	policy->polled_group = group;
+	return differs;
+}
+
+/* Counts such a poll. Returns whether they are so frequent that the groups should be parted. */
+bool io_policy_count_clash(struct io_policy *policy, uint64_t now);
 
 /*
  * Write ping-pong. Two programs answer each other's Writes with Writes, and spin on memory for the

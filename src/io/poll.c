@@ -25,6 +25,9 @@ void io_review_busy_poll(struct io_timer *timer)
 	struct io_loop *loop = container_of(timer, struct io_loop, review_timer);
 	struct io_review review = io_policy_review(&loop->policy);
 
+	/* Acknowledgements and streams of posts are deferred with no timer of their own. */
+	io_send_deferred_posts(loop);
+	io_rest_polled(loop, true);
 	set_busy_polling(loop, review.busy_polling);
 	io_set_reading_directly(loop, review.read_directly);
 	if (review.read_now)
@@ -45,6 +48,19 @@ static void look_for_input(struct io_loop *loop)
 		io_mark_readable(loop->policy.last_pipe);
 	if (ask)
 		io_run_watches(loop);
+	else
+		io_check_polled(loop);
+}
+
+/* A call that waits with every lock held keeps the workers' threads from their input. */
+static void look_for_workers_input(struct io_loop *main)
+{
+	for (struct io_loop *worker = main->next; worker; worker = worker->next) {
+		if (worker->reading_directly)
+			io_mark_readable(worker->policy.last_pipe);
+		if (!list_empty(&worker->watches))
+			io_run_watches(worker);
+	}
 }
 
 void io_loop_poll(struct io_loop *loop, bool spinning)
@@ -59,6 +75,8 @@ void io_loop_poll(struct io_loop *loop, bool spinning)
 		/* A poll reads as well as sends, or a burst before each poll would starve input. */
 		io_send_deferred_posts(loop);
 		look_for_input(loop);
+		if (!loop->main)
+			look_for_workers_input(loop);
 	}
 	io_run_work(loop);
 }
@@ -66,7 +84,8 @@ void io_loop_poll(struct io_loop *loop, bool spinning)
 void io_loop_stop_polling(struct io_loop *loop)
 {
 	io_loop_flush(loop);
-	set_busy_polling(loop, false);
+	io_for_each_loop(each, loop)
+		set_busy_polling(each, false);
 }
 
 bool io_loop_should_yield(const struct io_loop *loop)
@@ -135,7 +154,7 @@ bool io_loop_wait(struct io_loop *loop, struct os_condition *condition, uint64_t
 	/* No timer is to wake a device whose program sleeps. */
 	if (!done(subject))
 		io_timer_stop(loop, &loop->review_timer);
-	while (!done(subject) && io_lock_wait(&loop->lock, condition, deadline))
+	while (!done(subject) && io_loop_sleep(loop, condition, deadline))
 		continue;
 	return done(subject);
 }

@@ -11,7 +11,7 @@
  * One send or receive moves at most this much, give or take a record, so it stays in the L2 cache.
  */
 #define IO_CHUNK_SIZE ((size_t)256 * 1024)
-/* A pipe may send this much at once while no other has anything to do, as fewer sends cost less. */
+/* A pipe may move this much at once while no other has anything to do, as fewer calls cost less. */
 #define IO_LONE_CHUNK_SIZE ((size_t)1024 * 1024)
 /* This leaves room for the end of a record that begins within the chunk. */
 #define IO_CHUNK_SLACK ((size_t)68 * 1024)
@@ -24,7 +24,8 @@
 struct io_buffer {
 	uint8_t *data; /* This is NULL while the buffer holds no memory. */
 	size_t start, end;
-	bool shrunk; /* Its memory is not the pool's, and only just holds its bytes. */
+	bool shrunk;   /* Its memory is not the pool's, and only just holds its bytes. */
+	bool borrowed; /* Its memory is of the full size, but is the transport's. */
 };
 
 /* A pool that is all zeros is empty. */
@@ -48,6 +49,8 @@ void io_pool_shrink(struct io_pool *pool, struct io_buffer *buffer);
  * Returns how much may be received into a filled @buffer. Once many are shrunk, that is one record.
  */
 size_t io_pool_receive_room(const struct io_pool *pool, const struct io_buffer *buffer);
+/* Makes @to the pool that has lent the memory of @buffer. */
+void io_pool_hand_over(struct io_pool *from, struct io_pool *to, const struct io_buffer *buffer);
 /* Frees the unused buffers. Every buffer must have been returned. */
 void io_pool_free(struct io_pool *pool);
 

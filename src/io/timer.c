@@ -15,7 +15,7 @@ static void set_alarm(struct io_timers *timers, uint64_t alarm)
  * The process has been stopped or starved, and what a timer waits for may have come long ago, on
  * any socket. The poller reports the ready ones in turn, so these rounds reach them all.
  */
-static void catch_up(struct io_loop *loop)
+static void catch_up(struct io_loop *loop, struct io_loop *locked)
 {
 	size_t watches = 0;
 
@@ -24,7 +24,7 @@ static void catch_up(struct io_loop *loop)
 	for (size_t rounds = watches / OS_MAX_READY + 1; rounds; rounds--) {
 		bool was_all = io_run_watches(loop) < OS_MAX_READY;
 
-		io_run_work(loop);
+		io_run_work(locked);
 		if (was_all)
 			break;
 	}
@@ -40,7 +40,8 @@ void io_run_timers(struct io_loop *loop)
 	if (now < timers->alarm)
 		return;
 	if (now - timers->alarm > LATE)
-		catch_up(loop);
+		io_for_each_loop(each, loop)
+			catch_up(each, loop);
 	loop->callback_depth++;
 	while (armed->first && armed->first->deadline <= now) {
 		struct io_timer *timer = container_of(armed->first, struct io_timer, node);
@@ -81,4 +82,14 @@ void io_timer_stop(struct io_loop *loop, struct io_timer *timer)
 	/* An early alarm is harmless, but an idle device must not wake at all. */
 	if (!timers->armed.first)
 		set_alarm(timers, OS_NEVER);
+}
+
+void io_timer_move(struct io_loop *from, struct io_loop *to, struct io_timer *timer)
+{
+	uint64_t now = os_now(), deadline = timer->node.deadline;
+
+	if (!io_timer_armed(timer))
+		return;
+	io_timer_stop(from, timer);
+	io_timer_start(to, timer, deadline - min(deadline, now));
 }

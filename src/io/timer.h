@@ -32,6 +32,8 @@ void io_timer_init(struct io_timer *timer, void (*expired)(struct io_timer *time
 void io_timer_start(struct io_loop *loop, struct io_timer *timer, uint64_t delay);
 /* Disarms the timer, if it is armed. */
 void io_timer_stop(struct io_loop *loop, struct io_timer *timer);
+/* Has a timer that is armed expire on another loop. */
+void io_timer_move(struct io_loop *from, struct io_loop *to, struct io_timer *timer);
 
 /* Returns whether the timer has been started, and has neither expired nor been stopped since. */
 static inline bool io_timer_armed(const struct io_timer *timer)

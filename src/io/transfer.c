@@ -53,13 +53,15 @@ static void add(struct batch *batch, struct io_pipe *pipe, struct os_transfer tr
 	batch->transfers[batch->count++] = transfer;
 }
 
-static void count_transfer(struct io_pipe *pipe)
+static void count_transfer(struct io_pipe *pipe, size_t length)
 {
 	struct io_loop *loop = pipe->loop;
 
 	if (loop->policy.last_pipe != pipe)
 		io_set_reading_directly(loop, false);
 	io_policy_count_transfer(&loop->policy, pipe);
+	io_policy_count_size(&loop->policy, &pipe->burst, length);
+	pipe->moved_bytes = true;
 }
 
 static void end_input(struct io_pipe *pipe, int err)
@@ -103,10 +105,12 @@ static void prepare_receive(struct batch *batch, struct io_pipe *pipe)
 	} else if (io_pool_fill(&pipe->loop->pool, in)) {
 		end_input(pipe, -ENOMEM);
 	} else {
+		size_t length = min(io_pool_receive_room(&pipe->loop->pool, in),
+				    io_pipe_most_at_once(pipe));
+
 		add(batch, pipe,
-		    (struct os_transfer){ .kind = OS_RECEIVE,
-					  .data = in->data + in->end,
-					  .length = io_pool_receive_room(&pipe->loop->pool, in) });
+		    (struct os_transfer){
+			    .kind = OS_RECEIVE, .data = in->data + in->end, .length = length });
 	}
 }
 
@@ -118,7 +122,8 @@ static void finish_receive(struct io_pipe *pipe, ptrdiff_t result)
 		io_trace_data(pipe, TRACE_RECEIVED, pipe->in.data + pipe->in.end, (size_t)result);
 		pipe->in.end += (size_t)result;
 		pipe->bytes_received += (size_t)result;
-		count_transfer(pipe);
+		count_transfer(pipe, (size_t)result);
+		io_splice_note_received(pipe, (size_t)result);
 		deliver(pipe);
 		if (io_policy_is_bulk((size_t)result, pipe->more_input))
 			io_policy_expect_bulk(&loop->policy, os_now());
@@ -185,15 +190,17 @@ static void finish_send(struct io_pipe *pipe, ptrdiff_t result)
 	out->start += moved;
 	pipe->bytes_sent += moved;
 	pipe->turn_bytes += moved;
-	count_transfer(pipe);
+	count_transfer(pipe, moved);
 	io_policy_end_send(&pipe->burst, os_now());
 	pipe->wants_room = false;
 	io_pool_shrink(&pipe->loop->pool, out);
+	io_splice_note_sent(pipe, moved);
 	if (!io_buffer_length(out))
 		more = pipe->owner && pipe->ops->sent && pipe->ops->sent(pipe->owner);
 
 	/* After its turn a pipe waits for the poller, so that bulk cannot starve the others. */
-	if (more && !io_buffer_length(out) && !io_policy_turn_is_over(pipe->turn_bytes)) {
+	if (more && !io_buffer_length(out) &&
+	    !io_policy_turn_is_over(&pipe->loop->policy, pipe->turn_bytes)) {
 		io_mark_writable(pipe);
 		return;
 	}
@@ -268,19 +275,9 @@ static void free_dead_pipes(struct io_loop *loop)
 	}
 }
 
-static bool has_work(const struct io_loop *loop)
+static void run_own_work(struct io_loop *loop)
 {
-	return !list_empty(&loop->readable) || !list_empty(&loop->writable) ||
-	       !list_empty(&loop->dead) || !list_empty(&loop->tasks);
-}
-
-void io_run_work(struct io_loop *loop)
-{
-	io_loop_assert_locked(loop);
-	if (loop->callback_depth)
-		return;
-	loop->callback_depth++;
-	while (has_work(loop)) {
+	while (io_has_work(loop)) {
 		run_batch(loop, false);
 		/*
 		 * Tasks come before the sends, so that what they write shares a send with replies.
@@ -289,6 +286,22 @@ void io_run_work(struct io_loop *loop)
 			io_run_tasks(loop);
 		run_batch(loop, true);
 		free_dead_pipes(loop);
+	}
+}
+
+/* The work of one loop may make some for another, so this goes round until none has any. */
+void io_run_work(struct io_loop *loop)
+{
+	io_loop_assert_locked(loop);
+	if (loop->callback_depth)
+		return;
+	loop->callback_depth++;
+	for (bool again = true; again;) {
+		again = false;
+		io_for_each_loop(each, loop) {
+			again |= loop->next && !loop->main && io_has_work(each);
+			run_own_work(each);
+		}
 	}
 	loop->callback_depth--;
 }

@@ -6,6 +6,7 @@
 #ifndef IO_TRANSPORT_H
 #define IO_TRANSPORT_H
 
+#include "io/timer.h"
 #include "io/watch.h"
 #include "os/engine.h"
 #include "os/socket.h"
@@ -13,6 +14,8 @@
 struct io_transport {
 	const struct io_transport_ops *ops;
 	struct io_watch watch; /* This socket becomes ready when the transport can move bytes. */
+	struct io_timer timer; /* This and @state are the transport's to use as it likes. */
+	void *state;
 };
 
 struct io_transport_ops {
@@ -45,9 +48,43 @@ struct io_transport_ops {
 	void (*retire)(struct io_transport *transport);
 	/* Frees all that the transport holds. Its watch has been removed by then. */
 	void (*close)(struct io_transport *transport);
+
+	/* The rest are optional. */
+
+	/* Returns IO_BUFFER_SIZE bytes in which to stage the next output, or NULL. */
+	uint8_t *(*room)(struct io_transport *transport);
+	/* A forked child gives up what the transport holds besides its socket. */
+	void (*leave_parent)(struct io_transport *transport);
+
+	/*
+	 * A polled transport has these three. It can tell without a system call whether it is
+	 * ready, and its socket gets input only if it has been told to rest.
+	 */
+
+	/* Returns the bits of enum os_readiness for which a transfer would not give -EAGAIN. */
+	unsigned int (*readiness)(struct io_transport *transport);
+	/* Has the socket get input once any of @events comes about, after this call has begun. */
+	void (*rest)(struct io_transport *transport, unsigned int events);
+	/* Takes the input that the socket has. */
+	void (*woken)(struct io_transport *transport);
 };
 
 /* This transport sends the bytes over the TCP socket that it watches. */
 extern const struct io_transport_ops io_tcp_transport;
+/* This one does the same, but hands large sends to TCP by reference. */
+extern const struct io_transport_ops io_splice_transport;
+
+/* The other transports share these operations of TCP's. */
+uint32_t io_tcp_mss(const struct io_transport *transport);
+uint32_t io_tcp_unacknowledged(const struct io_transport *transport);
+bool io_tcp_peer_closed_first(const struct io_transport *transport);
+int io_tcp_addresses(const struct io_transport *transport, union os_address *local,
+		     union os_address *peer);
+void io_tcp_tune(struct io_transport *transport, const union os_address *peer,
+		 const struct os_socket_options *options);
+void io_tcp_shutdown(struct io_transport *transport);
+void io_tcp_reset(struct io_transport *transport);
+void io_tcp_retire(struct io_transport *transport);
+void io_tcp_close(struct io_transport *transport);
 
 #endif

@@ -49,5 +49,6 @@ unsigned int io_run_watches(struct io_loop *loop)
 		watch->ready(watch, ready[i].events);
 	}
 	loop->callback_depth--;
+	io_check_polled(loop);
 	return count;
 }

@@ -26,6 +26,9 @@
 #define LANE (STRIPE_BLOCKS * VECTOR)
 #define STRIPE (STRIPE_BLOCKS * BLOCK + 3 * LANE)
 
+#define CACHE_LINE 64
+#define AHEAD 1024
+
 struct block {
 	__m256i vectors[4];
 };
@@ -65,6 +68,14 @@ INLINE __m256i fold(__m256i early, const uint64_t over[2], __m256i late)
 
 	return _mm256_clmulepi64_epi128(early, powers, 0x00) ^
 	       _mm256_clmulepi64_epi128(early, powers, 0x11) ^ late;
+}
+
+/* The processor's own prefetching stops at the end of each page. This may look beyond the data. */
+INLINE void prefetch(const uint8_t *data, size_t at, size_t length)
+{
+#pragma GCC unroll 4
+	for (size_t line = 0; line < length; line += CACHE_LINE)
+		__builtin_prefetch((const void *)((uintptr_t)data + at + line));
 }
 
 /* Reads the vector at @at, and copies it unless @copy is NULL. */
@@ -124,8 +135,11 @@ INLINE uint32_t add_blocks(uint32_t crc, const uint8_t *data, uint8_t *copy, siz
 {
 	struct block sum = first_block(crc, data, copy);
 
-	for (size_t at = BLOCK; at < length; at += BLOCK)
+	for (size_t at = BLOCK; at < length; at += BLOCK) {
+		if (copy)
+			prefetch(data, at + AHEAD, BLOCK);
 		add_block(&sum, data, copy, at);
+	}
 	return remainder_of(&sum);
 }
 

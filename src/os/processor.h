@@ -9,7 +9,5 @@ bool os_has_crc32c(void);
 /* Returns the widest register, of 256 bits or more, that multiplies without carries. It may be 0.
  */
 unsigned int os_carryless_width(void);
-/* Returns how many cores the calling thread may run on. */
-unsigned int os_core_count(void);
 
 #endif

@@ -13,8 +13,8 @@
 
 #define OS_SHARED_NAME_MAX 80
 
-/* Makes @size bytes of zeros, or fewer if the process is limited to fewer. */
-os_handle os_shared_create(int64_t size);
+/* Makes @size bytes of zeros, or fewer if the process is limited to fewer. /proc shows @label. */
+os_handle os_shared_create(const char *label, int64_t size);
 /* Fails with -ENOENT if @name is malformed, or its memory is gone or out of reach. */
 os_handle os_shared_open(const char *name);
 /* os/file.h gives the size of the memory, and closes its handle. */

@@ -90,6 +90,17 @@ static void remember_checksum(struct rnic_qp *qp, const struct buffer_use *use,
 		ring_push(ring);
 }
 
+/* Of two uses that begin at once on different cores, either may count as the latest. */
+static void record_use(const struct rnic_qp *qp, struct rnic_mr *mr, const struct buffer_use *use)
+{
+	if (!qp->device->groups.is_spread) {
+		mr->latest_use = *use;
+	} else if (!atomic_flag_test_and_set_explicit(&mr->is_recording, memory_order_acquire)) {
+		mr->latest_use = *use;
+		atomic_flag_clear_explicit(&mr->is_recording, memory_order_release);
+	}
+}
+
 void buffer_use_begin(struct rnic_qp *qp, const struct rdmap_op *op)
 {
 	struct buffer_use use = {
@@ -106,7 +117,7 @@ void buffer_use_begin(struct rnic_qp *qp, const struct rdmap_op *op)
 			ddp_stag_find(&qp->device->stags, op->sges[i].stag);
 
 		if (buffer && buffer->kind == DDP_REGION)
-			container_of(buffer, struct rnic_mr, buffer)->latest_use = use;
+			record_use(qp, container_of(buffer, struct rnic_mr, buffer), &use);
 	}
 	if (device_is_strict(qp->device) && op->sge_count &&
 	    rdmap_ops[op->opcode].kind == RDMAP_OP_ONE_WAY)

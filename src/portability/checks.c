@@ -70,9 +70,9 @@ static PRINTF_LIKE(3, 4) void report(struct rnic_device *device, enum portabilit
 	char subject[96];
 	va_list args;
 
-	if (!is_to_be_reported(device, problem))
+	if (!is_to_be_reported(device, problem) ||
+	    atomic_fetch_or(&device->problems_reported, 1U << problem) & 1U << problem)
 		return;
-	device->problems_reported |= 1U << problem;
 	va_start(args, format);
 	vsnprintf(subject, sizeof(subject), format, args);
 	va_end(args);

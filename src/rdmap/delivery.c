@@ -84,17 +84,16 @@ static bool place(struct rdmap_stream *stream, const struct ddp_segment *segment
 	return !denial;
 }
 
-void rdmap_receive_send(struct rdmap_stream *stream, const struct ddp_segment *segment)
+static void place_send(struct rdmap_stream *stream, const struct ddp_segment *segment,
+		       bool invalidates)
 {
 	const struct ddp_header *header = &segment->header;
 	struct rnic_wc wc = { .opcode = RNIC_WC_RECV,
 			      .byte_len = (uint32_t)ddp_segment_end(segment) };
 	struct ddp_tagged_buffer *to_invalidate = NULL;
 
-	if (!take_receive(stream, segment) || !fits(stream, segment))
-		return;
 	/* RFC 5040 7.2, checks 4 and 5 */
-	if (header->last && rdmap_opcodes[rdmap_opcode(header)].invalidates) {
+	if (invalidates) {
 		const char *problem = ddp_find_to_invalidate(
 			&stream->config.scope, header->ulp_word, true, &to_invalidate);
 
@@ -119,6 +118,20 @@ void rdmap_receive_send(struct rdmap_stream *stream, const struct ddp_segment *s
 		wc.imm_data = stream->rx.joined;
 	}
 	deliver(stream, segment, &wc);
+}
+
+void rdmap_receive_send(struct rdmap_stream *stream, const struct ddp_segment *segment)
+{
+	const struct ddp_header *header = &segment->header;
+	bool invalidates = header->last && rdmap_opcodes[rdmap_opcode(header)].invalidates;
+
+	if (!take_receive(stream, segment) || !fits(stream, segment))
+		return;
+	if (invalidates)
+		ddp_change_stags(&stream->config.scope, true);
+	place_send(stream, segment, invalidates);
+	if (invalidates)
+		ddp_change_stags(&stream->config.scope, false);
 }
 
 /* Returns false if the segment has to wait, or has been refused. */

@@ -17,9 +17,9 @@
 /* A stream that awaits no Response holds this much at most. Then TCP holds the sender back. */
 #define RDMAP_MOST_HELD_WITH_NO_RESPONSE_DUE ((size_t)1 << 20)
 
-/* The streams of one device share this. Both figures are in bytes. */
+/* The streams of one device share this, on any core. Both figures are in bytes. */
 struct rdmap_hold_budget {
-	size_t used;
+	_Atomic size_t used;
 	size_t limit;
 };
 

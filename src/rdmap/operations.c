@@ -156,19 +156,13 @@ void rdmap_op_message_framed(struct rdmap_stream *stream)
 static struct problem start_local(struct rdmap_stream *stream, const struct rdmap_op *op)
 {
 	const struct ddp_scope *scope = &stream->config.scope;
-	struct ddp_tagged_buffer *buffer;
-	const char *detail;
+	bool binds = op->opcode == RNIC_WR_BIND_MW;
+	const char *detail = binds ? ddp_bind_window(scope, &op->binding)
+				   : ddp_invalidate_own(scope, op->invalidate_stag);
 
-	if (op->opcode == RNIC_WR_BIND_MW) {
-		detail = ddp_bind_window(scope, &op->binding);
-		if (detail)
-			return (struct problem){ RNIC_WC_MW_BIND_ERR, detail };
-	} else {
-		detail = ddp_find_to_invalidate(scope, op->invalidate_stag, false, &buffer);
-		if (detail)
-			return (struct problem){ RNIC_WC_LOC_PROT_ERR, detail };
-		ddp_invalidate(buffer);
-	}
+	if (detail)
+		return (struct problem){ binds ? RNIC_WC_MW_BIND_ERR : RNIC_WC_LOC_PROT_ERR,
+					 detail };
 	op_framed(stream, op);
 	rdmap_complete_ops(stream);
 	return (struct problem){ 0 };

@@ -136,13 +136,8 @@ static bool place_in_sink(struct rdmap_stream *stream, struct rdmap_op *op, uint
 
 static bool invalidate_sink(struct rdmap_stream *stream, const struct rdmap_op *op)
 {
-	struct ddp_tagged_buffer *sink;
-
-	if (!succeeded_locally(stream, ddp_find_to_invalidate(&stream->config.scope,
-							      op->invalidate_stag, false, &sink)))
-		return false;
-	ddp_invalidate(sink);
-	return true;
+	return succeeded_locally(stream,
+				 ddp_invalidate_own(&stream->config.scope, op->invalidate_stag));
 }
 
 static void answered(struct rdmap_stream *stream)

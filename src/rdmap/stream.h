@@ -168,6 +168,11 @@ static inline struct rdmap_op *rdmap_add_op(struct rdmap_stream *stream)
 	return ring_push(&stream->sq.ring);
 }
 
+static inline void rdmap_set_tally(struct rdmap_stream *stream, struct tally *tally)
+{
+	stream->config.tally = tally;
+}
+
 static inline void rdmap_set_mulpdu(struct rdmap_stream *stream, uint32_t mulpdu)
 {
 	stream->tx.framer.mulpdu = mulpdu;
@@ -191,6 +196,8 @@ static inline void rdmap_repeat_rtr(struct rdmap_stream *stream)
  */
 size_t rdmap_transmit(struct rdmap_stream *stream, uint8_t *out, size_t budget);
 bool rdmap_can_transmit(const struct rdmap_stream *stream);
+/* Returns whether all that it can transmit is the Response to one zero-length Read. */
+bool rdmap_has_only_empty_response(const struct rdmap_stream *stream);
 
 /* The caller reports that TCP has taken everything framed so far. */
 void rdmap_transmitted(struct rdmap_stream *stream);

@@ -86,6 +86,18 @@ bool rdmap_can_transmit(const struct rdmap_stream *stream)
 	return rdmap_op_ready(stream);
 }
 
+bool rdmap_has_only_empty_response(const struct rdmap_stream *stream)
+{
+	const struct rdmap_inbound_request *request;
+
+	if (ring_count(&stream->irq) != 1 || stream->tx.origin || stream->tx.rtr ||
+	    ack_due(stream) || rdmap_op_ready(stream))
+		return false;
+	request = ring_first(&stream->irq);
+	return request->opcode == RDMAP_READ_REQUEST &&
+	       !rdmap_read_request_parse(request->header).size;
+}
+
 static void source_revoked(struct rdmap_stream *stream, enum ddp_denial denial)
 {
 	if (stream->tx.origin == RDMAP_FROM_INBOUND) {

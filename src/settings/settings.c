@@ -83,6 +83,14 @@ static bool parse_wait(const struct setting *setting, const char *text, void *fi
 	return true;
 }
 
+static bool parse_count(const struct setting *setting, const char *text, void *field)
+{
+	if (find_word("auto", text, strlen(text)) < 0)
+		return parse_number(setting, text, field);
+	*(uint32_t *)field = 0;
+	return true;
+}
+
 static bool parse_choice(const struct setting *setting, const char *text, void *field)
 {
 	int index = find_word(setting->info.argument, text, strlen(text));
@@ -127,6 +135,7 @@ static bool parse_faults(const struct setting *setting, const char *text, void *
 static const struct kind a_switch = { parse_switch, "1 or 0" };
 static const struct kind a_number = { parse_number, "a number from %u to %u" };
 static const struct kind a_wait = { parse_wait, "a number from %u to %u, or 'forever'" };
+static const struct kind a_count = { parse_count, "a number from %u to %u, or 'auto'" };
 static const struct kind a_choice = { parse_choice, NULL };
 static const struct kind an_rtr_list = { parse_rtr, NULL };
 static const struct kind a_text = { parse_text, "from %u to %u characters" };
@@ -187,6 +196,9 @@ static const struct setting table[] = {
 	{ { "tos", "SOFTRNIC_TOS", "N", "0",
 	    "the IP type of service, or traffic class", true, false },
 	  &a_number, CONNECTION(tos), 0, 255 },
+	{ { "transport", "SOFTRNIC_TRANSPORT", "tcp|shm", "tcp",
+	    "shm uses shared memory if the peer is on this host and asks too", true, false },
+	  &a_choice, CONNECTION(transport), 0, 0 },
 	{ { "no-loopback-reno", "SOFTRNIC_NO_LOOPBACK_RENO", NULL, "0",
 	    "keep the host's congestion control on loopback too", true, false },
 	  &a_switch, CONNECTION(no_loopback_reno), 0, 0 },
@@ -253,6 +265,9 @@ static const struct setting table[] = {
 	{ { "io", "SOFTRNIC_IO", "auto|uring|epoll", "auto",
 	    "the I/O engine; auto is io_uring where it is allowed", false, false },
 	  &a_choice, DEVICE(io), 0, 0 },
+	{ { "threads", "SOFTRNIC_THREADS", "N", "auto",
+	    "spread the QPs over N threads; auto follows the program's own", false, false },
+	  &a_count, DEVICE(threads), 1, MAX_THREADS },
 	{ { "high-descriptors", "SOFTRNIC_HIGH_DESCRIPTORS", NULL, "0",
 	    "keep private descriptors above the program's, up to the hard limit", false, false },
 	  &a_switch, DEVICE(high_descriptors), 0, 0 },

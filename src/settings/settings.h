@@ -9,6 +9,7 @@
 #include "settings/fault_spec.h"
 
 #define SETTING_FOREVER UINT32_MAX
+#define MAX_THREADS 16
 
 /* These are in the order of the words of the "io" setting. */
 enum io_choice {
@@ -21,6 +22,12 @@ enum io_choice {
 enum hardware_kind {
 	AS_IWARP,
 	AS_ROCE,
+};
+
+/* These are in the order of the words of the "transport" setting. */
+enum transport_choice {
+	TRANSPORT_TCP,
+	TRANSPORT_SHM,
 };
 
 /* Each id has a copy of these. Times are in milliseconds. */
@@ -38,6 +45,7 @@ struct connection_settings {
 	uint32_t peer_timeout;
 	uint32_t max_pending;
 	uint32_t tos;
+	uint32_t transport; /* enum transport_choice */
 	bool markers;
 	bool no_crc;
 	bool align;
@@ -57,7 +65,8 @@ struct rnic_settings {
 	uint32_t as; /* enum hardware_kind */
 	uint32_t max_qp_wr, max_sge, max_inline, max_cqe, max_ird, max_ord;
 	uint32_t max_held;
-	uint64_t chosen; /* a bit for each setting that a variable or the program has set */
+	uint32_t threads; /* 0 for "auto" */
+	uint64_t chosen;  /* a bit for each setting that a variable or the program has set */
 	bool no_rfc7306;
 	bool strict;
 	bool no_warnings;

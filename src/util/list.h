@@ -45,6 +45,17 @@ static inline void list_append(struct list *place, struct list *node)
 	place->prev = node;
 }
 
+/* Makes one list of the two that @one and @other are on. */
+static inline void list_join(struct list *one, struct list *other)
+{
+	struct list *before = one->prev;
+
+	one->prev = other->prev;
+	one->prev->next = one;
+	other->prev = before;
+	before->next = other;
+}
+
 /* Takes @node off its list. It does nothing if @node is on no list. */
 static inline void list_remove(struct list *node)
 {

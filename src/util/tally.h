@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A tally is one device's share of its port's counters. Other processes may read it at any time. */
+/* A tally is one loop's share of its port's counters. Other processes may read it at any time. */
 #ifndef UTIL_TALLY_H
 #define UTIL_TALLY_H
 
@@ -35,13 +35,19 @@ struct tally {
 	_Atomic uint64_t counts[TALLY_COUNTERS];
 };
 
-/* Only the holder of the device's lock writes, so this needs no locked instruction. */
+/* Only the holder of that loop's lock writes, so this needs no locked instruction. */
 static inline void tally_add(struct tally *tally, unsigned int counter, uint64_t amount)
 {
 	_Atomic uint64_t *count = &tally->counts[counter];
 
 	atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + amount,
 			      memory_order_relaxed);
+}
+
+static inline void tally_add_up(uint64_t sums[TALLY_COUNTERS], const struct tally *tally)
+{
+	for (int i = 0; i < TALLY_COUNTERS; i++)
+		sums[i] += atomic_load_explicit(&tally->counts[i], memory_order_relaxed);
 }
 
 static inline void tally_packet(struct tally *tally, enum tally_direction direction, size_t bytes,

@@ -211,30 +211,49 @@ static int await_readable(const struct os_wakeup *wakeup, uint64_t deadline)
 	return err ? fail_waiting(err) : 0;
 }
 
+static const struct event *first_event(const struct rnic_channel *channel)
+{
+	return list_empty(&channel->events)
+		       ? NULL
+		       : list_first(&channel->events, struct event, channel_link);
+}
+
+/* Threads that each wait for their own completions do not stop the others' loops for that. */
+static bool try_to_take(struct rnic_channel *channel, struct rnic_event *event, bool may_sleep)
+{
+	struct io_loop *main = &channel->device->loop, *loop = groups_nearest_loop(channel->device);
+
+	for (;; loop = main) {
+		const struct event *first;
+		bool suffices, taken;
+
+		io_loop_lock(loop);
+		io_begin_shared();
+		first = first_event(channel);
+		suffices = loop == main || !first || first->type == RNIC_EVENT_COMPLETION;
+		taken = suffices && event_take(channel, event);
+		io_end_shared();
+		/* What this finds makes the descriptor readable, so the sleep then ends at once. */
+		if (may_sleep && !first)
+			io_loop_stop_polling(loop);
+		io_loop_unlock(loop);
+		if (suffices)
+			return taken;
+	}
+}
+
 int rnic_get_event(struct rnic_channel *channel, struct rnic_event *event, int timeout_ms)
 {
 	REFUSE_REENTRY();
 	uint64_t deadline = os_deadline(timeout_ms);
-	struct rnic_device *device;
 	int err = 0;
 
 	if (!channel || !event)
 		return fail_null();
-	device = channel->device;
-	if (device->loop.inherited)
+	if (channel->device->loop.inherited)
 		return fail_inherited();
-	while (!err) {
-		bool taken;
-
-		device_lock(device);
-		if (timeout_ms && list_empty(&channel->events))
-			io_loop_stop_polling(&device->loop);
-		taken = event_take(channel, event);
-		device_unlock(device, 0);
-		if (taken)
-			break;
+	while (!err && !try_to_take(channel, event, timeout_ms))
 		err = await_readable(&channel->wakeup, deadline);
-	}
 	return err;
 }
 

@@ -24,6 +24,14 @@ static void count_uses(struct rnic_cq *cq, int change)
 	channel_count_user(cq->async_channel, change);
 }
 
+/* A thread that sleeps on the CQ has to change over to its new loop's lock. */
+static void moved(struct group_member *member)
+{
+	struct rnic_cq *cq = container_of(member, struct rnic_cq, member);
+
+	io_loop_wake(&cq->device->loop, &cq->added);
+}
+
 int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, struct rnic_cq **cq)
 {
 	BEGIN_CALL();
@@ -57,6 +65,7 @@ int rnic_create_cq(struct rnic_device *device, const struct rnic_cq_attr *attr, 
 	device_lock(device);
 	count_uses(made, 1);
 	made->number = ++device->cqs_made;
+	group_found(device, &made->member, moved);
 	list_append(&device->cqs, &made->link);
 	return device_unlock(device, 0);
 }
@@ -78,6 +87,7 @@ int rnic_destroy_cq(struct rnic_cq *cq)
 	event_source_cancel(&cq->events);
 	count_uses(cq, -1);
 	list_remove(&cq->link);
+	group_leave(&cq->member);
 	cq_entries_free(&cq->entries);
 	free(cq);
 	return device_unlock(device, 0);
@@ -123,10 +133,8 @@ int rnic_query_cq(struct rnic_cq *cq, struct rnic_cq_attr *attr)
 	return device_unlock(cq->device, 0);
 }
 
-static bool has_result(void *subject)
+static bool has_result(const struct rnic_cq *cq)
 {
-	const struct rnic_cq *cq = subject;
-
 	return cq->entries.ready_count || cq->overflowed;
 }
 
@@ -140,7 +148,7 @@ static void notify(struct rnic_cq *cq, bool urgent)
 	ASSERT(cq->entries.ready_count);
 	publish_has_result(cq);
 	if (cq->sleepers)
-		io_loop_wake(&cq->device->loop, &cq->added);
+		io_loop_wake(group_loop(&cq->member), &cq->added);
 	if (cq->arming == CQ_ARMED || (cq->arming == CQ_ARMED_FOR_SOLICITED && urgent)) {
 		cq->arming = CQ_UNARMED;
 		event_raise(&cq->notification, cq->channel, RNIC_EVENT_COMPLETION, 0);
@@ -154,6 +162,7 @@ void cq_announce(struct rnic_cq *cq, const struct rnic_wc *wc)
 
 static void overflow(struct rnic_cq *cq)
 {
+	io_begin_shared();
 	fault_end_delays(cq);
 	cq->overflowed = true;
 	stat_note_error(cq->device, NULL, "CQ %" PRIu64 " has overflowed", cq->number);
@@ -162,11 +171,12 @@ static void overflow(struct rnic_cq *cq)
 	event_raise(&cq->overflow, device_async_channel(cq->device, cq->async_channel),
 		    RNIC_EVENT_CQ_OVERFLOW, -EOVERFLOW);
 	notify(cq, true);
+	io_end_shared();
 }
 
 bool cq_add(struct rnic_cq *cq, const struct rnic_wc *wc, struct cq_source *source)
 {
-	device_assert_locked(cq->device);
+	io_loop_assert_locked(group_loop(&cq->member));
 	if (!cq->overflowed && cq->entries.count == cq->entries.depth)
 		overflow(cq);
 	if (cq->overflowed)
@@ -235,20 +245,33 @@ static int take(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	return count;
 }
 
+/* Returns NULL if the lock is taken, and there is nothing to wait for it for. */
+static struct io_loop *lock_to_poll(struct rnic_cq *cq)
+{
+	struct io_loop *loop = group_loop(&cq->member);
+
+	if (io_loop_trylock(loop)) {
+		if (loop == group_loop(&cq->member))
+			return loop;
+		io_loop_unlock(loop);
+	} else if (!atomic_load_explicit(&cq->has_result, memory_order_relaxed)) {
+		return NULL;
+	}
+	return group_lock(&cq->member);
+}
+
 static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 {
-	struct io_loop *loop = &cq->device->loop;
-	bool give_way;
+	struct io_loop *loop = lock_to_poll(cq);
+	bool give_way, clashes;
 	int count;
 
-	if (!io_loop_trylock(loop)) {
-		/* Another thread is doing the work, and may need this core to finish it. */
-		if (!atomic_load_explicit(&cq->has_result, memory_order_relaxed)) {
-			os_thread_yield();
-			return 0;
-		}
-		io_loop_lock(loop);
+	/* Another thread is doing the work, and may need this core to finish it. */
+	if (!loop) {
+		os_thread_yield();
+		return 0;
 	}
+	clashes = group_note_poll(cq->device, &cq->member);
 	if (!cq->entries.ready_count)
 		io_loop_poll(loop, cq->arming == CQ_UNARMED);
 	else if (cq->arming == CQ_UNARMED)
@@ -259,6 +282,8 @@ static int poll_once(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 						   !cq->entries.ready_count);
 	give_way = !count && io_loop_should_yield(loop);
 	io_loop_unlock(loop);
+	if (clashes)
+		group_follow_thread(cq->device, &cq->member);
 	if (give_way)
 		os_thread_yield();
 	return count;
@@ -281,6 +306,37 @@ int rnic_poll_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc)
 	return count;
 }
 
+struct cq_wait {
+	struct rnic_cq *cq;
+	struct io_loop *loop;
+};
+
+static bool has_moved(const struct cq_wait *wait)
+{
+	return group_loop(&wait->cq->member) != wait->loop;
+}
+
+static bool ends_wait(void *subject)
+{
+	const struct cq_wait *wait = subject;
+
+	return has_moved(wait) || has_result(wait->cq);
+}
+
+/* It returns with the CQ's loop locked. */
+static void await_result(struct rnic_cq *cq, uint64_t deadline)
+{
+	struct cq_wait wait = { cq, group_lock(&cq->member) };
+
+	cq->sleepers++;
+	while (io_loop_wait(wait.loop, &cq->added, deadline, ends_wait, &wait) &&
+	       has_moved(&wait)) {
+		io_loop_unlock(wait.loop);
+		wait.loop = group_lock(&cq->member);
+	}
+	cq->sleepers--;
+}
+
 int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int timeout_ms)
 {
 	REFUSE_REENTRY();
@@ -290,25 +346,24 @@ int rnic_wait_cq(struct rnic_cq *cq, int max, struct rnic_wc *wc, int timeout_ms
 		return count;
 	if (cq->device->loop.inherited)
 		return fail_inherited();
-	device_lock(cq->device);
-	cq->sleepers++;
-	io_loop_wait(&cq->device->loop, &cq->added, os_deadline(timeout_ms), has_result, cq);
-	cq->sleepers--;
-	return device_unlock(cq->device, take(cq, max, wc));
+	await_result(cq, os_deadline(timeout_ms));
+	return group_unlock(&cq->member, take(cq, max, wc));
 }
 
 int rnic_req_notify_cq(struct rnic_cq *cq, bool solicited_only)
 {
 	REFUSE_REENTRY();
+	struct io_loop *loop;
+
 	if (!cq)
 		return fail_null();
 	if (!cq->channel)
 		return fail(-EINVAL, "a CQ with no channel cannot be armed");
-	device_lock(cq->device);
+	loop = group_lock(&cq->member);
 	if (cq->arming != CQ_ARMED)
 		cq->arming = solicited_only ? CQ_ARMED_FOR_SOLICITED : CQ_ARMED;
-	io_loop_stop_polling(&cq->device->loop);
-	return device_unlock(cq->device, 0);
+	io_loop_stop_polling(loop);
+	return group_unlock(&cq->member, 0);
 }
 
 const char *rnic_wc_status_str(enum rnic_wc_status status)

@@ -21,6 +21,7 @@ enum cq_purge {
 
 struct rnic_cq {
 	struct rnic_device *device;
+	struct group_member member;
 	struct cq_entries entries;
 	atomic_bool has_result; /* a poller reads this when it finds the lock taken */
 	bool overflowed;

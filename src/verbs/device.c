@@ -77,10 +77,12 @@ void device_log(struct rnic_device *device, enum rnic_log_level level, const cha
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
+	io_begin_shared();
 	if (device->log)
 		device->log(device->log_context, level, message);
 	else
 		fprintf(stderr, "softrnic: %s\n", message);
+	io_end_shared();
 }
 
 int device_check_limit(struct rnic_device *device, int err)
@@ -165,6 +167,8 @@ static int init_device(struct rnic_device *device, const struct rnic_settings *s
 	device->faults.plan = settings->faults;
 	device->limits = limits_of(settings);
 	device->hold_budget.limit = settings->max_held;
+	/* A trace and a plan of faults each have one order for all connections. */
+	device->groups.threads = *settings->trace || settings->faults.count ? 1 : settings->threads;
 	memcpy(device->qp_address.name, settings->qp_address, sizeof(settings->qp_address));
 	list_init(&device->cqs);
 	list_init(&device->srqs);
@@ -263,6 +267,7 @@ int rnic_close_device(struct rnic_device *device)
 	portmap_registry_close(&device->portmap.registry);
 	channel_free(&device->async);
 	trace_close(device->trace);
+	groups_free(device);
 	run_leave(&device->member, device->loop.inherited);
 	hash_free(&device->stags);
 	hash_free(&device->qps);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The device owns every other object, and the lock of its loop guards them all. */
+/* The device owns every other object, and the lock of its main loop guards them all. */
 #ifndef VERBS_DEVICE_H
 #define VERBS_DEVICE_H
 
@@ -15,6 +15,7 @@
 #include "util/hash.h"
 #include "verbs/call.h"
 #include "verbs/channel.h"
+#include "verbs/group.h"
 #include "verbs/run.h"
 
 /* cm/qp_address.c and cm/by_number_listener.c keep this, for the QPs that need no id. */
@@ -65,10 +66,11 @@ struct rnic_device {
 	uint64_t qps_made;
 	struct rdmap_hold_budget hold_budget;
 	struct run_member member;
+	struct groups groups;
 
-	uint32_t problems_reported; /* a bit for each enum portability_problem */
-	bool limit_reported;	    /* the log has said that descriptors have run out */
-	bool siw_hint_given;	    /* the log has advised "first-fpdu-delay" */
+	_Atomic uint32_t problems_reported; /* a bit for each enum portability_problem */
+	bool limit_reported;		    /* the log has said that descriptors have run out */
+	bool siw_hint_given;		    /* the log has advised "first-fpdu-delay" */
 	struct faults faults;
 
 	struct trace *trace;

@@ -41,17 +41,19 @@ static bool may_raise(const struct event_source *source)
 void event_raise(struct event *event, struct rnic_channel *channel, enum rnic_event_type type,
 		 int status)
 {
-	device_assert_locked(event->source->device);
 	if (!may_raise(event->source))
 		return;
+	io_begin_shared();
+	device_assert_locked(event->source->device);
 	event->type = type;
 	event->status = status;
 	if (event->count++) {
 		channel_announce(event->channel);
-		return;
+	} else {
+		list_append(&event->source->waiting, &event->source_link);
+		enter_channel(event, channel);
 	}
-	list_append(&event->source->waiting, &event->source_link);
-	enter_channel(event, channel);
+	io_end_shared();
 }
 
 int event_raise_user(struct event_source *source, struct rnic_channel *channel, int status,
@@ -157,10 +159,14 @@ void event_source_await_acks(struct event_source *source)
 int event_source_ack(struct event_source *source, uint32_t count)
 {
 	struct rnic_device *device = source->device;
+	struct io_loop *loop = groups_nearest_loop(device);
 
-	device_lock(device);
+	io_loop_lock(loop);
+	io_begin_shared();
 	source->unacked -= min(count, source->unacked);
 	if (!source->unacked)
 		io_loop_wake(&device->loop, &device->acked);
-	return device_unlock(device, 0);
+	io_end_shared();
+	io_loop_unlock(loop);
+	return 0;
 }

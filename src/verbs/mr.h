@@ -13,6 +13,7 @@ struct rnic_mr {
 	uint32_t access;
 	_Atomic uint32_t stag; /* a copy that needs no lock */
 	struct buffer_use latest_use;
+	atomic_flag is_recording; /* a QP on a worker loop is changing that */
 };
 
 #endif

@@ -180,6 +180,16 @@ static void run_unconnected(struct rnic_qp *qp)
 	}
 }
 
+static void start_unconnected(struct rnic_qp *qp, size_t bytes, bool urgent)
+{
+	io_begin_shared();
+	if (qp->attr.state == RNIC_QPS_IDLE)
+		run_unconnected(qp);
+	else if (qp->attr.state != RNIC_QPS_ERROR)
+		qp->type->sends_posted(qp, bytes, urgent);
+	io_end_shared();
+}
+
 /* Leaves *@next at the first request that it did not post. */
 static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 {
@@ -193,17 +203,17 @@ static int post_sends(struct rnic_qp *qp, const struct rnic_send_wr **next)
 
 		bytes += length;
 		if (op->opcode == RNIC_WR_RDMA_WRITE)
-			io_loop_note_write_posted(&qp->device->loop);
+			io_loop_note_write_posted(group_loop(&qp->member));
 		/* The program may hand out a window's STag as soon as the bind is posted. */
 		urgent |= rdmap_ops[op->opcode].kind == RDMAP_OP_LOCAL;
 		if (qp->attr.state == RNIC_QPS_ERROR)
 			rdmap_flush_ops(&qp->stream);
 	}
 
-	if (qp->attr.state == RNIC_QPS_IDLE)
-		run_unconnected(qp);
-	else if (qp->attr.state != RNIC_QPS_ERROR)
+	if (qp->connection)
 		qp->type->sends_posted(qp, bytes, urgent || err);
+	else
+		start_unconnected(qp, bytes, urgent || err);
 	return err;
 }
 
@@ -217,8 +227,8 @@ int rnic_post_send(struct rnic_qp *qp, const struct rnic_send_wr *wr,
 		return fail_null();
 	if (qp->device->loop.inherited)
 		return fail_inherited();
-	device_lock(qp->device);
-	return device_unlock(qp->device, post_sends(qp, bad_wr ? bad_wr : &wr));
+	group_lock(&qp->member);
+	return group_unlock(&qp->member, post_sends(qp, bad_wr ? bad_wr : &wr));
 }
 
 int rnic_post_send_all(struct rnic_qp *qp, const struct rnic_send_wr *wr)
@@ -231,10 +241,10 @@ int rnic_post_send_all(struct rnic_qp *qp, const struct rnic_send_wr *wr)
 		return fail_null();
 	if (qp->device->loop.inherited)
 		return fail_inherited();
-	device_lock(qp->device);
+	group_lock(&qp->member);
 	for (const struct rnic_send_wr *next = wr; next && !err; next = next->next)
 		err = check_request(qp, next, ahead++, &length);
-	return device_unlock(qp->device, err ? err : post_sends(qp, &wr));
+	return group_unlock(&qp->member, err ? err : post_sends(qp, &wr));
 }
 
 static int post_one_recv(struct rdmap_recv_queue *queue, const struct rnic_recv_wr *wr)
@@ -280,13 +290,13 @@ int rnic_post_recv(struct rnic_qp *qp, const struct rnic_recv_wr *wr,
 		return fail_null();
 	if (qp->attr.srq)
 		return fail(-EINVAL, "the QP takes its receives from an SRQ");
-	device_lock(qp->device);
+	group_lock(&qp->member);
 	err = post_recvs(&qp->own_receives, wr, bad_wr);
 	if (qp->stream.rx.awaits_recv)
 		qp->type->receive_posted(qp);
 	else if (qp->attr.state == RNIC_QPS_ERROR)
 		rdmap_flush(&qp->stream, true);
-	return device_unlock(qp->device, err);
+	return group_unlock(&qp->member, err);
 }
 
 int rnic_post_srq_recv(struct rnic_srq *srq, const struct rnic_recv_wr *wr,
@@ -299,8 +309,8 @@ int rnic_post_srq_recv(struct rnic_srq *srq, const struct rnic_recv_wr *wr,
 		*bad_wr = wr;
 	if (!srq || !wr)
 		return fail_null();
-	device_lock(srq->pd->device);
+	group_lock(&srq->member);
 	err = post_recvs(&srq->queue, wr, bad_wr);
 	srq_serve_waiting(srq);
-	return device_unlock(srq->pd->device, err);
+	return group_unlock(&srq->member, err);
 }

@@ -96,6 +96,35 @@ static int choose_number(struct rnic_qp *qp)
 	return 0;
 }
 
+/* The QPs of other groups may be using the same STags. */
+static void change_stags(bool begins)
+{
+	if (begins)
+		io_begin_exclusive();
+	else
+		io_end_exclusive();
+}
+
+static void moved(struct group_member *member)
+{
+	struct rnic_qp *qp = container_of(member, struct rnic_qp, member);
+
+	rdmap_set_tally(&qp->stream, group_tally(qp->device, member));
+	if (qp->type->moved)
+		qp->type->moved(qp);
+}
+
+static void join_group(struct rnic_qp *qp)
+{
+	if (qp->type == &qp_unreliable)
+		groups_gather(qp->device);
+	group_merge(&qp->member, &qp->attr.send_cq->member);
+	group_merge(&qp->member, &qp->attr.recv_cq->member);
+	if (qp->attr.srq)
+		group_merge(&qp->member, &qp->attr.srq->member);
+	group_place(qp->device, &qp->member);
+}
+
 static int make_queues(struct rnic_qp *qp)
 {
 	const struct rnic_qp_attr *attr = &qp->attr;
@@ -103,11 +132,11 @@ static int make_queues(struct rnic_qp *qp)
 	struct rdmap_config config = {
 		.scope = { &device->stags, qp->pd,
 			   device->qps_made++ * (QP_NUM_MASK + 1) + attr->qp_num,
-			   device_guard(device) },
+			   device_guard(device), change_stags },
 		.receives = attr->srq ? &attr->srq->queue : &qp->own_receives,
 		.complete = complete,
 		.hold_budget = &device->hold_budget,
-		.tally = device->member.tally,
+		.tally = group_tally(device, &qp->member),
 		.send_depth = attr->max_send_wr,
 		.op_data_size =
 			max(attr->max_inline_data, attr->max_send_sge * sizeof(struct ddp_sge)),
@@ -164,6 +193,7 @@ static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 	made->type = type_of(attr);
 	made->pd = pd;
 	made->attr = *attr;
+	group_found(pd->device, &made->member, moved);
 	list_init(&made->sends.entries);
 	list_init(&made->receives.entries);
 	list_init(&made->srq_link);
@@ -182,6 +212,7 @@ static int make_qp(struct rnic_pd *pd, const struct rnic_qp_attr *attr, struct r
 		return err;
 	}
 	count_uses(made, 1);
+	join_group(made);
 	list_append(&pd->device->stat.qps, &made->stat.link);
 	*qp = made;
 	return 0;
@@ -222,6 +253,7 @@ int rnic_destroy_qp(struct rnic_qp *qp)
 	cq_remove_source(qp->attr.recv_cq, &qp->receives, purge);
 	hash_remove(&device->qps, &qp->node);
 	list_remove(&qp->stat.link);
+	group_leave(&qp->member);
 	count_uses(qp, -1);
 	free_qp(qp);
 	return device_unlock(device, 0);

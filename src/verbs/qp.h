@@ -12,7 +12,10 @@
 
 #define QP_NUM_MASK 0xffffffU
 
-/* A QP reaches its peer only through these operations. The device is locked for each. */
+/*
+ * A QP reaches its peer only through these operations. Each has the device's lock, or its
+ * group's and a shared section. But the two for posts have only the group's if the QP is connected.
+ */
 struct qp_type {
 	/* If this is set, it chooses the new QP's number. */
 	int (*create)(struct rnic_qp *qp);
@@ -35,6 +38,8 @@ struct qp_type {
 	void (*finish_io)(struct rnic_qp *qp);
 	/* Closes the connection, or gives up the attempt to make one, if the QP has either. */
 	void (*disconnect)(struct rnic_qp *qp);
+	/* If this is set, the QP's group has moved to another loop. */
+	void (*moved)(struct rnic_qp *qp);
 	/* If these are set, they follow disconnect() as the program flushes, resets or destroys. */
 	void (*flushed)(struct rnic_qp *qp);
 	void (*reset)(struct rnic_qp *qp);
@@ -48,6 +53,7 @@ extern const struct qp_type qp_unreliable;
 
 struct rnic_qp {
 	struct rnic_device *device;
+	struct group_member member;
 	const struct qp_type *type;
 	struct connection *connection; /* NULL unless it is in full operation */
 	struct rnic_pd *pd;

@@ -93,14 +93,25 @@ static int take_slot(os_handle table, struct run_member *member)
 	return 0;
 }
 
-void run_join(struct run_member *member)
+static void join(struct run_member *member, bool is_in_run)
 {
-	os_handle table = read_variable(&member->run) ? os_shared_open(member->run.table) : -ENOENT;
+	os_handle table = is_in_run ? os_shared_open(member->run.table) : -ENOENT;
 
 	member->tally =
 		table >= 0 && !take_slot(table, member) ? &member->slot->tally : &member->alone;
 	if (table >= 0)
 		os_file_close(table);
+}
+
+void run_join(struct run_member *member)
+{
+	join(member, read_variable(&member->run));
+}
+
+void run_join_beside(struct run_member *member, const struct run_member *other)
+{
+	member->run = other->run;
+	join(member, other->slot);
 }
 
 void run_leave(struct run_member *member, bool inherited)
@@ -137,7 +148,7 @@ int rnic_start_run(void)
 		err = nest(table, &run);
 	} else {
 		run = (struct run){ 0 };
-		table = os_shared_create((int64_t)MAX_SLOTS * SLOT_SIZE);
+		table = os_shared_create("softrnic-run", (int64_t)MAX_SLOTS * SLOT_SIZE);
 		if (table < 0)
 			return fail_errno(table, "cannot make memory for the run's counters");
 		err = os_file_size(table) < (int64_t)2 * SLOT_SIZE ? -EFBIG : 0;
@@ -165,12 +176,6 @@ int rnic_claim_run_notice(void)
 	unmap_slots(slot, 1);
 	os_file_close(table);
 	return is_late ? fail(-EALREADY, "another process speaks for the run") : 0;
-}
-
-static void add_up(uint64_t sums[TALLY_COUNTERS], const struct tally *tally)
-{
-	for (int i = 0; i < TALLY_COUNTERS; i++)
-		sums[i] += atomic_load_explicit(&tally->counts[i], memory_order_relaxed);
 }
 
 /* Any process of the run can write to the table, so a parent is not trusted to be lower. */
@@ -203,7 +208,7 @@ static int add_up_table(uint64_t sums[TALLY_COUNTERS], os_handle table, uint32_t
 		return err;
 	for (uint32_t slot = run + 1; slot < count; slot++)
 		if (is_within(slots, slot, run))
-			add_up(sums, &slots[slot].tally);
+			tally_add_up(sums, &slots[slot].tally);
 	unmap_slots(slots, count);
 	return 0;
 }
@@ -243,7 +248,7 @@ int rnic_query_port_counters(struct rnic_device *device, struct rnic_port_counte
 	else if (device->member.slot)
 		err = add_up_run(sums, &device->member.run);
 	else
-		add_up(sums, device->member.tally);
+		device_add_tallies(device, sums);
 	if (err)
 		return err;
 	*counters = (struct rnic_port_counters){

@@ -27,6 +27,8 @@ struct run_member {
 
 /* Gives @member a slot if the process is in a run. It counts alone if that cannot be done. */
 void run_join(struct run_member *member);
+/* Does the same in the run of @other, for a worker loop of that device. */
+void run_join_beside(struct run_member *member, const struct run_member *other);
 /* The counts stay in the run. If the device is @inherited, the slot is the parent process's. */
 void run_leave(struct run_member *member, bool inherited);
 

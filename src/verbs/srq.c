@@ -54,6 +54,7 @@ int rnic_create_srq(struct rnic_pd *pd, const struct rnic_srq_attr *attr, struct
 	device_lock(pd->device);
 	pd->objects++;
 	made->number = ++pd->device->srqs_made;
+	group_found(pd->device, &made->member, NULL);
 	list_append(&pd->device->srqs, &made->link);
 	channel_count_user(made->async_channel, 1);
 	return device_unlock(pd->device, 0);
@@ -76,6 +77,7 @@ int rnic_destroy_srq(struct rnic_srq *srq)
 	channel_count_user(srq->async_channel, -1);
 	srq->pd->objects--;
 	list_remove(&srq->link);
+	group_leave(&srq->member);
 	ring_free(&srq->queue.ring);
 	free(srq);
 	return device_unlock(device, 0);
@@ -161,6 +163,6 @@ void srq_serve_waiting(struct rnic_srq *srq)
 			container_of(list_pop(&srq->waiting), struct rnic_qp, srq_link);
 
 		qp->type->receive_posted(qp);
-		io_loop_flush(&srq->pd->device->loop);
+		io_loop_flush(group_loop(&srq->member));
 	}
 }

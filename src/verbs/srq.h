@@ -10,6 +10,7 @@
 
 struct rnic_srq {
 	struct rdmap_recv_queue queue;
+	struct group_member member;
 	struct rnic_pd *pd;
 	void *context;
 	uint32_t limit;

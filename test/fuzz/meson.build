@@ -7,6 +7,7 @@ fuzz_targets = {
   'portmap': [['portmap.c'], softrnic_internal_dep],
   'datagram': [['datagram.c'], softrnic_internal_dep],
   'sidr': [['sidr.c'], softrnic_internal_dep],
+  'shm': [['shm.c'], softrnic_internal_dep],
   'settings': [['settings.c'], softrnic_internal_dep],
 }
 if is_variable('decode_dep')

@@ -131,6 +131,15 @@ def sidr():
             yield from (b'\0' + message, b'\1' + message[:-1], b'\1' + message + b'\0')
 
 
+def shm():
+    """The steps are writes, reads, and changes to either position. Each ring fills and wraps."""
+    honest = [(0, 340000)] * 4 + [(1, 7), (0, 99), (1, 349000), (1, 349000), (0, 300000), (1, 0)]
+    changes = [[], *([(step, number)] for step in (2, 3) for number in (1, 1 << 20, 1 << 31))]
+    for start, change in itertools.product((0, 0xfffffff0), changes):
+        yield struct.pack('>I', start) + b''.join(
+            struct.pack('>BI', *step) for step in honest + change + honest)
+
+
 def settings():
     values = b'1', b'forever', b'4294967296', b'send,read\0none', b'epoll'
     values += (b'reset:messages=1-9:nth=2,stall:received=3:ms=5,bad-crc:bytes=9,seed=7',
@@ -143,7 +152,7 @@ def settings():
 
 def main(target, folder, *program):
     seeds = {'startup': startup, 'receive': receive, 'capture': capture, 'portmap': portmap,
-             'datagram': datagram, 'sidr': sidr, 'settings': settings}
+             'datagram': datagram, 'sidr': sidr, 'shm': shm, 'settings': settings}
     files = []
     pathlib.Path(folder).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds[target]()):

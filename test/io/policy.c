@@ -141,15 +141,16 @@ TEST(only_a_pipe_that_is_alone_gets_the_large_budget)
 	struct io_policy policy = { 0 };
 
 	transfer(&policy, &one_pipe, 31);
-	expect_eq(io_policy_send_budget(&policy, &one_pipe), 256 * KIB);
+	expect_eq(io_policy_budget(&policy, &one_pipe), 256 * KIB);
 	transfer(&policy, &one_pipe, 1);
-	expect_eq(io_policy_send_budget(&policy, &one_pipe), MIB);
-	expect_eq(io_policy_send_budget(&policy, &other_pipe), 256 * KIB);
+	expect_eq(io_policy_budget(&policy, &one_pipe), MIB);
+	expect_eq(io_policy_budget(&policy, &other_pipe), 256 * KIB);
 	transfer(&policy, &other_pipe, 1);
 	transfer(&policy, &one_pipe, 1);
-	expect_eq(io_policy_send_budget(&policy, &one_pipe), 256 * KIB);
+	expect_eq(io_policy_budget(&policy, &one_pipe), 256 * KIB);
 
-	expect(!io_policy_turn_is_over(256 * KIB - 1) && io_policy_turn_is_over(256 * KIB));
+	expect(!io_policy_turn_is_over(&policy, 256 * KIB - 1) &&
+	       io_policy_turn_is_over(&policy, 256 * KIB));
 	expect(!io_policy_should_prefetch(15) && io_policy_should_prefetch(16));
 }
 
@@ -196,6 +197,7 @@ TEST_EACH(first_posts_of_a_burst_go_at_once, bursts)
 	/* Ending a burst twice must not make the pipe forget how long it was. */
 	io_policy_end_burst(&burst);
 	io_policy_end_burst(&burst);
+	now += 50 * OS_US;
 	expect_eq(post_burst(&burst, &now, bursts[row].at_once, 8), bursts[row].at_once);
 	expect_eq(post_burst(&burst, &now, 100, 8), 0);
 }
@@ -302,4 +304,106 @@ TEST(ping_pong_backs_off_and_recovers)
 	expect(answer(&policy));
 	io_policy_end_ping_pong(&policy);
 	expect_eq(answers_skipped(&policy), 3);
+}
+
+static bool answer_after(struct io_policy *policy, struct io_burst *burst, uint64_t delay)
+{
+	bool is_deferred = io_policy_count_acknowledgement(policy, burst, START);
+
+	io_policy_count_post(policy, burst, 8, START + delay);
+	return is_deferred;
+}
+
+TEST_ROWS(acknowledgements_wait_only_after_eight_prompt_answers, 4)
+{
+	struct io_policy policy = { .busy_polling = true };
+	struct io_burst burst = { 0 };
+
+	for (int i = 0; i < 8; i++)
+		expect(!answer_after(&policy, &burst, 50 * OS_US));
+	expect(answer_after(&policy, &burst, 0));
+	if (row == 0)
+		answer_after(&policy, &burst, 50 * OS_US + 1);
+	if (row == 1)
+		io_policy_count_acknowledgement(&policy, &burst, START);
+	if (row == 2) {
+		io_policy_count_poll(&policy);
+		answer_after(&policy, &burst, 0);
+	}
+	policy.busy_polling = row != 3;
+	expect(!answer_after(&policy, &burst, 0));
+}
+
+TEST(only_another_thread_with_another_group_clashes)
+{
+	struct io_policy policy = { 0 };
+
+	io_policy_changes_hands(&policy, &one_pipe, 1);
+	expect(!io_policy_changes_hands(&policy, &one_pipe, 2));
+	expect(!io_policy_changes_hands(&policy, &other_pipe, 2));
+	expect(io_policy_changes_hands(&policy, &one_pipe, 1));
+}
+
+TEST(groups_are_parted_after_64_clashes_in_50_ms)
+{
+	struct io_policy policy = { 0 };
+
+	for (int i = 0; i < 63; i++)
+		expect(!io_policy_count_clash(&policy, START));
+	expect(io_policy_count_clash(&policy, START + 50 * OS_MS - 1));
+	expect(!io_policy_count_clash(&policy, START + 50 * OS_MS));
+}
+
+TEST(splicing_is_tried_at_each_doubling_from_8_mib)
+{
+	uint64_t tries = 0;
+
+	for (uint64_t count = 1; count < 64; count++) {
+		tries |= (uint64_t)io_policy_should_try_splicing(count * MIB, MIB, 3) << count;
+		expect(!io_policy_should_try_splicing(count * MIB, MIB, 4));
+	}
+	expect_eq(tries, UINT64_C(1) << 8 | UINT64_C(1) << 16 | UINT64_C(1) << 32);
+}
+
+TEST(bulk_takes_short_turns_while_another_pipe_has_small_messages)
+{
+	struct io_policy policy = { 0 };
+	struct io_burst bulk = { 0 }, small = { 0 };
+
+	io_policy_count_size(&policy, &bulk, 16 * KIB);
+	for (int i = 0; i < 16; i++)
+		io_policy_count_size(&policy, &bulk, 64);
+	expect_eq(io_policy_budget(&policy, &one_pipe), 256 * KIB);
+	io_policy_count_size(&policy, &small, 64);
+	for (int i = 0; i < 16; i++) {
+		expect_eq(io_policy_budget(&policy, &one_pipe), 60 * KIB);
+		expect(io_policy_turn_is_over(&policy, 60 * KIB));
+		io_policy_count_size(&policy, &bulk, 60 * KIB);
+	}
+	expect_eq(io_policy_budget(&policy, &one_pipe), 256 * KIB);
+}
+
+TEST_ROWS(a_stream_that_only_stops_to_poll_sends_no_post_alone, 2)
+{
+	struct io_policy policy = { .busy_polling = true };
+	struct io_burst burst = { 0 };
+	uint64_t now = START;
+
+	post_burst(&burst, &now, 16, 8);
+	io_policy_end_burst(&burst);
+	io_policy_begin_send(&burst);
+	expect_eq(io_policy_count_post(&policy, &burst, 8, now + 50 * OS_US + row), !row);
+	expect_eq(io_policy_needs_defer_timer(&policy, &burst), row);
+	policy.busy_polling = false;
+	expect(io_policy_needs_defer_timer(&policy, &burst));
+}
+
+TEST(the_thread_stays_awake_after_16_writes_at_once)
+{
+	struct io_policy policy = { 0 };
+
+	expect(!io_policy_is_stream(15) && io_policy_is_stream(16));
+	io_policy_expect_stream(&policy, START);
+	io_policy_end_bulk(&policy);
+	expect_eq(io_policy_awake_until(&policy, START), START + 100 * OS_US);
 }

@@ -3,9 +3,12 @@
  * These tests show that posts and polls really follow the policy. The test's thread has a clock of
  * its own, so the outcome does not depend on how fast the machine is.
  */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <time.h>
 
+#include "cm/connection.h"
 #include "os/clock.h"
 #include "support/raw.h"
 
@@ -92,6 +95,76 @@ TEST_EACH(only_posts_in_a_burst_share_a_send, paces)
 		wait_until(counters(peer).received.writes == writes + POSTS);
 		expect(is_filled(peer->memory, sizeof(uint64_t) * POSTS, round));
 	}
+}
+
+static void cork(struct raw *raw, int corked)
+{
+	expect_eq(setsockopt(raw->fd, IPPROTO_TCP, TCP_CORK, &corked, sizeof(corked)), 0);
+}
+
+/*
+ * The peer sends a Send and a zero-length Read. This returns whether the poll that takes them
+ * leaves the Response unsent.
+ */
+static bool acknowledgement_waits(struct end *end, struct raw *peer, uint32_t msn)
+{
+	struct rnic_wc wc;
+
+	post_recv(end, 0, 0, 8);
+	for (int i = 0; i < 16; i++)
+		expect_no_wc(end->recv_cq);
+	cork(peer, true);
+	raw_send(peer, "41 43 00000000 00000000 %08x 00000000 5a*8", msn);
+	raw_send(peer, "41 41 00000000 00000001 %08x 00000000 00*28", msn);
+	cork(peer, false);
+	while (!rnic_poll_cq(end->recv_cq, 1, &wc))
+		continue;
+	return counters(end).sent.read_responses < msn;
+}
+
+static void answer(struct end *end, struct raw *peer)
+{
+	post(end, RNIC_WR_SEND, .length = 8, .quiet = true);
+	expect_no_wc(end->send_cq);
+	raw_receive(peer);
+	raw_receive(peer);
+}
+
+/* The clock stands still, so every answer is prompt, and no review ends the busy poll. */
+TEST(an_acknowledgement_rides_with_the_answer_of_a_ping_pong)
+{
+	struct end *end = open_end();
+	struct raw *peer = raw_peer(end);
+
+	use_fake_clock(0);
+	for (uint32_t msn = 1, riders = 0; riders < 10; msn++) {
+		bool waits = acknowledgement_waits(end, peer, msn);
+
+		expect(msn < 10000 && (msn > 8 || !waits));
+		sends = 0;
+		answer(end, peer);
+		riders += waits && sends == 1;
+	}
+	use_real_clock();
+}
+
+/* The real clock runs here, so the test supplies the prompt answers that a slow machine cannot. */
+TEST(an_acknowledgement_goes_though_the_program_makes_no_more_calls)
+{
+	struct end *end = open_end();
+	struct raw *peer = raw_peer(end);
+
+	for (uint32_t msn = 1;; msn++) {
+		device_lock(end->device);
+		end->qp->connection->pipe->burst =
+			(struct io_burst){ .prompt_answers = UINT32_MAX };
+		device_unlock(end->device, 0);
+		if (acknowledgement_waits(end, peer, msn))
+			break;
+		expect(msn < 10000);
+		answer(end, peer);
+	}
+	raw_expect(peer, "c1 42 00000000 00*8");
 }
 
 static struct end *target;

@@ -222,13 +222,17 @@ static struct end *open_random_end(uint64_t *state, size_t size)
 	/* Revision 1 does not negotiate read depths, so both ends keep the same default. */
 	bool revision_1 = trade((bits & 0x700) == 0) || (bits & 0x700) == 0;
 	char *options = scratch(200);
+	/* Each end draws for itself, so some that ask for shared memory stay on TCP. */
+	const char *transport = bits & 0x3000 ? "shm" : "tcp",
+		   *threads = bits & 0x4000 ? "2" : "auto";
 
 	snprintf(
 		options, 200,
-		"recv-wait=forever mpa-rev=%d markers=%d no-crc=%d align=%d acked=%d rtr=%s max-ulpdu=%u",
+		"recv-wait=forever mpa-rev=%d markers=%d no-crc=%d align=%d acked=%d rtr=%s max-ulpdu=%u"
+		" transport=%s threads=%s",
 		revision_1 ? 1 : 2, (bits & 1) != 0, (bits & 6) != 0, (bits & 0x18) == 0,
 		(bits & 0x20) != 0, initiating() ? rtrs[bits >> 6 & 3] : "send,write,read",
-		min(128 + ulpdu, 64768));
+		min(128 + ulpdu, 64768), transport, threads);
 	setup.options = options;
 	setup.qp.max_send_wr = random_in(state, 1, 1U << random_in(state, 0, 7));
 	setup.qp.max_recv_wr = random_in(state, 1, 1U << random_in(state, 0, 7));

@@ -78,6 +78,15 @@ foreach part : ['as-linux', 'leniency', 'own-peer', 'ports', 'endurance', 'roce-
   endforeach
 endforeach
 
+foreach path, variables : other_paths
+  foreach part : ['as-linux', 'by-number', 'roce-endings', 'threads', 'work']
+    test('run @0@ with @1@'.format(part, path), softrnic_cli, args: ['run', verbs_program],
+      env: variables + {'CK_RUN_CASE': part,
+            'TSAN_OPTIONS': 'halt_on_error=1:atexit_sleep_ms=0:report_signal_unsafe=0'},
+      depends: preload_library, suite: 'paths', timeout: 600)
+  endforeach
+endforeach
+
 foreach personality : ['iwarp', 'roce']
   test('run sysfs as ' + personality, softrnic_cli, args: ['run', '--as', personality, verbs_program],
     env: {'CK_RUN_CASE': 'sysfs'}, depends: preload_library, suite: 'preload', timeout: 600)

@@ -13,6 +13,8 @@
 #define CALLERS 4
 /* More than there are callers on the other side, so that no request waits long. */
 #define SERVERS (3 * CALLERS)
+#define WORKERS 3
+#define WORKERS_TEXT "3"
 #define NAP_US 5000
 
 /* This one lasts as long as the process, and all its threads share it. */
@@ -62,6 +64,13 @@ static struct rnic_device *open_device(uint64_t *random, uint32_t faults)
 	ok(rnic_create_settings(&settings));
 	ok(rnic_set_option(settings, "fault", buffer));
 	ok(rnic_set_option(settings, "no-warnings", "1"));
+	/* A survivor must have all its threads from the start, so it cannot leave them to "auto".
+	 */
+	if (own_number < SURVIVORS)
+		ok(rnic_set_option(settings, "threads", own_number ? "1" : WORKERS_TEXT));
+	/* A connection on loopback then uses shared memory if both its devices have drawn it. */
+	ok(rnic_set_option(settings, "transport",
+			   !device || random_below(random, 2) ? "shm" : "tcp"));
 	/* A killed peer's reset may be lost, and then it takes these to find out. */
 	ok(rnic_set_option(settings, "peer-timeout", "10000"));
 	ok(rnic_set_option(settings, "linger", "2000"));
@@ -118,7 +127,7 @@ static void start_listening(uint64_t *random)
 static bool holds_the_same(const struct usage *a, const struct usage *b)
 {
 	return a->heap == b->heap && a->descriptors == b->descriptors && a->threads == b->threads &&
-	       a->staging_buffers <= IO_POOL_KEPT;
+	       a->staging_buffers <= (size_t)IO_POOL_KEPT * (1 + WORKERS);
 }
 
 /* With nobody calling, the process must come back to exactly what it held at the start. */
@@ -168,7 +177,9 @@ static void survive(void)
 {
 	struct usage start;
 
-	make_tables();
+	/* Each of these QPs also starts one of the device's workers. */
+	for (int i = 0; i < WORKERS; i++)
+		make_tables();
 	start = usage_now();
 	while (!board->over) {
 		if (board->resting && board->reports[own_number].round != board->round)

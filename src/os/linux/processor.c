@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "os/processor.h"
 
-#include <sched.h>
-
 #if defined(__x86_64__)
 #include <cpuid.h>
 #elif defined(__aarch64__)
@@ -31,11 +29,4 @@ unsigned int os_carryless_width(void)
 		return __builtin_cpu_supports("avx512f") ? 512 : 256;
 #endif
 	return 0;
-}
-
-unsigned int os_core_count(void)
-{
-	cpu_set_t cores;
-
-	return sched_getaffinity(0, sizeof(cores), &cores) ? 1 : (unsigned int)CPU_COUNT(&cores);
 }

@@ -53,9 +53,9 @@ static bool holds(int fd, const uint64_t parts[NAME_PARTS])
 	return !fstat(fd, &status) && is_named(&status, parts);
 }
 
-os_handle os_shared_create(int64_t size)
+os_handle os_shared_create(const char *label, int64_t size)
 {
-	int fd = DESCRIPTOR_OPEN(memfd_create("softrnic-run", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	int fd = DESCRIPTOR_OPEN(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	struct rlimit limit;
 	int err;
 

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Bulk output by reference. The peer is a plain socket, so the test decides when it reads. */
+#include "os/splice.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "cm/connection.h"
+#include "support/raw.h"
+
+#define TAGGED_HEADER 14
+
+static _Atomic size_t spliced;
+static _Atomic int denial;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
+ssize_t __real_splice(int from, void *at, int to, void *to_at, size_t length, unsigned int flags);
+ssize_t __wrap_splice(int from, void *at, int to, void *to_at, size_t length, unsigned int flags);
+
+ssize_t __wrap_splice(int from, void *at, int to, void *to_at, size_t length, unsigned int flags)
+{
+	ssize_t count = denial ? -1 : __real_splice(from, at, to, to_at, length, flags);
+
+	if (denial)
+		errno = denial;
+	spliced += (size_t)max(count, 0);
+	return count;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static struct end *end;
+static struct raw *peer;
+static uint8_t posted, received;
+
+static struct os_splicer *open_splicer(os_handle *socket)
+{
+	struct os_splicer *splicer;
+	uint16_t port;
+	struct raw *listener = raw_listen(&port);
+
+	*socket = raw_connect(port)->fd;
+	peer = raw_accept(listener);
+	os_socket_promise_to_copy(peer->fd);
+	if (os_splicer_open(*socket, MIB, &splicer))
+		skip_test("the system has no socket diagnostics, or no large pipes");
+	return splicer;
+}
+
+static void start(bool promises)
+{
+	os_splicer_free(open_splicer(&(os_handle){ 0 }));
+	end = open_end(.size = MIB, .options = "peer-timeout=forever");
+	peer = raw_peer(end);
+	if (promises)
+		os_socket_promise_to_copy(peer->fd);
+}
+
+/* Each message is full of its own number, so a page that is used again too soon shows. */
+static void post_next(void)
+{
+	memset(end->memory, ++posted, MIB);
+	post(end, RNIC_WR_RDMA_WRITE, .length = MIB);
+}
+
+/* This checks no CRC, since the tests' own routine is too slow for so many bytes. */
+static size_t read_fpdu(void)
+{
+	size_t length;
+
+	raw_get(peer, peer->fpdu, 2);
+	length = (size_t)peer->fpdu[0] << 8 | peer->fpdu[1];
+	raw_get(peer, peer->fpdu + 2, (length + 5) / 4 * 4 + 2);
+	return length - TAGGED_HEADER;
+}
+
+static void receive_next(void)
+{
+	const uint8_t *payload = peer->fpdu + 2 + TAGGED_HEADER;
+
+	received++;
+	for (size_t got = 0, length; got < MIB; got += length) {
+		length = read_fpdu();
+		expect_eq(payload[0], received);
+		expect_same(payload, payload + 1, length - 1);
+	}
+}
+
+static void move_one(void)
+{
+	post_next();
+	receive_next();
+	expect_wc(end->send_cq, 0, RNIC_WC_SUCCESS);
+}
+
+static void start_splicing(void)
+{
+	start(true);
+	wait_until((move_one(), spliced >= 4 * MIB));
+}
+
+static bool is_splicing(void)
+{
+	device_lock(end->device);
+	return device_unlock(end->device,
+			     end->qp->connection->pipe->transport.ops == &io_splice_transport);
+}
+
+TEST(a_peer_that_has_not_promised_gets_copies)
+{
+	start(false);
+	while (posted < 40)
+		move_one();
+	expect_eq(spliced, 0);
+}
+
+/* TCP acknowledges what the peer has not read, so its word is not enough to free a slot. */
+TEST(no_page_is_used_again_before_the_peer_has_read_it)
+{
+	struct rnic_wc wc;
+
+	start_splicing();
+	for (int round = 0; round < 3; round++) {
+		do
+			post_next();
+		while (rnic_wait_cq(end->send_cq, 1, &wc, 50) == 1);
+		while (received != posted)
+			receive_next();
+		expect_wc(end->send_cq, 0, RNIC_WC_SUCCESS);
+	}
+}
+
+TEST(an_idle_pipe_gives_its_slots_back_and_what_is_unread_stays)
+{
+	int before;
+
+	start_splicing();
+	wait_until(!is_splicing());
+	before = count_entries("/proc/self/fd");
+	spliced = 0;
+	wait_until((move_one(), spliced));
+	memset(end->memory, ++posted, MIB);
+	perform(end, RNIC_WR_RDMA_WRITE, .length = 130 * KIB);
+	wait_until(!is_splicing());
+	expect_eq(count_entries("/proc/self/fd"), before);
+	for (size_t got = 0; got < 130 * KIB;) {
+		got += read_fpdu();
+		expect_eq(peer->fpdu[2 + TAGGED_HEADER], posted);
+	}
+}
+
+TEST(a_system_that_denies_splicing_gets_copies)
+{
+	start_splicing();
+	denial = EPERM;
+	for (int i = 0; i < 8; i++)
+		move_one();
+}
+
+TEST(a_peer_that_has_gone_raises_no_signal)
+{
+	struct os_transfer transfer = { .kind = OS_SEND, .length = 4 * KIB };
+	struct os_splicer *splicer = open_splicer(&transfer.socket);
+	sigset_t blocked;
+
+	signal(SIGPIPE, SIG_DFL);
+	transfer.data = os_splicer_memory(splicer);
+	raw_close(peer);
+	wait_until((os_splicer_send(splicer, &transfer), transfer.result == -EPIPE));
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	expect(!sigismember(&blocked, SIGPIPE));
+	os_splicer_free(splicer);
+}
+
+#ifndef THREAD_SANITIZER
+static atomic_bool stop;
+
+static void *keep_changing(void *unused)
+{
+	for (int value = 0; !stop; value++)
+		memset(end->memory, value, MIB);
+	return NULL;
+}
+
+/* This race is the point of the test, so ThreadSanitizer is left out. */
+TEST(a_source_that_changes_never_gives_a_wrong_crc)
+{
+	pthread_t thread;
+
+	start_splicing();
+	expect_eq(pthread_create(&thread, NULL, keep_changing, NULL), 0);
+	for (int i = 0; i < 6; i++) {
+		post(end, RNIC_WR_RDMA_WRITE, .length = MIB);
+		for (size_t got = 0; got < MIB; got += peer->length - TAGGED_HEADER)
+			raw_receive(peer);
+		expect_wc(end->send_cq, 0, RNIC_WC_SUCCESS);
+	}
+	stop = true;
+	expect_eq(pthread_join(thread, NULL), 0);
+}
+#endif

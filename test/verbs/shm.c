@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* "transport shm": who gets it, and how it bears a peer that is hostile, dead, stopped or idle. */
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cm/connection.h"
+#include "io/shm.h"
+#include "io/shm_ring.h"
+#include "support/raw.h"
+
+#define SHM "transport=shm"
+
+static char line[1024];
+
+static void keep_line(void *context, enum rnic_log_level level, const char *message)
+{
+	if (strstr(message, "connected"))
+		snprintf(line, sizeof(line), "%s", message);
+}
+
+/* Returns how many of these memories the process has, and the rings of the last. */
+static int find_rings(struct shm_ring **rings)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char text[512];
+	int count = 0;
+
+	expect(maps);
+	while (fgets(text, sizeof(text), maps)) {
+		if (!strstr(text, "softrnic-shm"))
+			continue;
+		*rings = (struct shm_ring *)(uintptr_t)strtoull(text, NULL, 16);
+		count++;
+	}
+	fclose(maps);
+	return count;
+}
+
+static int count_memories(void)
+{
+	return find_rings(&(struct shm_ring *){ NULL });
+}
+
+static const struct {
+	const char *options[2], *said[2];
+} wishes[] = {
+	{ { SHM, SHM }, { "over shared memory", "over shared memory" } },
+	{ { SHM " rtr=none", SHM " send-first=0" },
+	  { "over shared memory", "over shared memory" } },
+	{ { SHM, "transport=tcp" }, { "over TCP: the peer did not ask", "MULPDU" } },
+	{ { "transport=tcp", SHM }, { "MULPDU", "over TCP: the peer did not ask" } },
+};
+
+TEST_EACH(both_ends_must_ask_and_the_log_says_which, wishes)
+{
+	struct end *end;
+	int descriptors;
+
+	split();
+	end = open_end(.options = wishes[row].options[!initiating()]);
+	ok(rnic_set_logger(end->device, keep_line, NULL));
+	connect_pair(end);
+	exchange_sends(end);
+	hand_over(end);
+	expect_text(line, wishes[row].said[!initiating()]);
+	expect_eq(count_memories(), row < 2);
+	descriptors = count_entries("/proc/self/fd");
+	meet();
+	if (initiating())
+		ok(rnic_disconnect(end->id));
+	expect_disconnected(end, 0);
+	wait_until(count_memories() == 0 && count_entries("/proc/self/fd") == descriptors - 1);
+}
+
+TEST(a_peer_that_has_not_asked_sees_plain_mpa)
+{
+	struct end *end = open_end(.options = SHM);
+	struct raw *raw = raw_responder(end);
+
+	raw_read(raw, REQUEST "50 02 0004 .... ....");
+	raw_expect_silence(raw);
+	raw_probe(raw_peer(open_end(.options = SHM)));
+}
+
+TEST(another_user_stays_on_tcp)
+{
+	struct end *end;
+
+	if (geteuid() != 0 || seteuid(1) || seteuid(0))
+		skip_test("only root can be two users");
+	if (split())
+		expect_eq(seteuid(1), 0);
+	end = open_end(.options = SHM);
+	ok(rnic_set_logger(end->device, keep_line, NULL));
+	connect_pair(end);
+	exchange_sends(end);
+	hand_over(end);
+	expect_text(line, "another user's");
+	expect_eq(count_memories(), 0);
+	expect_eq(seteuid(0), 0);
+}
+
+/* Neither program polls, so each ring that fills or empties needs a wake-up. */
+TEST(messages_larger_than_the_ring_go_both_ways_with_no_call)
+{
+	const size_t size = (size_t)5 * SHM_RING_SIZE;
+	struct end *end = open_pair(.options = SHM, .size = 3 * size);
+
+	fill(end->memory, size, initiating());
+	hand_over(end);
+	post(end, RNIC_WR_RDMA_WRITE, .length = size, .remote_at = size);
+	post(end, RNIC_WR_RDMA_READ, .length = size, .at = 2 * size);
+	wait_until(cq_attr(end->send_cq).count == 2);
+	hand_over(end);
+	expect(is_filled(end->memory + size, size, !initiating()));
+	expect(is_filled(end->memory + 2 * size, size, !initiating()));
+}
+
+static struct end *connect_two(const char *options, struct end **responder, struct shm_ring **rings)
+{
+	struct end *initiator = open_end(.options = options, .size = 4 * MIB);
+
+	*responder = open_end(.options = options, .size = 4 * MIB);
+	connect_ends(initiator, *responder);
+	settle(initiator);
+	expect_eq(find_rings(rings), 2);
+	return initiator;
+}
+
+static void wake_from(struct end *end)
+{
+	expect_eq(write(end->qp->connection->pipe->transport.watch.socket, "", 1), 1);
+}
+
+static const uint32_t wild_steps[] = { SHM_RING_SIZE + 1, 1U << 31, UINT32_MAX };
+
+TEST_EACH(a_wild_position_of_the_writer_ends_the_connection, wild_steps)
+{
+	struct shm_ring *rings;
+	struct end *to, *from = connect_two(SHM, &to, &rings);
+
+	device_lock(from->device);
+	rings[0].written += wild_steps[row];
+	wake_from(from);
+	device_unlock(from->device, 0);
+	expect_disconnected(to, -EPROTO);
+}
+
+TEST(bytes_that_are_no_fpdu_draw_a_terminate)
+{
+	struct shm_ring *rings;
+	struct end *to, *from = connect_two(SHM, &to, &rings);
+
+	device_lock(from->device);
+	rings[0].written += 8;
+	wake_from(from);
+	device_unlock(from->device, 0);
+	expect_terminate(to, true, 0x2002);
+	expect(is_zero(to->memory, 4 * MIB));
+}
+
+/* Returns the end of a connection to a child, which has sent 8 bytes and then stopped itself. */
+static struct end *connect_to_child(const char *options, pid_t *child)
+{
+	struct end *end;
+	uint16_t port;
+	int ports[2], status;
+
+	expect_eq(pipe(ports), 0);
+	*child = fork();
+	end = open_end(.options = options, .size = 4 * MIB);
+	if (!*child) {
+		expect_eq(read(ports[0], &port, sizeof(port)), sizeof(port));
+		start_connecting(end, port);
+		expect_established(end);
+		*word(end, 0) = end->stag;
+		perform(end, RNIC_WR_SEND, .length = 8);
+		raise(SIGSTOP);
+		_exit(EXIT_FAILURE);
+	}
+	port = start_listening(end);
+	expect_eq(write(ports[1], &port, sizeof(port)), sizeof(port));
+	post_recv(end, 1, 0, 8);
+	accept_request(end);
+	expect_established(end);
+	expect_recv(end, 1, 8);
+	end->peer_stag = (uint32_t)*word(end, 0);
+	expect_eq(waitpid(*child, &status, WUNTRACED), *child);
+	expect_eq(count_memories(), 1);
+	return end;
+}
+
+static void kill_child(pid_t child)
+{
+	expect_eq(kill(child, SIGKILL), 0);
+	expect_eq(waitpid(child, NULL, 0), child);
+}
+
+TEST_ROWS(a_killed_peer_is_noticed, 2)
+{
+	pid_t child;
+	struct end *end = connect_to_child(SHM, &child);
+	struct rnic_event event;
+
+	post(end, row ? RNIC_WR_RDMA_WRITE : RNIC_WR_RDMA_READ, .length = 4 * MIB);
+	kill_child(child);
+	ok(rnic_get_event(end->channel, &event, PATIENCE_MS));
+	expect_eq(event.type, RNIC_EVENT_DISCONNECTED);
+	expect_wc(end->send_cq, 0, RNIC_WC_FLUSH_ERR);
+	wait_until(count_memories() == 0);
+}
+
+TEST(a_wild_position_of_the_reader_ends_the_connection)
+{
+	struct shm_ring *rings;
+	pid_t child;
+	struct end *end = connect_to_child(SHM, &child);
+
+	expect_eq(find_rings(&rings), 1);
+	rings[1].read += 1U << 31;
+	post(end, RNIC_WR_RDMA_WRITE, .length = 4 * MIB);
+	expect_disconnected(end, -EPROTO);
+	kill_child(child);
+}
+
+TEST(a_peer_that_leaves_the_ring_full_times_out)
+{
+	pid_t child;
+	struct end *end = connect_to_child(SHM " peer-timeout=1000", &child);
+
+	post(end, RNIC_WR_RDMA_WRITE, .length = 4 * MIB);
+	expect_disconnected(end, -ETIMEDOUT);
+	kill_child(child);
+}
+
+static bool others_stay_asleep(void)
+{
+	struct rusage process[2], thread[2];
+
+	for (int i = 0; i < 2; i++) {
+		usleep(20000 * i);
+		getrusage(RUSAGE_THREAD, &thread[i]);
+		getrusage(RUSAGE_SELF, &process[i]);
+	}
+	return process[1].ru_nvcsw - process[0].ru_nvcsw == thread[1].ru_nvcsw - thread[0].ru_nvcsw;
+}
+
+TEST(an_idle_connection_rests)
+{
+	struct shm_ring *rings;
+	struct end *to, *from = connect_two(SHM, &to, &rings);
+
+	for (int i = 0; i < 100; i++)
+		settle(from);
+	wait_until(rings[0].reader_rests && rings[1].reader_rests);
+	wait_until(others_stay_asleep());
+	settle(to);
+}
+
+TEST(a_forked_child_keeps_out_of_the_rings)
+{
+	struct shm_ring *rings;
+	struct end *to, *from = connect_two(SHM, &to, &rings);
+	pid_t child = fork();
+
+	if (!child) {
+		expect_eq(count_memories(), 0);
+		run_deferred();
+		_exit(EXIT_SUCCESS);
+	}
+	expect_exit(child);
+	settle(from);
+	settle(to);
+}
+
+TEST(faults_strike_in_shared_memory)
+{
+	struct shm_ring *rings;
+	struct end *to, *from = connect_two(SHM " fault=bad-crc:messages=1", &to, &rings);
+
+	post(from, RNIC_WR_RDMA_WRITE, .length = 8, .quiet = true);
+	post(from, RNIC_WR_RDMA_WRITE, .length = 8, .quiet = true);
+	expect_terminate(to, true, 0x2002);
+	expect_terminate(from, false, 0x2002);
+}
