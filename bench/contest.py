@@ -1,16 +1,16 @@
 """Measures a row: its programs and their baseline take turns, round after round."""
 
 import statistics
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from operator import methodcaller
 
 from network import LOOPBACK, Link, veth
 from programs import Failure, Rig
-from rows import Job, Row
+from rows import Job, Row, Target
 
-ENGINE_NAMES = {"uring": "io_uring", "epoll": "epoll"}
+ENGINE_NAMES = {"auto": "", "uring": "io_uring", "epoll": "epoll"}
+WITH_CM, BY_NUMBER = "perftest -R", "perftest"
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Entry:
     engine: str  # empty unless the program runs on softrnic
     job: Job
     baseline: "Entry | None" = None
-    held_to_target: bool = True
+    target: Target | None = None
     results: list[float] = field(default_factory=list)
     failure: str = ""
 
@@ -60,39 +60,33 @@ def take_turns(entries: list[Entry], rig: Rig, rounds: int) -> None:
         order.reverse()
 
 
-def heats(row: Row, engines: list[str], native_only: bool) -> Iterator[list[Entry]]:
-    """Each heat (a group of entries) has its own baseline, measured within seconds of it."""
+def entries_of(row: Row, engines: list[str], native_only: bool) -> list[Entry]:
+    """The entries share one baseline where they can, so a rival is measured beside softrnic."""
 
     def baseline(engine: str = "") -> Entry | None:
         return Entry(row.baseline_title, engine, row.baseline) if row.baseline else None
 
     shared = baseline()
-    yield [Entry(row.program, engine, row.native,
-                 baseline(engine) if row.baseline_is_ours else shared)
-           for engine in engines]
+    entries = [Entry(row.program, engine, row.native,
+                     baseline(engine) if row.baseline_is_ours else shared, row.target)
+               for engine in engines]
     if native_only:
-        return
+        return entries
     if row.perftest:
-        program, size = row.perftest
-        shared = baseline()
-        # Without -R every completion waits for the peer ("acked"), so that is only for comparison.
-        plain = not row.veth and not row.variables
-        yield [Entry(program + " -R" * rdma_cm, engine,
-                     methodcaller("perftest", program, size, rdma_cm), shared,
-                     held_to_target=rdma_cm)
-               for rdma_cm in ([True, False] if plain else [True]) for engine in engines]
-    if row.rivals:
-        shared = baseline()
-        yield [Entry(name, "", job, shared, held_to_target=False)
-               for name, job in row.rivals.items()]
+        entries += [Entry(name, engine, methodcaller("perftest", *row.perftest, rdma_cm), shared,
+                          target)
+                    for name, rdma_cm, target in ((WITH_CM, True, row.target),
+                                                  (BY_NUMBER, False,
+                                                   row.by_number_target or row.target))
+                    for engine in engines]
+    return entries + [Entry(name, "", job, shared) for name, job in row.rivals.items()]
 
 
 def measure_row(row: Row, rig: Rig, engines: list[str], rounds: int,
                 native_only: bool) -> list[Entry]:
-    entries = []
+    entries = entries_of(row, engines, native_only)
     network: AbstractContextManager[Link] = veth() if row.veth else nullcontext(LOOPBACK)
     with network as link:
-        for heat in heats(row, engines, native_only):
-            take_turns(heat, replace(rig, link=link).setting(**row.variables), rounds)
-            entries += heat
+        take_turns(entries, replace(rig, link=link).setting(**row.variables),
+                   min(rounds, row.most_rounds))
     return entries

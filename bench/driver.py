@@ -17,25 +17,26 @@ import plot
 import report
 from contest import ENGINE_NAMES, measure_row
 from network import CONGESTION, set_up_namespace
-from programs import Failure, Rig
-from rows import Row, all_rows
+from programs import Rig
+from rows import Row, main_rows, other_rows
 
 
 def parse() -> tuple[argparse.Namespace, list[Row]]:
     parser = argparse.ArgumentParser("bench/run", description=__doc__)
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help="a name, or a pattern such as '*-bw' (default all)")
+    add("rows", nargs="*", metavar="ROW",
+        help="a name, or a pattern such as '*-bw' (default those of docs/performance.md)")
     add("--list", action="store_true", help="name the rows")
     add("--native", action="store_true", help="leave out perftest, and the rivals' lines")
-    add("--io", choices=ENGINE_NAMES, help="measure only this engine")
-    add("--congestion", metavar="NAME",
-        help="TCP's congestion control (default the host's). On loopback softrnic always uses "
-             "reno, so that name puts it and the baselines on equal terms")
+    add("--io", choices=ENGINE_NAMES, action="append",
+        help="an engine to measure; give it twice to compare two (default auto)")
+    add("--congestion", metavar="NAME", default="reno",
+        help="TCP's congestion control, for every program (default reno)")
     add("--rounds", type=int, default=3, metavar="N", help="runs of each program (default 3)")
     add("--seconds", type=float, default=0.2, metavar="S", help="length of a run (default 0.2)")
     add("--scale", type=int, default=10000, metavar="N",
-        help="idle connections; a tenth as many busy ones, ten times as many regions "
-             "(default 10000)")
+        help="ten times as many idle connections and regions, and a tenth as many busy "
+             "connections (default 10000)")
     add("--cpus", type=int, nargs=2, metavar="N", help="the client's core and the server's")
     add("--markdown", action="store_true", help="print a table in Markdown, and the text on stderr")
     add("--plot", type=Path, metavar="FILE",
@@ -45,22 +46,16 @@ def parse() -> tuple[argparse.Namespace, list[Row]]:
         if not getattr(args, flag) > 0:
             parser.error(f"--{flag} must be more than 0")
 
-    rows = all_rows(args.scale)
-    patterns = args.rows or ["*"]
+    rows = main_rows(args.scale)
+    patterns = args.rows or ["plot", *(row.name for row in rows)]
+    rows += other_rows(args.scale)
+    if args.list:
+        return args, rows
     for pattern in patterns:
         if not any(fnmatch(name, pattern) for name in ["plot", *(row.name for row in rows)]):
             parser.error(f"no row is called '{pattern}'; --list names them")
     args.draw = args.plot or any(fnmatch("plot", pattern) for pattern in patterns)
     return args, [row for row in rows if any(fnmatch(row.name, pattern) for pattern in patterns)]
-
-
-def usable_engines(rig: Rig) -> list[str]:
-    try:
-        rig.setting(SOFTRNIC_IO="uring").measure("register", seconds=0.001)
-    except Failure as failure:
-        print(f"io_uring is left out: {failure}", file=sys.stderr)
-        return ["epoll"]
-    return list(ENGINE_NAMES)
 
 
 def describe_conditions(rig: Rig, rounds: int) -> str:
@@ -74,7 +69,7 @@ def describe_conditions(rig: Rig, rounds: int) -> str:
 
 
 def draw_plot(args: argparse.Namespace, rig: Rig, engines: list[str]) -> bool:
-    latency, bandwidth, failures = plot.sweep(rig, engines, args.rounds, args.native)
+    latency, bandwidth, failures = plot.sweep(rig, engines[0], args.rounds, args.native)
     path = args.plot or rig.build / "bench/performance.svg"
     try:
         path.write_text(plot.draw(latency, bandwidth), encoding="utf-8")
@@ -98,7 +93,9 @@ def main() -> int:
     allowed = sorted(os.sched_getaffinity(0))
     client_cpu, server_cpu = args.cpus or (allowed[0], allowed[min(1, len(allowed) - 1)])
     rig = Rig(Path(os.environ["BENCH_BUILD"]).resolve(), (client_cpu, server_cpu), args.seconds)
-    engines = [args.io] if args.io else usable_engines(rig)
+    if args.congestion != "reno":
+        rig = rig.setting(SOFTRNIC_NO_LOOPBACK_RENO="1")
+    engines = args.io or ["auto"]
     progress = sys.stderr if args.markdown else sys.stdout
     print(describe_conditions(rig, args.rounds), flush=True)
 
@@ -108,7 +105,7 @@ def main() -> int:
         results.append((row, entries))
         print("\n" + report.as_text(row, entries), file=progress, flush=True)
     if args.markdown and results:
-        print("\n" + report.as_markdown(results, engines), flush=True)
+        print("\n" + report.as_markdown(results), flush=True)
     drawn = not args.draw or draw_plot(args, rig, engines)
     failed = any(entry.why_failed() for _, entries in results for entry in entries)
     return 0 if drawn and not failed else 1

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +32,15 @@ long must(long result, const char *what)
 	if (result < 0)
 		die("%s: %s", what, strerror(errno));
 	return result;
+}
+
+void pin_thread(int cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	must(sched_setaffinity(0, sizeof(cpus), &cpus), "pinning to a core");
 }
 
 static void *map(size_t size)

@@ -15,6 +15,8 @@ struct bench {
 	uint32_t size;	      /* the size of a message */
 	uint32_t connections; /* in all, idle ones included */
 	uint32_t regions;
+	uint32_t threads;
+	int cpus[2]; /* the client's, then the server's */
 	double seconds;
 	double percentile;
 	bool spin; /* plain TCP spins on its socket, and does not block */
@@ -28,6 +30,9 @@ struct bench {
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Dies, naming @what, if a system call has failed. Otherwise returns its result. */
 long must(long result, const char *what);
+
+/* Threads that the caller starts later, or the library does for it, inherit the one core. */
+void pin_thread(int cpu);
 
 /* Returns a page-aligned buffer. It is filled, so that no page is first touched during a run. */
 uint8_t *make_buffer(size_t size, uint8_t fill);
@@ -63,9 +68,11 @@ double write_rate(const struct bench *bench);
 double read_rate(const struct bench *bench);
 double send_rate(const struct bench *bench);
 double ping_pong_rate(const struct bench *bench);
+double threads_rate(const struct bench *bench);
 double connect_rate(const struct bench *bench);
 double register_rate(const struct bench *bench);
 double idle_memory(const struct bench *bench);
+double idle_hold(const struct bench *bench);
 double idle_wakeups(const struct bench *bench);
 
 #endif

@@ -31,22 +31,19 @@ static const struct measurement {
 	{ "read-stream", read_rate, "messages a second" },
 	{ "send-stream", send_rate, "messages a second" },
 	{ "ping-pongs", ping_pong_rate, "round trips a second, over all connections" },
+	{ "threads", threads_rate, "messages a second, over all threads" },
 	{ "connect", connect_rate, "connections a second" },
 	{ "register", register_rate, "regions registered and deregistered a second" },
 	{ "idle-memory", idle_memory, "bytes a connection" },
+	{ "idle-hold", idle_hold, "an empty line, and then it waits for its input to end" },
 	{ "idle-wakeups", idle_wakeups, "wake-ups a second" },
-};
-
-struct placement {
-	int cpu[2]; /* the client's, then the server's */
-	const char *server_netns;
 };
 
 static _Noreturn void usage(void)
 {
 	fputs("Usage: measure NAME [--size N] [--connections N] [--regions N] [--seconds S]\n"
 	      "         [--percentile P] [--spin] [--bulk] [--client-cpu N] [--server-cpu N]\n"
-	      "         [--host IPV4] [--server-netns FILE]\n\n",
+	      "         [--threads 1|2] [--host IPV4] [--server-netns FILE]\n\n",
 	      stderr);
 	for (size_t i = 0; i < ARRAY_SIZE(measurements); i++)
 		fprintf(stderr, "  %-15s%s\n", measurements[i].name, measurements[i].result);
@@ -65,15 +62,22 @@ static double number(double least, double most)
 }
 
 static const struct measurement *parse(int argc, char **argv, struct bench *bench,
-				       struct placement *placement)
+				       const char **server_netns)
 {
 	static const struct option options[] = {
-		{ "size", 1, NULL, 's' },	  { "connections", 1, NULL, 'c' },
-		{ "regions", 1, NULL, 'r' },	  { "seconds", 1, NULL, 't' },
-		{ "percentile", 1, NULL, 'p' },	  { "spin", 0, NULL, 'S' },
-		{ "bulk", 0, NULL, 'b' },	  { "client-cpu", 1, NULL, '0' },
-		{ "server-cpu", 1, NULL, '1' },	  { "host", 1, NULL, 'h' },
-		{ "server-netns", 1, NULL, 'n' }, { 0 },
+		{ "size", 1, NULL, 's' },
+		{ "connections", 1, NULL, 'c' },
+		{ "regions", 1, NULL, 'r' },
+		{ "seconds", 1, NULL, 't' },
+		{ "percentile", 1, NULL, 'p' },
+		{ "spin", 0, NULL, 'S' },
+		{ "bulk", 0, NULL, 'b' },
+		{ "client-cpu", 1, NULL, '0' },
+		{ "server-cpu", 1, NULL, '1' },
+		{ "host", 1, NULL, 'h' },
+		{ "server-netns", 1, NULL, 'n' },
+		{ "threads", 1, NULL, 'T' },
+		{ 0 },
 	};
 
 	for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -83,6 +87,8 @@ static const struct measurement *parse(int argc, char **argv, struct bench *benc
 			bench->connections = (uint32_t)number(1, 1e6);
 		else if (letter == 'r')
 			bench->regions = (uint32_t)number(1, 1e7);
+		else if (letter == 'T')
+			bench->threads = (uint32_t)number(1, 2);
 		else if (letter == 't')
 			bench->seconds = number(0.001, 3600);
 		else if (letter == 'p')
@@ -92,11 +98,11 @@ static const struct measurement *parse(int argc, char **argv, struct bench *benc
 		else if (letter == 'b')
 			bench->bulk = true;
 		else if (letter == '0' || letter == '1')
-			placement->cpu[letter - '0'] = (int)number(0, CPU_SETSIZE - 1);
+			bench->cpus[letter - '0'] = (int)number(0, CPU_SETSIZE - 1);
 		else if (letter == 'h')
 			bench->host = optarg;
 		else if (letter == 'n')
-			placement->server_netns = optarg;
+			*server_netns = optarg;
 		else
 			usage();
 	}
@@ -107,20 +113,16 @@ static const struct measurement *parse(int argc, char **argv, struct bench *benc
 	usage();
 }
 
-/* Threads that the library starts later inherit the one core. */
-static void take_place(const struct placement *placement, bool server)
+static void take_place(const struct bench *bench, const char *server_netns)
 {
 	struct rlimit files;
-	cpu_set_t cpus;
 
-	CPU_ZERO(&cpus);
-	CPU_SET(placement->cpu[server], &cpus);
-	must(sched_setaffinity(0, sizeof(cpus), &cpus), "pinning to a core");
+	pin_thread(bench->cpus[bench->server]);
 	must(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
 	files.rlim_cur = files.rlim_max;
 	must(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
-	if (server && placement->server_netns) {
-		int netns = (int)must(open(placement->server_netns, O_RDONLY), "--server-netns");
+	if (bench->server && server_netns) {
+		int netns = (int)must(open(server_netns, O_RDONLY), "--server-netns");
 
 		must(setns(netns, CLONE_NEWNET), "setns");
 	}
@@ -138,11 +140,13 @@ int main(int argc, char **argv)
 	struct bench bench = { .size = 64,
 			       .connections = 1,
 			       .regions = 1,
+			       .threads = 1,
+			       .cpus = { 0, 1 },
 			       .seconds = 1,
 			       .percentile = 50,
 			       .host = "127.0.0.1" };
-	struct placement placement = { .cpu = { 0, 1 } };
-	const struct measurement *measurement = parse(argc, argv, &bench, &placement);
+	const char *server_netns = NULL;
+	const struct measurement *measurement = parse(argc, argv, &bench, &server_netns);
 	struct sigaction action = { .sa_sigaction = on_server_exit,
 				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
 	int control[2], status;
@@ -154,7 +158,7 @@ int main(int argc, char **argv)
 	bench.control = control[bench.server];
 	close(control[!bench.server]);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	take_place(&placement, bench.server);
+	take_place(&bench, server_netns);
 
 	result = measurement->run(&bench);
 	/* Each process has made its one measurement, and leaves the tidying to the kernel. */

@@ -24,15 +24,14 @@ def ip(arguments: str, link: Link = LOOPBACK) -> None:
     subprocess.run(link.at_server(["ip", *arguments.split()]), check=True)
 
 
-def set_up_namespace(congestion: str | None) -> None:
+def set_up_namespace(congestion: str) -> None:
     if Path("/proc/net/fib_trie").read_text():
         raise SystemExit("bench: start this by bench/run, which gives it a network of its own")
     ip("link set lo up")
-    if congestion:
-        try:
-            CONGESTION.write_text(congestion)
-        except OSError as error:
-            raise SystemExit(f"bench: TCP cannot use '{congestion}' here: {error}") from None
+    try:
+        CONGESTION.write_text(congestion)
+    except OSError as error:
+        raise SystemExit(f"bench: TCP cannot use '{congestion}' here: {error}") from None
     # Otherwise one run's closed connections would slow the next run's search for a free port.
     with suppress(OSError):
         Path("/proc/sys/net/ipv4/tcp_max_tw_buckets").write_text("0")

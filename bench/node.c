@@ -23,7 +23,7 @@ static struct rnic_sge register_buffer(const struct node *node, uint8_t *buffer,
 	return (struct rnic_sge){ (uintptr_t)buffer, node->bench->size, rnic_mr_stag(mr) };
 }
 
-static void start_listening(struct node *node)
+void node_listen(struct node *node)
 {
 	struct rnic_id_attr attr;
 
@@ -34,22 +34,34 @@ static void start_listening(struct node *node)
 	node->port = ntohs(((struct sockaddr_in *)&attr.local_addr)->sin_port);
 }
 
-void node_open(struct node *node, const struct bench *bench)
+void node_make_queue_and_buffers(struct node *node)
 {
+	const struct bench *bench = node->bench;
 	struct rnic_cq_attr cq = { .depth = CQ_DEPTH + 2 * bench->connections };
 	uint32_t size = bench->size + (bench->bulk ? BULK_SIZE : 0);
-	struct node peer;
 
-	*node = (struct node){ .bench = bench };
-	check(rnic_open_device(NULL, &node->device));
-	check(rnic_alloc_pd(node->device, &node->pd));
 	check(rnic_create_cq(node->device, &cq, &node->cq));
 	node->out = make_buffer(size, OUT_FILL);
 	node->in = make_buffer(size, 0);
 	node->local_out = register_buffer(node, node->out, size);
 	node->local_in = register_buffer(node, node->in, size);
+}
+
+void node_open_alone(struct node *node, const struct bench *bench)
+{
+	*node = (struct node){ .bench = bench };
+	check(rnic_open_device(NULL, &node->device));
+	check(rnic_alloc_pd(node->device, &node->pd));
+}
+
+void node_open(struct node *node, const struct bench *bench)
+{
+	struct node peer;
+
+	node_open_alone(node, bench);
+	node_make_queue_and_buffers(node);
 	if (bench->server)
-		start_listening(node);
+		node_listen(node);
 
 	tell(bench, node, sizeof(*node));
 	hear(bench, &peer, sizeof(peer));

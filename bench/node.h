@@ -25,7 +25,12 @@ struct node {
 /* Dies if a call of the library has failed. Otherwise returns its result. */
 int check(int result);
 
+/* Both processes call this. It takes the three steps below, and tells each of the other. */
 void node_open(struct node *node, const struct bench *bench);
+void node_open_alone(struct node *node, const struct bench *bench);
+void node_make_queue_and_buffers(struct node *node);
+void node_listen(struct node *node);
+
 struct rnic_qp *node_create_qp(const struct node *node, struct rnic_cq *cq, uint32_t depth);
 /*
  * Both processes call these to make one connection. node_connect_used() also makes one round trip,

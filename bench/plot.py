@@ -4,27 +4,27 @@ import math
 from dataclasses import replace
 from operator import methodcaller
 
-from contest import ENGINE_NAMES, Entry, take_turns
+from contest import Entry, take_turns
 from programs import Rig
 from rows import measure
 
 SIZES = [16 * 4**step for step in range(9)]
 PANEL_WIDTH, PANEL_HEIGHT, LEFT, TOP, GAP = 380, 280, 60, 40, 70
 # Okabe and Ito's palette, which people with colour blindness can tell apart.
-COLOURS = {"TCP": "#000000", "softrnic, io_uring": "#0072b2", "softrnic, epoll": "#56b4e9",
+COLOURS = {"TCP": "#000000", "softrnic": "#0072b2", "softrnic, shm": "#56b4e9",
            "UCX": "#d55e00", "fi_pingpong": "#009e73"}
 
 Curves = dict[str, dict[int, float]]
 
 
-def contestants(size: int, engines: list[str], native_only: bool,
-                stream: bool) -> list[Entry]:
+def contestants(size: int, engine: str, native_only: bool, stream: bool) -> list[Entry]:
     ours = measure("send-stream" if stream else "send-latency", size=size)
     tcp = measure("tcp-latency", "--spin", size=size)
     if stream:
         tcp = methodcaller("tcp_stream", size)
-    entries = [Entry("TCP", "", tcp)]
-    entries += [Entry(f"softrnic, {ENGINE_NAMES[engine]}", engine, ours) for engine in engines]
+    entries = [Entry("TCP", "", tcp), Entry("softrnic", engine, ours),
+               Entry("softrnic, shm", engine,
+                     lambda rig: ours(rig.setting(SOFTRNIC_TRANSPORT="shm")))]
     if not native_only:
         entries.append(Entry("UCX", "", methodcaller("ucx", "tag_bw" if stream else "tag_lat",
                                                      size)))
@@ -33,7 +33,7 @@ def contestants(size: int, engines: list[str], native_only: bool,
     return entries
 
 
-def sweep(rig: Rig, engines: list[str], rounds: int,
+def sweep(rig: Rig, engine: str, rounds: int,
           native_only: bool) -> tuple[Curves, Curves, list[str]]:
     """Returns latency in microseconds, bandwidth in MB/s, and what failed."""
     latency: Curves = {}
@@ -41,7 +41,7 @@ def sweep(rig: Rig, engines: list[str], rounds: int,
     failures = []
     for size in SIZES:
         for curves, factor in ((latency, 1.0), (bandwidth, size / 1e6)):
-            entries = contestants(size, engines, native_only, curves is bandwidth)
+            entries = contestants(size, engine, native_only, curves is bandwidth)
             take_turns(entries, replace(rig, seconds=rig.seconds / 4), rounds)
             for entry in entries:
                 if entry.failure:

@@ -3,15 +3,20 @@
 import itertools
 import os
 import re
+import resource
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from network import LOOPBACK, Link
 
 PORTS = itertools.count(20000)
+SPARE_FILES = 100
+# Linux has 28,232 ports to connect from, and is slow to find the last of them.
+MOST_TO_ONE_PORT = 14000
 # On iWARP without -R, perftest 4.5's ib_send_bw leaves a region registered, and so fails after
 # it has printed its result.
 PERFTEST_LEAK = ("Failed to deallocate PD - Device or resource busy\n"
@@ -96,15 +101,34 @@ class Rig:
         """For programs that take a count: about as many as fill the time, at 3 GB/s."""
         return max(50, int(self.seconds * 1e6 / (microseconds_each + size / 3000)))
 
-    def measure(self, name: str, *switches: str, **values: float) -> float:
-        """Our own program, for the native API and for plain TCP."""
+    def measure_command(self, name: str, *switches: str, **values: float) -> list[str]:
         values = {"seconds": self.seconds} | values
         command = [str(self.build / "bench/measure"), name, f"--host={self.link.host}",
                    f"--client-cpu={self.cpus[0]}", f"--server-cpu={self.cpus[1]}", *switches,
                    *(f"--{flag}={value}" for flag, value in values.items())]
         if self.link.netns:
             command.append(f"--server-netns={self.link.netns}")
-        return float(self.run(command).split()[-1])
+        return command
+
+    def measure(self, name: str, *switches: str, **values: float) -> float:
+        """Our own program, for the native API and for plain TCP."""
+        return float(self.run(self.measure_command(name, *switches, **values)).split()[-1])
+
+    def latency_beside(self, idle: int) -> float:
+        """The measured processes hold as many as they can, and other pairs hold the rest."""
+        most = min(resource.getrlimit(resource.RLIMIT_NOFILE)[1] - SPARE_FILES, MOST_TO_ONE_PORT)
+        with ExitStack() as holders:
+            for first in range(most, idle, most):
+                command = self.measure_command("idle-hold", connections=min(most, idle - first))
+                holder = holders.enter_context(subprocess.Popen(
+                    command, env=os.environ | self.variables, stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE))
+                assert holder.stdout
+                holders.callback(holder.communicate)
+                if not holder.stdout.readline():
+                    raise Failure("the idle connections could not be made")
+            latency = self.measure("send-latency", connections=min(most, idle) + 1)
+        return latency
 
     def many_qps(self, name: str, count: int) -> float:
         """Our libibverbs program, which takes a count and is not pinned."""
@@ -135,12 +159,12 @@ class Rig:
         return find_numbers(self.run_pair(command, command, port), size, 5)[4] * (
             1 if latency else 1e6)
 
-    def ucx(self, test: str, size: int) -> float:
+    def ucx(self, test: str, size: int, transports: str = "tcp") -> float:
         port = next(PORTS)
         count = self.iterations(size, 12 if test == "tag_lat" else 6)
         command = ["ucx_perftest", "-t", test, "-s", str(size), "-n", str(count),
                    "-w", str(count // 4), "-p", str(port), "-f", "-v"]
-        rig = self.setting(UCX_TLS="tcp", UCX_NET_DEVICES="lo")
+        rig = self.setting(UCX_TLS=transports, UCX_NET_DEVICES="lo")
         numbers = find_numbers(rig.run_pair(command, command, port), None, 8)
         return numbers[1] if test == "tag_lat" else numbers[7]
 

@@ -2,7 +2,7 @@
 
 import statistics
 
-from contest import ENGINE_NAMES, Entry
+from contest import BY_NUMBER, ENGINE_NAMES, WITH_CM, Entry
 from rows import Row
 
 
@@ -29,15 +29,18 @@ def target(row: Row) -> str:
     if not row.target:
         return ""
     unit = "x" if row.baseline else f" {row.unit.name}"
-    return f"at {'most' if row.target.at_most else 'least'} {row.target.limit:g}{unit}"
+    words = f"at {'most' if row.target.at_most else 'least'} {row.target.limit:g}{unit}"
+    if row.by_number_target:
+        words += f"; {row.by_number_target.limit:g}{unit} without rdma_cm"
+    return words
 
 
 def verdict(row: Row, entry: Entry) -> str:
-    if not row.target or not entry.held_to_target:
+    if not entry.target:
         return ""
     value = (statistics.median(entry.ratios()) if entry.baseline
              else entry.median() * row.unit.factor)
-    return "met" if row.target.is_met(value) else "MISSED"
+    return "met" if entry.target.is_met(value) else "MISSED"
 
 
 def as_text(row: Row, entries: list[Entry]) -> str:
@@ -59,32 +62,20 @@ def cell(row: Row, entry: Entry) -> str:
     if entry.why_failed():
         return "failed"
     missed = " **missed**" if verdict(row, entry) == "MISSED" else ""
-    return f"{amount(row, entry)}, {ratio(row, entry)}{missed}".replace(", (", " (")
+    return (ratio(row, entry) if entry.baseline else amount(row, entry)) + missed
 
 
-def baseline_cell(row: Row, entries: list[Entry]) -> str:
-    amounts = dict.fromkeys(amount(row, entry.baseline) for entry in entries)
-    return f"{row.baseline_title}: {' / '.join(amounts)}" if row.baseline else ""
+def markdown_line(row: Row, entries: list[Entry]) -> list[str]:
+    def cells(program: str) -> str:
+        return " / ".join(cell(row, entry) for entry in entries if entry.program == program)
+
+    baseline = entries[0].baseline
+    rivals = [f"{entry.program} {cell(row, entry)}" for entry in entries if not entry.engine]
+    return [row.title, f"{row.baseline_title}: {amount(row, baseline)}" if baseline else "",
+            target(row), cells(row.program), cells(WITH_CM), cells(BY_NUMBER), ", ".join(rivals)]
 
 
-def markdown_table(header: list[str], lines: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *lines])
-
-
-def as_markdown(results: list[tuple[Row, list[Entry]]], engines: list[str]) -> str:
-    ours, rivals = [], []
-    for row, entries in results:
-        for program in dict.fromkeys(entry.program for entry in entries):
-            same = [entry for entry in entries if entry.program == program]
-            line = [program, baseline_cell(row, same), *(cell(row, entry) for entry in same)]
-            if not same[0].engine:
-                rivals.append([row.title, *line])
-            elif program == row.program:
-                ours.append([row.title, *line, target(row)])
-            else:
-                ours.append(["", *line, ""])
-    start = ["Measure", "Program", "Baseline"]
-    tables = [markdown_table([*start, *(ENGINE_NAMES[name] for name in engines), "Target"], ours)]
-    if rivals:
-        tables.append(markdown_table([*start, "Result"], rivals))
-    return "\n\n".join(tables)
+def as_markdown(results: list[tuple[Row, list[Entry]]]) -> str:
+    header = ["Measure", "Baseline", "Target", "Native", WITH_CM, BY_NUMBER, "Peers"]
+    lines = [header, ["---"] * len(header), *(markdown_line(*result) for result in results)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -207,6 +207,22 @@ double idle_memory(const struct bench *bench)
 	return larger_of_both(bench, max(allocated, resident) / bench->connections);
 }
 
+/* One process may not have descriptors enough for all the idle connections that a run wants. */
+double idle_hold(const struct bench *bench)
+{
+	struct node node;
+
+	node_open(&node, bench);
+	add_idle_connections(&node, bench->connections);
+	if (bench->server)
+		return 0;
+	puts("");
+	fflush(stdout);
+	while (getchar() != EOF)
+		continue;
+	return 0;
+}
+
 /* The server waits inside the library, and the client outside it. */
 static void rest(const struct node *node, double seconds)
 {
