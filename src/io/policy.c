@@ -28,7 +28,8 @@
 #define TRANSFERS_TO_BE_ALONE 32
 /* This is a little less than one FPDU of the largest size. */
 #define HURRIED_TURN ((size_t)60 << 10)
-#define HURRIED_TRANSFERS 16
+/* The other end may be held up for a while, and must not then find our turns long. */
+#define HURRIED_TRANSFERS 128
 #define LARGE_CREDIT 16
 /* With so many pipes ready at once, their owners are unlikely to be in the cache. */
 #define PIPES_TO_PREFETCH 16
@@ -160,9 +161,7 @@ void io_policy_forget_pipe(struct io_policy *policy, const struct io_pipe *pipe)
 
 static size_t turn_size(const struct io_policy *policy)
 {
-	bool is_shared = policy->transfers_in_a_row < TRANSFERS_TO_BE_ALONE;
-
-	return is_shared && policy->hurried_transfers ? HURRIED_TURN : IO_CHUNK_SIZE;
+	return policy->hurried_transfers ? HURRIED_TURN : IO_CHUNK_SIZE;
 }
 
 size_t io_policy_budget(const struct io_policy *policy, const struct io_pipe *pipe)
@@ -170,18 +169,21 @@ size_t io_policy_budget(const struct io_policy *policy, const struct io_pipe *pi
 	bool alone =
 		policy->last_pipe == pipe && policy->transfers_in_a_row >= TRANSFERS_TO_BE_ALONE;
 
-	return alone ? IO_LONE_CHUNK_SIZE : turn_size(policy);
+	return alone && !policy->hurried_transfers ? IO_LONE_CHUNK_SIZE : turn_size(policy);
 }
 
 void io_policy_count_size(struct io_policy *policy, struct io_burst *burst, size_t length)
 {
 	if (length >= BULK_SIZE) {
 		burst->large_credit = LARGE_CREDIT;
+		if (policy->small_pipe == burst)
+			policy->hurried_transfers = 0;
 		policy->hurried_transfers -= policy->hurried_transfers > 0;
 	} else if (burst->large_credit) {
 		burst->large_credit--;
 	} else {
 		policy->hurried_transfers = HURRIED_TRANSFERS;
+		policy->small_pipe = burst;
 	}
 }
 

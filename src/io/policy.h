@@ -34,6 +34,7 @@ struct io_policy {
 
 	uint64_t stream_until;		/* More of a stream of small Writes is expected by then. */
 	unsigned int hurried_transfers; /* So many more large ones are to be cut short. */
+	const void *small_pipe;		/* That is for the sake of the pipe that has this burst. */
 
 	bool one_sided; /* The latest message from any peer reached memory with no completion. */
 	struct io_ping_pong ping_pong;

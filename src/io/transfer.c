@@ -106,7 +106,7 @@ static void prepare_receive(struct batch *batch, struct io_pipe *pipe)
 		end_input(pipe, -ENOMEM);
 	} else {
 		size_t length = min(io_pool_receive_room(&pipe->loop->pool, in),
-				    io_pipe_most_at_once(pipe));
+				    max(io_pipe_most_at_once(pipe), IO_CHUNK_SLACK));
 
 		add(batch, pipe,
 		    (struct os_transfer){

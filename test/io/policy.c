@@ -375,12 +375,17 @@ TEST(bulk_takes_short_turns_while_another_pipe_has_small_messages)
 		io_policy_count_size(&policy, &bulk, 64);
 	expect_eq(io_policy_budget(&policy, &one_pipe), 256 * KIB);
 	io_policy_count_size(&policy, &small, 64);
-	for (int i = 0; i < 16; i++) {
+	transfer(&policy, &one_pipe, 32);
+	for (int i = 0; i < 128; i++) {
 		expect_eq(io_policy_budget(&policy, &one_pipe), 60 * KIB);
 		expect(io_policy_turn_is_over(&policy, 60 * KIB));
 		io_policy_count_size(&policy, &bulk, 60 * KIB);
 	}
-	expect_eq(io_policy_budget(&policy, &one_pipe), 256 * KIB);
+	expect_eq(io_policy_budget(&policy, &one_pipe), MIB);
+	/* A pipe need not hurry for its own sake. */
+	io_policy_count_size(&policy, &small, 64);
+	io_policy_count_size(&policy, &small, 60 * KIB);
+	expect_eq(io_policy_budget(&policy, &one_pipe), MIB);
 }
 
 TEST_ROWS(a_stream_that_only_stops_to_poll_sends_no_post_alone, 2)
