@@ -14,7 +14,7 @@ struct os_splicer;
 /* Makes that promise: the owner of @socket reads it only by copying. Nothing is sent. */
 void os_socket_promise_to_copy(os_handle socket);
 
-/* Makes a splicer with @size bytes of memory, if the peer of @socket allows one. */
+/* Makes a splicer with @size bytes of memory, if @socket does not block and its peer allows one. */
 int os_splicer_open(os_handle socket, size_t size, struct os_splicer **splicer);
 /* Closes its descriptors, after which it can only be freed. */
 void os_splicer_close(struct os_splicer *splicer);

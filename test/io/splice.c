@@ -2,9 +2,11 @@
 /* Bulk output by reference. The peer is a plain socket, so the test decides when it reads. */
 #include "os/splice.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/socket.h>
 
 #include "cm/connection.h"
 #include "support/raw.h"
@@ -32,6 +34,7 @@ ssize_t __wrap_splice(int from, void *at, int to, void *to_at, size_t length, un
 static struct end *end;
 static struct raw *peer;
 static uint8_t posted, received;
+static uint32_t size = MIB;
 
 static struct os_splicer *open_splicer(os_handle *socket)
 {
@@ -40,6 +43,7 @@ static struct os_splicer *open_splicer(os_handle *socket)
 	struct raw *listener = raw_listen(&port);
 
 	*socket = raw_connect(port)->fd;
+	expect_eq(fcntl(*socket, F_SETFL, O_NONBLOCK), 0);
 	peer = raw_accept(listener);
 	os_socket_promise_to_copy(peer->fd);
 	if (os_splicer_open(*socket, MIB, &splicer))
@@ -59,8 +63,8 @@ static void start(bool promises)
 /* Each message is full of its own number, so a page that is used again too soon shows. */
 static void post_next(void)
 {
-	memset(end->memory, ++posted, MIB);
-	post(end, RNIC_WR_RDMA_WRITE, .length = MIB);
+	memset(end->memory, ++posted, size);
+	post(end, RNIC_WR_RDMA_WRITE, .length = size);
 }
 
 /* This checks no CRC, since the tests' own routine is too slow for so many bytes. */
@@ -79,7 +83,7 @@ static void receive_next(void)
 	const uint8_t *payload = peer->fpdu + 2 + TAGGED_HEADER;
 
 	received++;
-	for (size_t got = 0, length; got < MIB; got += length) {
+	for (size_t got = 0, length; got < size; got += length) {
 		length = read_fpdu();
 		expect_eq(payload[0], received);
 		expect_same(payload, payload + 1, length - 1);
@@ -114,20 +118,59 @@ TEST(a_peer_that_has_not_promised_gets_copies)
 	expect_eq(spliced, 0);
 }
 
-/* TCP acknowledges what the peer has not read, so its word is not enough to free a slot. */
-TEST(no_page_is_used_again_before_the_peer_has_read_it)
+/* A splice would wait there for a peer that does not read, with the device's lock held. */
+TEST_ROWS(an_adopted_socket_splices_only_if_it_does_not_block, 2)
+{
+	struct raw *own;
+
+	os_splicer_free(open_splicer(&(os_handle){ 0 }));
+	end = open_end(.size = MIB);
+	peer = raw_peer_by_adoption(end, &own);
+	os_socket_promise_to_copy(peer->fd);
+	expect_eq(fcntl(own->fd, F_SETFL, row ? O_NONBLOCK : 0), 0);
+	wait_until((move_one(), row ? spliced : posted == 40));
+	expect(row || !spliced);
+}
+
+/*
+ * TCP acknowledges what the peer has not read, so its word is not enough to free a slot. It takes
+ * the smaller messages to go round all the slots before the sockets are full.
+ */
+TEST_ROWS(no_page_is_used_again_before_the_peer_has_read_it, 2)
 {
 	struct rnic_wc wc;
 
 	start_splicing();
+	size = row ? 130 * KIB : MIB;
+	/* The peer's TCP must have room for a whole slot. */
+	expect_eq(setsockopt(peer->fd, SOL_SOCKET, SO_RCVBUF, &(int){ MIB }, sizeof(int)), 0);
 	for (int round = 0; round < 3; round++) {
-		do
+		bool is_full = false;
+
+		for (int i = 0; i < 40 && !is_full; i++) {
 			post_next();
-		while (rnic_wait_cq(end->send_cq, 1, &wc, 50) == 1);
+			is_full = rnic_wait_cq(end->send_cq, 1, &wc, 50) != 1;
+		}
 		while (received != posted)
 			receive_next();
-		expect_wc(end->send_cq, 0, RNIC_WC_SUCCESS);
+		if (is_full)
+			expect_wc(end->send_cq, 0, RNIC_WC_SUCCESS);
 	}
+}
+
+TEST(acknowledged_bytes_count_until_they_are_read)
+{
+	struct os_transfer transfer = { .kind = OS_SEND, .length = 4 * KIB };
+	struct os_splicer *splicer = open_splicer(&transfer.socket);
+
+	transfer.data = os_splicer_memory(splicer);
+	os_splicer_send(splicer, &transfer);
+	expect_eq(transfer.result, 4 * KIB);
+	wait_until(!os_socket_unacknowledged(transfer.socket));
+	expect_eq(os_splicer_unread(splicer, transfer.socket), 4 * KIB);
+	raw_get(peer, peer->fpdu, 3 * KIB);
+	expect_eq(os_splicer_unread(splicer, transfer.socket), KIB);
+	os_splicer_free(splicer);
 }
 
 TEST(an_idle_pipe_gives_its_slots_back_and_what_is_unread_stays)
@@ -139,14 +182,12 @@ TEST(an_idle_pipe_gives_its_slots_back_and_what_is_unread_stays)
 	before = count_entries("/proc/self/fd");
 	spliced = 0;
 	wait_until((move_one(), spliced));
-	memset(end->memory, ++posted, MIB);
-	perform(end, RNIC_WR_RDMA_WRITE, .length = 130 * KIB);
+	size = 130 * KIB;
+	post_next();
+	expect_wc(end->send_cq, 0, RNIC_WC_SUCCESS);
 	wait_until(!is_splicing());
 	expect_eq(count_entries("/proc/self/fd"), before);
-	for (size_t got = 0; got < 130 * KIB;) {
-		got += read_fpdu();
-		expect_eq(peer->fpdu[2 + TAGGED_HEADER], posted);
-	}
+	receive_next();
 }
 
 TEST(a_system_that_denies_splicing_gets_copies)

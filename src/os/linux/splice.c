@@ -56,11 +56,22 @@ static int map_memory(struct os_splicer *splicer, size_t size)
 	return 0;
 }
 
+/* splice(2) has no MSG_DONTWAIT, and a socket that was adopted may be a blocking one. */
+static bool may_block(os_handle socket)
+{
+	int flags = fcntl(socket, F_GETFL);
+
+	return flags < 0 || !(flags & O_NONBLOCK);
+}
+
 int os_splicer_open(os_handle socket, size_t size, struct os_splicer **splicer)
 {
-	struct os_splicer *made = malloc(sizeof(*made));
+	struct os_splicer *made;
 	int err;
 
+	if (may_block(socket))
+		return -EOPNOTSUPP;
+	made = malloc(sizeof(*made));
 	if (!made)
 		return -ENOMEM;
 	*made = (struct os_splicer){ .reader = -1, .writer = -1 };
