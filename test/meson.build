@@ -48,6 +48,7 @@ endforeach
 core_tests = executable('core-tests', support, suite_sources,
   link_args: ['-Wl,--wrap=getaddrinfo', '-Wl,--wrap=freeaddrinfo', # for verbs/addresses
               '-Wl,--wrap=sched_yield', # for verbs/queues
+              '-Wl,--wrap=getsockopt', # for verbs/shm
               '-Wl,--wrap=malloc', '-Wl,--wrap=calloc'], # for io/allocation
   dependencies: [softrnic_internal_dep, check_dep, cc.find_library('rt', required: false)])
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cm/connection.h"
+#include "io/shm.h"
 
 static void finish(struct connection *connection, int status, const char *why, bool by_this_end)
 {
@@ -160,6 +161,9 @@ void closing_after_input(struct connection *connection)
 	} else if (err == -ETIMEDOUT) {
 		connection_end(connection, err,
 			       "timed out: the peer stopped answering, or reading");
+	} else if (err == -EPROTO && io_pipe_uses_shm(connection->pipe)) {
+		connection_end(connection, err,
+			       "the peer has spoiled the shared memory, or has stayed on TCP");
 	} else if (err) {
 		connection_end(connection, err, "lost: %s", strerror(-err));
 	} else if (!connection->was_established) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * This transport has a ring in each direction. The TCP connection stays, to wake a peer that rests,
- * with one byte of no meaning, and to tell of a peer that has gone. The end of the output is marked
- * in the ring, since an end that has sent a FIN could send no more wake-ups.
+ * with a zero byte, and to tell of a peer that has gone. The end of the output is marked in the
+ * ring, since an end that has sent a FIN could send no more wake-ups.
  */
 #include "io/shm.h"
 
@@ -56,6 +56,19 @@ static void wake_peer(struct io_transport *transport, _Atomic uint32_t *rests)
 		use_socket(transport, OS_SEND, &byte, 1);
 }
 
+/*
+ * TCP cannot tell a reset from a close here. A wake-up that the peer has left unread causes one,
+ * and a wake-up that we send may take the report of one away.
+ */
+static int how_peer_went(const struct shm *shm)
+{
+	bool left_input = shm->out.ring->read != shm->out.position;
+
+	if (shm->in.ring->has_reset)
+		return -ECONNRESET;
+	return shm->socket_error == -ECONNRESET && !left_input ? 0 : shm->socket_error;
+}
+
 static ptrdiff_t receive(struct io_transport *transport, uint8_t *data, size_t length)
 {
 	struct shm *shm = transport->state;
@@ -67,7 +80,7 @@ static ptrdiff_t receive(struct io_transport *transport, uint8_t *data, size_t l
 		wake_peer(transport, &shm->in.ring->writer_rests);
 	if (count || has_ended)
 		return count;
-	return shm->peer_is_gone ? shm->socket_error : -EAGAIN;
+	return shm->peer_is_gone ? how_peer_went(shm) : -EAGAIN;
 }
 
 static ptrdiff_t send_bytes(struct io_transport *transport, uint8_t *data, size_t length)
@@ -81,7 +94,7 @@ static ptrdiff_t send_bytes(struct io_transport *transport, uint8_t *data, size_
 		return count;
 	}
 	if (shm->peer_is_gone)
-		return -EPIPE;
+		return shm->socket_error ? shm->socket_error : -EPIPE;
 	count = shm_ring_write(&shm->out, data, length);
 	if (count > 0)
 		wake_peer(transport, &shm->out.ring->reader_rests);
@@ -158,9 +171,13 @@ static void shm_rest(struct io_transport *transport, unsigned int events)
 static void shm_woken(struct io_transport *transport)
 {
 	uint8_t wake_ups[256];
+	ptrdiff_t count = use_socket(transport, OS_RECEIVE, wake_ups, sizeof(wake_ups));
 
-	note_socket(transport->state,
-		    use_socket(transport, OS_RECEIVE, wake_ups, sizeof(wake_ups)));
+	/* A peer that has passed the offer over sends FPDUs here, and would wait for ever. */
+	for (ptrdiff_t i = 0; i < count; i++)
+		if (wake_ups[i])
+			count = -EPROTO;
+	note_socket(transport->state, count);
 }
 
 static uint32_t shm_mss(const struct io_transport *transport)
@@ -194,7 +211,11 @@ static void shm_shutdown(struct io_transport *transport)
 
 static void shm_reset(struct io_transport *transport)
 {
-	((struct shm *)transport->state)->resets = true;
+	struct shm *shm = transport->state;
+
+	shm->resets = true;
+	if (shm->rings)
+		shm->out.ring->has_reset = true;
 	io_tcp_reset(transport);
 }
 
@@ -212,7 +233,6 @@ static void shm_unmap(struct io_transport *transport)
 	shm->rings = NULL;
 }
 
-/* A wake-up that was never read makes TCP reset, which the peer must not take for an error. */
 static void shm_close(struct io_transport *transport)
 {
 	struct shm *shm = transport->state;
@@ -221,6 +241,9 @@ static void shm_close(struct io_transport *transport)
 		shm->out.ring->has_ended = true;
 	shm_unmap(transport);
 	free(shm);
+	/* The pipe may be in a batch already, which a closed socket ends harmlessly. */
+	transport->state = NULL;
+	transport->ops = &io_tcp_transport;
 	io_tcp_close(transport);
 }
 

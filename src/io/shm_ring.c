@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Every atomic access is sequentially consistent, so a flag and a position cannot miss each other.
- */
+/* The atomics are sequentially consistent, so a flag and a position cannot miss each other. */
 #include "io/shm_ring.h"
 
 #include <errno.h>

@@ -16,11 +16,11 @@
 /* Some processors fetch cache lines in pairs. */
 #define SHM_LINE 128
 
-/* The positions count bytes, modulo 2^32. A change to this layout needs a new name in os/meeting.
- */
+/* The positions count bytes, modulo 2^32. A new layout needs a new name in os/meeting. */
 struct shm_ring {
 	_Alignas(SHM_LINE) _Atomic uint32_t written;
 	_Atomic uint32_t has_ended; /* The writer will write no more. */
+	_Atomic uint32_t has_reset; /* It is about to reset the connection. */
 	_Alignas(SHM_LINE) _Atomic uint32_t read;
 	/* An end sets its flag before it sleeps. The other clears it, and sends a wake-up. */
 	_Alignas(SHM_LINE) _Atomic uint32_t reader_rests;

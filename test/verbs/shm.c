@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* "transport shm": who gets it, and how it bears a peer that is hostile, dead, stopped or idle. */
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +16,22 @@
 #define SHM "transport=shm"
 
 static char line[1024];
+/* After so many true answers, every peer seems to be another user. */
+static _Atomic int true_answers = INT_MAX;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
+int __real_getsockopt(int fd, int level, int name, void *value, socklen_t *size);
+int __wrap_getsockopt(int fd, int level, int name, void *value, socklen_t *size);
+
+int __wrap_getsockopt(int fd, int level, int name, void *value, socklen_t *size)
+{
+	int result = __real_getsockopt(fd, level, name, value, size);
+
+	if (!result && level == SOL_SOCKET && name == SO_PEERCRED && true_answers-- <= 0)
+		((struct ucred *)value)->uid++;
+	return result;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void keep_line(void *context, enum rnic_log_level level, const char *message)
 {
@@ -87,11 +105,13 @@ TEST(a_peer_that_has_not_asked_sees_plain_mpa)
 
 TEST(another_user_stays_on_tcp)
 {
+	bool is_root = geteuid() == 0 && seteuid(1) == 0 && seteuid(0) == 0;
 	struct end *end;
 
-	if (geteuid() != 0 || seteuid(1) || seteuid(0))
-		skip_test("only root can be two users");
-	if (split())
+	/* Only root can be two users, so for anyone else the kernel's answer is changed. */
+	if (!is_root)
+		true_answers = 0;
+	if (split() && is_root)
 		expect_eq(seteuid(1), 0);
 	end = open_end(.options = SHM);
 	ok(rnic_set_logger(end->device, keep_line, NULL));
@@ -100,7 +120,22 @@ TEST(another_user_stays_on_tcp)
 	hand_over(end);
 	expect_text(line, "another user's");
 	expect_eq(count_memories(), 0);
-	expect_eq(seteuid(0), 0);
+	expect(!is_root || seteuid(0) == 0);
+}
+
+/* This is the fate of a program that gives up its privileges while it connects. */
+TEST(an_offer_that_is_passed_over_ends_the_connection)
+{
+	struct end *from = open_end(.options = SHM);
+	struct end *to = open_end(.options = SHM " startup-timeout=forever");
+
+	start_connecting(from, start_listening(to));
+	take_request(to);
+	true_answers = 1;
+	ok(rnic_accept(to->id, to->qp, NULL));
+	expect_event(to->channel, RNIC_EVENT_CONNECT_ERROR, -EPROTO);
+	rnic_describe_id(to->id, line, sizeof(line));
+	expect_text(line, "has stayed on TCP");
 }
 
 /* Neither program polls, so each ring that fills or empties needs a wake-up. */
@@ -213,6 +248,20 @@ TEST_ROWS(a_killed_peer_is_noticed, 2)
 	wait_until(count_memories() == 0);
 }
 
+/* As with TCP, only data that a process leaves unread makes its end a reset. */
+TEST_ROWS(an_unread_wake_up_is_no_reset, 2)
+{
+	pid_t child;
+	struct end *end = connect_to_child(SHM, &child);
+
+	if (row)
+		perform(end, RNIC_WR_RDMA_WRITE, .length = 8);
+	wake_from(end);
+	wait_until(!os_socket_unacknowledged(end->qp->connection->pipe->transport.watch.socket));
+	kill_child(child);
+	expect_disconnected(end, row ? -ECONNRESET : 0);
+}
+
 TEST(a_wild_position_of_the_reader_ends_the_connection)
 {
 	struct shm_ring *rings;
@@ -285,4 +334,76 @@ TEST(faults_strike_in_shared_memory)
 	post(from, RNIC_WR_RDMA_WRITE, .length = 8, .quiet = true);
 	expect_terminate(to, true, 0x2002);
 	expect_terminate(from, false, 0x2002);
+}
+
+/* The rest use two bare pipes, which are the ends of one connection on one loop. */
+static struct io_loop loop;
+static struct io_pipe *pipes[2];
+static _Atomic int ending = 1;
+
+static size_t take_input(void *owner, uint8_t *data, size_t length)
+{
+	return length;
+}
+
+static void note_ending(void *owner, int err)
+{
+	ending = err;
+}
+
+static void abort_first_pipe(void *owner)
+{
+	io_pipe_abort(pipes[0]);
+}
+
+static void lock_with_pipes(void)
+{
+	static const struct io_pipe_ops ops = { .received = take_input,
+						.ended = note_ending,
+						.writable = abort_first_pipe };
+	uint16_t port;
+	struct raw *listener = raw_listen(&port), *ends[2] = { raw_connect(port) };
+	union os_address peer;
+
+	ends[1] = raw_accept(listener);
+	ok(os_socket_peer(ends[0]->fd, &peer));
+	ok(io_loop_init(&loop, &os_plain_engine));
+	io_loop_lock(&loop);
+	for (int i = 0; i < 2; i++) {
+		ok(io_pipe_open(&loop, os_socket_adopt(dup(ends[i]->fd)), !i, &ops, &loop,
+				&pipes[i]));
+		raw_close(ends[i]);
+	}
+	ok(io_shm_invite(pipes[0], &peer));
+	ok(io_shm_offer(pipes[1], OS_NEVER));
+	ok(io_shm_take(pipes[0], OS_NEVER));
+}
+
+static void unlock_and_expect_ending(int err)
+{
+	io_loop_unlock(&loop);
+	wait_until(ending <= 0);
+	expect_eq(ending, err);
+	io_loop_lock(&loop);
+	io_pipe_abort(pipes[1]);
+	io_loop_unlock(&loop);
+	io_loop_destroy(&loop);
+}
+
+TEST(a_callback_may_close_a_pipe_that_is_in_its_batch)
+{
+	lock_with_pipes();
+	*io_pipe_room(pipes[0]) = 0;
+	io_pipe_commit(pipes[0], 1);
+	io_pipe_want_write(pipes[1]);
+	unlock_and_expect_ending(0);
+}
+
+/* A socket reports a reset only once, and here that is to the send of a wake-up. */
+TEST(a_reset_is_never_taken_for_a_close)
+{
+	lock_with_pipes();
+	io_pipe_reset(pipes[0]);
+	wait_until(send(pipes[1]->transport.watch.socket, "", 1, MSG_NOSIGNAL) < 0);
+	unlock_and_expect_ending(-ECONNRESET);
 }
