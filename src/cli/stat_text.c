@@ -303,13 +303,15 @@ static void print_section(const char *report, const struct section *section, boo
 static struct cell peer_cell(const char *qp)
 {
 	struct json_text peer = json_text(qp, "peer");
+	bool is_shm = strcmp(text_of(json_member(qp, "connection"), "transport"), "shm") == 0;
+	const char *way = is_shm ? " (shm)" : "";
 	struct cell cell = { "-" };
 
 	if (json_number(qp, "peer_qp"))
-		snprintf(cell.text, sizeof(cell.text), "%.64s QP %" PRIu64, peer.text,
-			 json_number(qp, "peer_qp"));
+		snprintf(cell.text, sizeof(cell.text), "%.64s QP %" PRIu64 "%s", peer.text,
+			 json_number(qp, "peer_qp"), way);
 	else if (*peer.text)
-		snprintf(cell.text, sizeof(cell.text), "%.64s", peer.text);
+		snprintf(cell.text, sizeof(cell.text), "%.64s%s", peer.text, way);
 	return cell;
 }
 

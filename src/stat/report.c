@@ -3,6 +3,7 @@
  * Writes a device's report, whose fields are a released format (docs/stat.md). It holds nothing
  * that names or comes from the program's memory: no STag, address, wr_id, context or private data.
  */
+#include "io/shm.h"
 #include "stat/internal.h"
 
 static const char *state_of(const struct rnic_qp *qp)
@@ -79,6 +80,8 @@ static void report_connection(struct writer *writer, const struct rnic_qp *qp)
 	write_open(writer, "connection", '{');
 	write_bool(writer, "initiator", connection->mode.initiator);
 	write_bool(writer, "acked", connection->acked);
+	write_text(writer, "transport",
+		   connection->pipe && io_pipe_uses_shm(connection->pipe) ? "shm" : "tcp");
 	write_number(writer, "ord", connection->mode.ord);
 	write_number(writer, "ord_used", ring_count(&qp->stream.orq));
 	write_number(writer, "ird", connection->mode.ird);
