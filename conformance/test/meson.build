@@ -40,6 +40,8 @@ conform_tests = {
   'random': ['conform', 'test_random.py', 'Quick'],
   'random at length': ['interop', 'test_random.py', 'Long'],
   'simulators': ['conform', 'test_simulators.py', []],
+  'shm': ['conform', 'test_shm.py', 'Quick'],
+  'shm in full': ['interop', 'test_shm.py', 'AllCases'],
   'vectors': ['conform', 'test_vectors.py', 'Files'],
   'all vectors': ['interop', 'test_vectors.py', ['AllCases', 'WithTools']],
   'tools': ['interop', 'test_command.py', 'WithTools'],

@@ -55,6 +55,9 @@ class Testbench(contextlib.ExitStack):
         else:
             device = socket.create_connection((LOOPBACK, self.device_port))
         self.enter_context(device).setsockopt(socket.SOL_TCP, socket.TCP_NODELAY, 1)
+        self.join(tester, device, device_initiates=bool(listener))
+
+    def join(self, tester, device, device_initiates):
         spawn(copy, tester.recv, device)
         copy(device.recv, tester)
 

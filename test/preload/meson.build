@@ -219,6 +219,11 @@ foreach script : ['stat.sh', 'two_hosts.sh stat.sh']
     depends: probes, suite: 'interop', timeout: 240)
 endforeach
 
+foreach case : ['rping', 'perftest', 'perftest -R', 'one_end', 'stat', 'one_core']
+  test('run shm.sh ' + case, find_program('sandbox'), args: [build_dir, 'shm.sh', case.split()],
+    depends: probes, suite: 'interop', timeout: 240)
+endforeach
+
 test('run roce.sh udp_barred', find_program('sandbox'), args: [build_dir, 'roce.sh', 'udp_barred'],
   depends: probes, suite: 'interop')
 foreach hosts : ['', 'two_hosts.sh ']
