@@ -1,4 +1,4 @@
-jansson_dep = dependency('jansson', version: '>= 2.11', required: get_option('conformance'))
+jansson_dep = dependency('jansson', version: '>= 2.11', required: get_option('report'))
 if not jansson_dep.found()
   subdir_done()
 endif

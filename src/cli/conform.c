@@ -141,9 +141,7 @@ int cli_conform(int argc, char **argv)
 		{ "known", 0, "FILE", "deviations that warn and do not fail", .text = &job.known },
 		{ "json", 0, "FILE", "write the results as JSON", .text = &job.json },
 		{ "junit", 0, "FILE", "write the results as JUnit XML", .text = &job.junit },
-#ifdef HAVE_REPORT
 		{ "html", 0, "PAGE", "write the results as one web page", .text = &job.html },
-#endif
 		{ "label", 0, "TEXT", "name the device or its build in the reports",
 		  .text = &job.label },
 		{ "pcap-dir", 0, "DIR",
@@ -240,5 +238,7 @@ int cli_conform(int argc, char **argv)
 #ifdef HAVE_REPORT
 	job.write_page = page_of_run;
 #endif
+	if (job.html && !job.write_page)
+		return cli_fail("this build has no --html; build with -Dreport=enabled");
 	return conform_run(&job);
 }

@@ -36,7 +36,7 @@ static const struct command {
 	{ "serve", cli_serve, "ping", "answer softrnic ping and rping" },
 	{ "ping", cli_ping, "ping", "check and time a path by Send, Read and Write" },
 	{ "conform", cli_conform, "conformance", "test an RNIC against the RFCs" },
-	{ "report", cli_report, "conformance", "merge and compare the reports of conform" },
+	{ "report", cli_report, "report", "merge and compare the reports of conform" },
 	{ "decode", cli_decode, "decode", "explain the iWARP in a capture" },
 	{ "info", cli_info, "ping", "show the version, I/O engine, CRC routine and limits" },
 };

@@ -120,15 +120,18 @@ bash_finds_the_completion() {
 		done'
 }
 
-the_example_scripts_are_there() {
-	[[ $(softrnic conform --list --script "$prefix/share/softrnic/scripts" | wc -l) == 10 ]] ||
-		fail "softrnic conform does not find ten scripts"
+the_testers_examples_are_there() {
+	local scripts
+
+	scripts=$(softrnic conform --list --script "$prefix/share/softrnic/scripts")
+	[[ $(grep -c '^script/' <<<"$scripts") == 10 ]] || fail "the scripts are not ten: $scripts"
+	ls "$examples"/verilog/{mpa_receiver,testbench}.v >/dev/null
 }
 
 for check in stock_rping_runs examples_link_with_the_shared_library \
 	an_example_links_with_the_static_library each_header_compiles_alone \
 	each_call_links_from_cxx the_manual_is_whole bash_finds_the_completion \
-	the_example_scripts_are_there; do
+	the_testers_examples_are_there; do
 	echo "${check//_/ }"
 	$check
 done

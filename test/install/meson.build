@@ -7,7 +7,8 @@ test('install symbols', python,
   suite: 'install', timeout: 120)
 test('settings page', python, args: ['-B', files('test_settings_page.py')], suite: 'install')
 
-if is_variable('softrnic_agent') and have_preload and pcap_dep.found() and crypto_dep.found()
+if (is_variable('softrnic_agent') and jansson_dep.found() and have_preload and pcap_dep.found()
+    and crypto_dep.found())
   test('install completion', python,
     args: ['-B', files('test_completion.py'), meson.project_build_root()],
     depends: [softrnic_cli, softrnic_agent], suite: 'interop', timeout: 300)
