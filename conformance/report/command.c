@@ -17,19 +17,19 @@ static bool complain(const char *problem)
 }
 
 /* Without this check, "--html *.json" would write the page over the first report. */
-static const char *check_output(const char *flag, const char *path)
+static const char *check_output(const char *flag, const char *path, bool may_renew_a_merge)
 {
-	if (path && holds_a_run(path))
-		return text("%s: %s would overwrite this report of a run", path, flag);
+	if (path && holds_a_report(path, !may_renew_a_merge))
+		return text("%s: %s would overwrite this report", path, flag);
 	return NULL;
 }
 
 static const char *load(const struct report_job *job, struct runs *runs, struct runs *earlier)
 {
-	const char *problem = check_output("--json", job->json);
+	const char *problem = check_output("--json", job->json, true);
 
 	if (!problem)
-		problem = check_output("--html", job->html);
+		problem = check_output("--html", job->html, false);
 	for (char **path = job->paths; *path && !problem; path++)
 		problem = runs_load(runs, *path);
 	if (!problem && job->baseline)

@@ -35,12 +35,12 @@ static int weight(const json_t *a_case)
 								    : weights[verdict_in(a_case)];
 }
 
-static void take_findings(json_t *findings, const json_t *attempt)
+static void take_findings(json_t *findings, const json_t *attempt, bool known)
 {
 	json_t *finding;
 
 	FOR_EACH(finding, findings_in(attempt)) {
-		if (findings_cover(findings, finding))
+		if (is_known(finding) != known || findings_cover(findings, finding))
 			continue;
 		finding = json_copy(finding);
 		json_object_set(finding, "run", json_object_get(attempt, "run"));
@@ -61,9 +61,13 @@ static json_t *merge_case(const json_t *attempts, size_t runs)
 		if (weight(attempt) > weight(worst))
 			worst = attempt;
 	}
-	take_findings(findings, worst);
-	FOR_EACH(attempt, attempts)
-		take_findings(findings, attempt);
+	/* A finding that only some runs have declared known must not hide the same in the others.
+	 */
+	for (int known = 0; known < 2; known++) {
+		take_findings(findings, worst, known);
+		FOR_EACH(attempt, attempts)
+			take_findings(findings, attempt, known);
+	}
 	worst = json_copy(worst);
 	json_object_set(worst, "findings", findings);
 	json_object_set(worst, "verdicts", verdicts);

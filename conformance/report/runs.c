@@ -160,11 +160,11 @@ const char *runs_load(struct runs *runs, const char *path)
 	return problem ? text("%s: %s", path, problem) : NULL;
 }
 
-bool holds_a_run(const char *path)
+bool holds_a_report(const char *path, bool merged_too)
 {
 	struct stat status;
 	json_t *report;
 
 	return !stat(path, &status) && S_ISREG(status.st_mode) && !parse_file(path, &report) &&
-	       !runs_within(report);
+	       (merged_too || !runs_within(report));
 }

@@ -14,7 +14,7 @@ struct runs runs_new(void);
 /* These add a report's runs, unless they are there already. They return NULL, or what is wrong. */
 const char *runs_parse(struct runs *runs, const char *json);
 const char *runs_load(struct runs *runs, const char *path); /* a file or a directory */
-/* Returns whether the file is the report of one run, which no command could make again. */
-bool holds_a_run(const char *path);
+/* Returns whether the file is the report of one run or, if `merged_too`, any report. */
+bool holds_a_report(const char *path, bool merged_too);
 
 #endif

@@ -194,6 +194,13 @@ class Merging(InDirectory):
         self.assertIn("b: fpdu.size [warn in run 1, pass in run 2]", output)
         self.assertEqual(merged["cases"][5]["verdicts"], ["pass", None])
 
+    def test_known_finding_hides_none_of_another_run(self):
+        old = self.store("old", case("a", finding("fpdu.crc")))
+        one = self.store("one", case("a", finding("fpdu.crc"), finding("fpdu.pad", known=True)))
+        two = self.store("two", case("a", finding("fpdu.pad")))
+        for files in (one, two), (two, one):
+            self.assertTrue(self.merge(1, *files, "--compare", old)[0]["comparison"]["regressed"])
+
     def test_runs_of_two_settings_fill_each_others_skips(self):
         for name, settings in ("crc", ()), ("none", ("--no-crc",)):
             with agent(*NO_TIMERS, *settings) as port:
@@ -281,6 +288,8 @@ class Merging(InDirectory):
             self.assertIn("would overwrite", self.softrnic(2, "report", flag, one, two).stderr)
             self.assertIn("No space", self.softrnic(1, "report", one, flag, "/dev/full").stderr)
         self.assertEqual(self.load(one)["cases"], [case("a")])
+        self.merge(0, one)
+        self.assertIn("would overwrite", self.softrnic(2, "report", "--html", "merged", two).stderr)
         self.assertIn("a file each",
                       self.softrnic(1, "report", one, "--json", "x", "--html", "./x").stderr)
 
