@@ -105,6 +105,40 @@ class Streams(Case):
         self.passes("megabyte-placed", "--stream", "exec:" + child,
                     "--control", "unix:" + bench.control)
 
+    def script(self, source):
+        pathlib.Path(self.directory, "own.script").write_text(source.replace(";", "\n"))
+        return "--script", "own.script"
+
+    def test_a_child_that_blocks_as_it_writes(self):
+        self.passes("script/own", "--stream", "exec:cat",
+                    *self.script('big = "abc" * 1000000;dial;tx raw big;expect raw big'))
+
+    def test_one_thread_that_serves_two_streams(self):
+        def serve():
+            with listener.accept()[0] as first, listener.accept()[0] as second:
+                first.sendall(b"a" * 3000000)
+                second.sendall(b"!")
+
+        with socket.create_server(self.directory + "/wire", family=socket.AF_UNIX) as listener:
+            testbench.spawn(serve)
+            self.passes("script/own", "--stream", "unix:wire", *self.script(
+                'first = dial;dial;expect raw "!";expect raw "a" * 3000000 on=first'))
+
+    def test_answers_as_tcl_and_vhdl_write_them(self):
+        bench = self.bench()
+        bench.reword = lambda line: re.sub(r"(?<=data=)\w+", lambda data: data[0].upper(),
+                                           line).replace("\n", "\r\n")
+        self.passes(BOTH_ROLES, "--stream", "unix:" + bench.wire,
+                    "--control", "unix:" + bench.control)
+
+    def test_undefined_memory_does_not_pass_for_zeros(self):
+        bench = self.bench()
+        bench.reword = lambda line: line.replace("data=0000", "data=00xx")
+        report = self.report("--stream", "unix:" + bench.wire, "--control", "unix:" + bench.control,
+                             *self.script("b = region 4;expect untouched b"), *PATIENT)
+        self.assertEqual([(f["check"], f["got"]) for f in report["cases"][0]["findings"]],
+                         [("verbs.call", 'only 1 in hexadecimal, and then "xx0000"')])
+
     def test_what_needs_tcp_is_skipped(self):
         bench = self.bench()
         report = self.report("--stream", "unix:" + bench.wire, "--control", "unix:" + bench.control,

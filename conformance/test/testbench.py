@@ -36,6 +36,7 @@ class Testbench(contextlib.ExitStack):
         self.agent_port, self.log = agent_port, []
         self.control, self.wire = (os.path.join(directory, name) for name in ("control", "wire"))
         self.device_port = self.dialling = None
+        self.reword = str
         self.serve(socket.create_server(self.control, family=socket.AF_UNIX), self.session)
         self.serve(socket.create_server(self.wire, family=socket.AF_UNIX), self.stream)
         self.wire_port = self.serve(socket.create_server((LOOPBACK, 0)), self.stream)[1]
@@ -76,7 +77,7 @@ class Testbench(contextlib.ExitStack):
                     self.dialling = None
                 if "RDMA_CM_EVENT_" in answer and "_RESOLVED" not in answer:
                     self.dialling = None
-                tester.sendall(answer.encode())
+                tester.sendall(self.reword(answer).encode())
             agent.shutdown(socket.SHUT_WR)
             answers.read()
         tester.shutdown(socket.SHUT_WR)

@@ -39,6 +39,9 @@ static const char *read_line(struct link *link, unsigned int ms)
 	line = trial_alloc(len + 1);
 	for (size_t i = 0; i < len; i++)
 		line[i] = isprint(link->in[i]) ? (char)link->in[i] : '?';
+	/* Tcl, in which many testbenches are written, ends a line on a socket with CR LF. */
+	if (len && link->in[len - 1] == '\r')
+		line[len - 1] = '\0';
 	link_consume(link, len + 1);
 	return line;
 }
@@ -191,15 +194,31 @@ const char *answer_text(struct answer answer)
 
 static const char digits[] = "0123456789abcdef";
 
+static uint8_t digit_value(char digit)
+{
+	return (uint8_t)(strchr(digits, tolower((unsigned char)digit)) - digits);
+}
+
 size_t answer_bytes(struct answer answer, uint8_t *bytes, size_t room)
 {
 	const char *hex = value_of(answer, "data");
-	size_t pairs = strspn(hex, digits) / 2, len = 0;
+	size_t pairs = strspn(hex, "0123456789abcdefABCDEF") / 2, len = 0;
 
 	for (; len < pairs && len < room; len++, hex += 2)
-		bytes[len] = (uint8_t)(16 * (strchr(digits, hex[0]) - digits) +
-				       (strchr(digits, hex[1]) - digits));
+		bytes[len] = (uint8_t)(16 * digit_value(hex[0]) + digit_value(hex[1]));
 	return len;
+}
+
+/* Bytes that are missing, or a simulator's "xx", must not pass for untouched zeros. */
+void agent_peek(size_t offset, uint8_t *bytes, size_t len)
+{
+	struct answer answer = agent_do("peek off=%zu len=%zu", offset, len);
+	size_t got = answer_bytes(answer, bytes, len);
+
+	if (got < len)
+		stop("verbs.call", text("that the agent can peek %zu bytes at %zu", len, offset),
+		     text("only %zu in hexadecimal, and then \"%.20s\"", got,
+			  value_of(answer, "data") + 2 * got));
 }
 
 const char *as_hex(const uint8_t *bytes, size_t len)

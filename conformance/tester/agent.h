@@ -50,6 +50,8 @@ uint64_t answer_number(struct answer answer, const char *key);
 const char *answer_word(struct answer answer, const char *key);
 const char *answer_text(struct answer answer);
 size_t answer_bytes(struct answer answer, uint8_t *bytes, size_t room);
+/* Reads the device's memory. It ends the case unless every byte comes. */
+void agent_peek(size_t offset, uint8_t *bytes, size_t len);
 const char *as_hex(const uint8_t *bytes, size_t len);
 
 #endif

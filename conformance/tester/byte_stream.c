@@ -8,9 +8,15 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+	MAX_WATCHED = 128,
+	MAX_UNREAD = 64 << 20
+};
 
 struct place {
 	const char *command; /* NULL for a socket */
@@ -76,6 +82,51 @@ const char *byte_stream_aim(bool control, const char *where)
 	if (path)
 		return aim_at_file(place, path);
 	return aim_at_host(place, where, control ? trial_settings.port : 0);
+}
+
+/* The end of a stream is left for receive() to find and judge. */
+static bool take_in(struct link *link)
+{
+	int waiting = 0;
+
+	if (ioctl(link->fd, FIONREAD, &waiting) || !waiting || link->in_len > MAX_UNREAD)
+		return false;
+	link_read(link);
+	return true;
+}
+
+/*
+ * A simulator has one thread, and does nothing else while it cannot write. So the tester takes in
+ * the bytes of every stream while it waits, except those that it is waiting to read.
+ */
+static bool ready_by(int fd, short events, uint64_t deadline)
+{
+	struct pollfd wanted[MAX_WATCHED] = { { fd, events, 0 } };
+	struct link *watched[MAX_WATCHED];
+	size_t count = 1;
+
+	if (!trial_settings.stream)
+		return link_ready_by(fd, events, deadline);
+	for (struct link *link = links_of_trial(); link && count < MAX_WATCHED; link = link->next) {
+		if (!link->control && !link->end && (link->fd != fd || events != POLLIN)) {
+			wanted[count] = (struct pollfd){ link->fd, POLLIN, 0 };
+			watched[count++] = link;
+		}
+	}
+	for (;;) {
+		uint64_t now = clock_us(), ms = now < deadline ? (deadline - now + 999) / 1000 : 0;
+
+		if (poll(wanted, count, ms < INT32_MAX ? (int)ms : INT32_MAX) < 0) {
+			if (errno != EINTR)
+				return false;
+			continue;
+		}
+		if (wanted[0].revents || clock_us() >= deadline)
+			return wanted[0].revents;
+		for (size_t i = 1; i < count; i++)
+			if (wanted[i].revents && !take_in(watched[i]))
+				wanted[i].fd = -1;
+	}
 }
 
 static bool dial(struct link *link, const struct place *place)
@@ -178,7 +229,7 @@ static bool send_bytes(struct link *link, const uint8_t *bytes, size_t len)
 			len -= (size_t)sent;
 		} else if (errno != EAGAIN && errno != EINTR) {
 			break;
-		} else if (!link_ready_by(fd, POLLOUT, deadline)) {
+		} else if (!ready_by(fd, POLLOUT, deadline)) {
 			return false;
 		}
 	}
@@ -216,7 +267,7 @@ static void judge_exit(const struct link *link)
 
 static bool receive(struct link *link, uint64_t deadline)
 {
-	if (!link_ready_by(link->fd, POLLIN, deadline))
+	if (!ready_by(link->fd, POLLIN, deadline))
 		return false;
 	link_read(link);
 	if (link->end && link->state && !link->control)

@@ -112,12 +112,8 @@ static void expect_at(const char *check, size_t offset, const uint8_t *expected,
 {
 	uint8_t *got = trial_alloc(len);
 
-	for (size_t done = 0; done < len; done += CHUNK) {
-		size_t part = smaller(CHUNK, len - done);
-
-		answer_bytes(agent_do("peek off=%zu len=%zu", offset + done, part), got + done,
-			     part);
-	}
+	for (size_t done = 0; done < len; done += CHUNK)
+		agent_peek(offset + done, got + done, smaller(CHUNK, len - done));
 	expect_bytes(check, got, expected ? expected : trial_alloc(len), len);
 }
 
