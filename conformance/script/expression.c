@@ -403,12 +403,17 @@ static enum operator_code next_operator(struct cursor *line)
 static const struct expression *read_above(struct cursor *line, int precedence)
 {
 	const struct expression *e = read_term(line);
+	bool compared = false;
 
 	while (e->type == NUMBER || e->type == BYTES) {
 		enum operator_code code = next_operator(line);
 
 		if (code == OPERATORS || operations[code].precedence <= precedence)
 			break;
+		/* Otherwise `1 < n < 5` would always hold. */
+		if (compared)
+			script_error("put each comparison in brackets, as in (1 < n) & (n < 5)");
+		compared = operations[code].precedence == COMPARISON;
 		line->at += strlen(operations[code].sign);
 		e = combine(e, code, read_above(line, operations[code].precedence));
 	}

@@ -93,7 +93,7 @@ static bool add_file(const char *path)
 }
 
 /* Editors and macOS leave hidden files with the same extension. */
-static int is_script(const struct dirent *entry)
+static int is_script_file(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.' && has_extension(entry->d_name);
 }
@@ -101,7 +101,7 @@ static int is_script(const struct dirent *entry)
 bool scripts_add(const char *path)
 {
 	struct dirent **entries = NULL;
-	int count = scandir(path, &entries, is_script, versionsort);
+	int count = scandir(path, &entries, is_script_file, versionsort);
 	bool good = true;
 
 	if (count < 0)

@@ -33,6 +33,9 @@ static void make_region(void)
 
 	if (agent()->memory_used + len + GUARDS > AGENT_MEMORY)
 		script_error("the regions of a script must fit in %d MiB", AGENT_MEMORY >> 20);
+	/* The bind would take an earlier request's completion for its own. */
+	if (running()->command->on_connection && peer_arg()->conn->unreaped[SEND_QUEUE])
+		script_error("expect the completions of the earlier work before binding a window");
 	area->region = running()->command->on_connection
 			       ? window_of(peer_arg()->conn, len, rights_arg())
 			       : region_of(len, rights_arg());
@@ -47,6 +50,8 @@ static void deregister_region(void)
 {
 	const struct area *area = object_arg("a region");
 
+	if (area->region.window)
+		script_error("a window is not deregistered; use \"post invalidate\"");
 	/* The agent's numbers wrap around, so an older one would name another region. */
 	if (agent()->objects_used - area->ordinal >= AGENT_OBJECTS)
 		script_error("only one of the latest %d regions can be deregistered",
@@ -65,8 +70,7 @@ static void store_bytes(void)
 /* Only the device's host knows which bytes a number has there. */
 static void learn_word(struct area *area, size_t at)
 {
-	answer_bytes(agent_do("peek off=%zu len=%d", area->region.offset + at, WORD_LEN),
-		     area->content + at, WORD_LEN);
+	agent_peek(area->region.offset + at, area->content + at, WORD_LEN);
 }
 
 static void store_word(void)

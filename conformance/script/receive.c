@@ -253,7 +253,12 @@ static void expect_raw(void)
 
 static void expect_still_alive(void)
 {
-	expect_alive(peer_arg()->conn);
+	struct conn *c = peer_arg()->conn;
+
+	/* The Send would land in that buffer, and a sound device would get the blame. */
+	if (c->unreaped[RECEIVE_QUEUE])
+		script_error("expect the completions of the earlier receives before this");
+	expect_alive(c);
 }
 
 static const struct param payload_params[] = { { "data", .type = BYTES },

@@ -36,8 +36,9 @@ class Shrinking(unittest.TestCase):
 class Quick(Shrinking):
     def test_softrnic_passes(self):
         with agent(*NO_TIMERS) as port:
-            run = Run(port, *PATIENT, "--random", "7", "--operations", "400", "--qps", "5")
+            run = Run(port, *PATIENT, "--random", "7", "--operations", "400")
         self.assertEqual((run.having("pass"), run.status), ({"script/random-7-1"}, 0), run.output)
+        self.assertEqual(run.results["options"]["qps"], 16)
 
     def test_a_defect_in_one_operation(self):
         def spoil(ulpdu):

@@ -11,7 +11,7 @@ import threading
 import time
 import unittest
 
-from harness import NO_TIMERS, PATIENT, SOFTRNIC, Run, agent, briskly
+from harness import NO_TIMERS, PATIENT, SOFTRNIC, Run, agent, briskly, listed
 from proxy import Defect, Direction, Proxy, crc32c
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -299,6 +299,9 @@ WRONG = {
     READ + "tx send len=65535 split=65535": "script.error",
     READ + "tx write b msn=1": "script.error",
     READ + "m = tx write b;expect read-response for=m": "script.error",
+    READ + "post receive b;expect alive": "script.error",
+    SENT + "window 8": "script.error",
+    "open;w = window 8 read;deregister w": "script.error",
     "rfc 5040/5 should;dial;tx request ird=1": "script.error",
     "b = region 8;repeat 64;region 8;end;deregister b": "script.error",
     "repeat 64;region 8;end;open": "script.error",
@@ -392,6 +395,8 @@ MISTAKES = {
     "open;repeat 2;n = 1;end;wait n": 'nothing is named "n"',
     "repeat 1;" * 16 + "repeat 1": "at most 16 deep",
     "wait 1 / 0": "divides by zero",
+    "n = 9;expect that 1 < n < 5": "put each comparison in brackets",
+    "n = 9;expect that n == 1 & n == 0": "put each comparison in brackets",
     "wait (1": 'expected ")"',
     "wait " + "(" * 100000: "at most 200 terms",
     "n = 1;wait n" + "+n" * 100000: "at most 200 terms",
@@ -450,6 +455,18 @@ class Files(WithScripts):
             done = self.check(*paths)
             self.assertEqual(done.returncode, 2)
             self.assertIn(words, done.stderr)
+
+    def test_only_chooses_among_scripts(self):
+        flags = ("--script", EXAMPLES, "--random", "1", "--operations", "50001")
+        for only, wanted in [("script/05-bad-crc", ["script/05-bad-crc"]),
+                             ("05-bad", ["script/05-bad-crc"]),
+                             ("script/random-1-1", ["script/random-1-1"]),
+                             ("7306/8.1,script/", listed("--only", "7306/8.1") + listed(*flags))]:
+            self.assertEqual(listed(*flags, "--only", only), wanted)
+        done = subprocess.run([SOFTRNIC, "conform", "--list", "--script", EXAMPLES, "--only=5044"],
+                              capture_output=True, text=True, check=False)
+        self.assertEqual((done.returncode, done.stdout), (2, ""))
+        self.assertIn("leaves out all of --script", done.stderr)
 
     def test_no_cut_of_an_example_upsets_the_parser(self):
         for path in EXAMPLES.iterdir():

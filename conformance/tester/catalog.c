@@ -28,13 +28,19 @@ static int compare_outcomes(const void *left, const void *right)
 	return by_section ? by_section : a->line - b->line;
 }
 
+bool is_script(const struct outcome *o)
+{
+	return !isdigit((unsigned char)*o->id);
+}
+
 static bool matches(const char *pattern, const struct outcome *o)
 {
 	size_t len = strlen(pattern);
 
 	if (strpbrk(pattern, "*?["))
 		return !fnmatch(pattern, o->id, 0);
-	if (isdigit((unsigned char)*pattern))
+	/* A script's name may begin with a digit, and its id begins with no RFC. */
+	if (strchr(pattern, '/') || (isdigit((unsigned char)*pattern) && !is_script(o)))
 		return !strncmp(pattern, o->id, len) &&
 		       (strchr("/.", o->id[len]) || pattern[len - 1] == '/');
 	return len && strstr(o->test->name, pattern);

@@ -22,6 +22,7 @@ const char *catalog_select(const char *patterns, const char *except, struct sele
  * cases, in the order in which they were added.
  */
 void catalog_add(const struct test_case *script);
+bool is_script(const struct outcome *outcome);
 void selection_free(struct selection *selection);
 
 #endif

@@ -55,19 +55,33 @@ static void add_script(const char *path)
 }
 
 /* Returns NULL, or what is wrong with the flags. */
-static const char *add_random(struct conform_job *job, const char *seed, uint64_t operations,
-			      uint64_t qps)
+static const char *add_random(struct conform_job *job, const char *seed, uint64_t *operations,
+			      uint64_t *qps)
 {
 	uint64_t number;
 
 	if (!seed)
-		return operations || qps ? "--operations and --qps need --random" : NULL;
+		return *operations || *qps ? "--operations and --qps need --random" : NULL;
 	errno = 0;
 	number = strtoull(seed, NULL, 10);
 	if (!*seed || seed[strspn(seed, "0123456789")] || errno)
 		return "--random takes a whole number of at most 64 bits as its seed";
-	random_add(job, number, operations ? operations : 20000, qps ? (unsigned int)qps : 16);
+	/* The report records these defaults too. */
+	*operations = *operations ? *operations : 20000;
+	*qps = *qps ? *qps : 16;
+	random_add(job, number, *operations, (unsigned int)*qps);
 	return NULL;
+}
+
+/* Scripts come last. A pattern that matches nothing is refused later, by its name. */
+static bool leaves_out_every_script(const char *only)
+{
+	struct selection chosen;
+	bool none = !catalog_select(only, NULL, &chosen) &&
+		    !is_script(&chosen.outcomes[chosen.count - 1]);
+
+	selection_free(&chosen);
+	return none;
 }
 
 static const char *without_command(const char *where)
@@ -226,13 +240,16 @@ int cli_conform(int argc, char **argv)
 	settings->quiet_ms = (unsigned int)quiet;
 	settings->long_quiet_ms = (unsigned int)(long_quiet > quiet ? long_quiet : quiet);
 	settings->first_fpdu_delay_ms = (unsigned int)delay;
-	problem = add_random(&job, seed, operations, qps);
+	problem = add_random(&job, seed, &operations, &qps);
 	if (problem)
 		return cli_misuse("%s", problem);
 	if (script_is_wrong)
 		return CLI_USAGE;
 	if (!job.only && (script_paths || seed))
 		job.only = SCRIPT_SECTION "/*";
+	if ((script_paths || seed) && leaves_out_every_script(job.only))
+		return cli_misuse("--only leaves out all of --%s; add \"script/\" to its list",
+				  seed ? "random" : "script");
 	record_options(flags, options, digits);
 	job.options = options;
 #ifdef HAVE_REPORT
