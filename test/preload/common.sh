@@ -30,6 +30,8 @@ fi
 
 fail() {
 	echo "FAILED: $*"
+	# A long report may be cut short, so the likeliest cause comes first.
+	grep -a 'softrnic:' -- *.log 2>/dev/null | head -n 10 || true
 	tail -n 40 -- *.log 2>/dev/null
 	exit 1
 }
