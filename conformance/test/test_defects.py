@@ -216,6 +216,8 @@ DEFECTS = {
                                      "startup.reserved"),
     "swaps IRD and ORD": (enhanced(swap_depths), "6581/9.1/request-states-depths", FAIL,
                           "startup.ird startup.ord"),
+    "states an ORD of 0": (enhanced(put(23, b"\0")), "6581/9.1/request-states-depths", FAIL,
+                           "startup.ord"),
     "refuses the peer-to-peer model": (enhanced(flip(20, 0x80)),
                                        "6581/9.2/peer-to-peer-granted", FAIL, "startup.model"),
 
@@ -292,6 +294,8 @@ ALLOWED = {
                                               "5044/7.1.1/reply-data-sent", "skip"),
     "rejecting too low an IRD": (ordered(b"accept ", b"reject "),
                                  "6581/9.1/responder-keeps-ord", "skip"),
+    "a lower ORD in the Request": (ordered(b"ord=2", b"ord=1"),
+                                   "6581/9.1/request-states-depths", "pass"),
     "short segments": (sends_instead(SEND, in_halves), "5044/4.1/length-excludes-pad", "pass"),
     "Immediate Data in one direction": (ordered(b"write-immediate", b"unknown"),
                                         "7306/6.3/sent", "skip"),

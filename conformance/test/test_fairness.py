@@ -83,6 +83,11 @@ class Limits(unittest.TestCase):
                           "5040/5.2.2/responses-in-order": "needs an IRD of 2"})
         self.assertEqual((run.status, len(run.having("pass"))), (0, 3), run.output)
 
+    def test_an_initiator_learns_of_depths_beyond_its_own_limits(self):
+        with agent(*NO_TIMERS, "--max-ird", "1", "--max-ord", "1") as port:
+            run = Run(port, *PATIENT, "--only", "tells-depths")
+        self.assertEqual((run.status, len(run.having("pass"))), (0, 3), run.output)
+
     def test_what_went_untested_is_named(self):
         with agent(*NO_TIMERS, "--no-rfc7306") as port:
             some = Run(port, *PATIENT, "--only", f"7306/5.1,crc-field-present,{EARLIER}")

@@ -99,7 +99,7 @@ class OtherDevices(Base):
     def test_the_smallest(self):
         self.run_as("--max-ird 1 --max-ord 1 --max-qp-wr 16 --max-cqe 16 --max-sge 1 "
                     "--max-ulpdu 128 --max-inline 0 --recv-wait 0 --rtr write",
-                    passing="figure-6,5044/4.3/sent-*,5040/6.1,5040/8.1.1,no-buffer")
+                    passing="figure-6,5044/4.3/sent-*,5040/6.1,5040/8.1.1,no-buffer,tells-depths")
 
     def test_one_that_waits_for_a_receive(self):
         self.run_as("--recv-wait forever --max-ird 2 --max-ord 2 --max-qp-wr 64 --max-cqe 64 "

@@ -44,10 +44,7 @@ static struct frame reply_depths(const struct conn *c, unsigned int ird, unsigne
 	return reply;
 }
 
-/*
- * Drivers differ over which of rdma_cm's two fields gets which number, and the RFC does not say.
- * They may cap the numbers at the device's limits, so the cases stay within those.
- */
+/* Drivers differ over which of rdma_cm's two fields gets which number, and the RFC does not say. */
 static void expect_depths_told(struct answer news, unsigned int ird, unsigned int ord)
 {
 	uint64_t a = answer_number(news, "initiator_depth"),
@@ -64,7 +61,9 @@ CASE("request-states-depths", MUST,
 	struct conn *c = be_dialled_enhanced(app, 0);
 
 	expect_equal("startup.ird", c->theirs.ird, app.ird);
-	expect_equal("startup.ord", c->theirs.ord, app.ord);
+	/* The device may choose a lower ORD, but 0 would leave its application no Read. */
+	expect("startup.ord", c->theirs.ord <= app.ord && (c->theirs.ord || !app.ord),
+	       text("%u, or less but not 0", app.ord), text("%u", c->theirs.ord));
 }
 
 CASE("responder-ord-within-ird", MUST,
@@ -95,6 +94,7 @@ CASE("responder-tells-depths", MUST,
 {
 	unsigned int ird, ord;
 
+	/* A driver may cap these at its limits, so that rdma_accept() takes them as they are. */
 	agent();
 	ird = ord_up_to(5);
 	ord = ird_up_to(3);
@@ -178,7 +178,7 @@ CASE("initiator-tells-depths", MUST,
 {
 	struct conn *c = be_dialled_enhanced(DEFAULTS, 0);
 
-	begin_as_responder(c, reply_depths(c, ord_up_to(3), ird_up_to(2)));
+	begin_as_responder(c, reply_depths(c, 3, ird_up_to(2)));
 	expect_depths_told(c->news[CM_ESTABLISHED], c->ours.ird, c->ours.ord);
 }
 
@@ -186,7 +186,7 @@ CASE("rejection-tells-depths", MUST,
      "The initiator's application learns the IRD and ORD of a rejecting Reply.")
 {
 	struct conn *c = be_dialled_enhanced(DEFAULTS, 0);
-	struct frame reply = reply_depths(c, ord_up_to(3), ird_up_to(9));
+	struct frame reply = reply_depths(c, 3, 9);
 
 	reply.flags |= FLAG_R;
 	put_frame(c, reply);

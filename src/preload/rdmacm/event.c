@@ -54,16 +54,28 @@ static void translate_posted(struct cm_event *event, uint64_t user_data)
 	memcpy(&event->rdma.param, &param, sizeof(param));
 }
 
+/*
+ * RFC 6581 9.1 gives an initiator the Reply's depths as they are: a rejection says what the peer
+ * needs. A responder gets no more than its limit, as with Linux's siw, because rdma_accept(3) lets
+ * it answer with the event's own parameters, and refuses more.
+ */
+static uint8_t depth_to_report(bool initiator, uint32_t stated, uint32_t limit)
+{
+	bool as_stated = initiator && stated != RNIC_DEPTH_UNKNOWN;
+
+	return depth_limit(as_stated ? stated : min(stated, limit));
+}
+
 /* The peer's depths are turned round, so that a program can answer with what it was given. */
-static void describe_peer(struct cm_event *event, const struct rnic_id_attr *attr)
+static void describe_peer(struct cm_event *event, const struct rnic_id_attr *attr, bool initiator)
 {
 	struct rdma_conn_param *param = &event->rdma.param.conn;
 
 	param->private_data_len = min(attr->private_data_len, sizeof(event->private_data));
 	memcpy(event->private_data, attr->private_data, param->private_data_len);
 	param->private_data = param->private_data_len ? event->private_data : NULL;
-	param->responder_resources = min(attr->peer_ord, depth_limit(nic.limits.max_ird));
-	param->initiator_depth = min(attr->peer_ird, depth_limit(nic.limits.max_ord));
+	param->responder_resources = depth_to_report(initiator, attr->peer_ord, nic.limits.max_ird);
+	param->initiator_depth = depth_to_report(initiator, attr->peer_ird, nic.limits.max_ord);
 }
 
 /* RoCE's event has all the room of InfiniBand's message, however little of it the peer has used. */
@@ -102,7 +114,7 @@ static int translate_request(struct cm_event *event, struct cm_channel *from, st
 		udp_translate_request(&event->rdma, event->private_data);
 		return 0;
 	}
-	describe_peer(event, &attr);
+	describe_peer(event, &attr, false);
 	if (has_infiniband_rules()) {
 		pad_private_data(event, ROCE_REQUEST_DATA);
 		roce_hear_peer(id, &attr, &event->rdma.param.conn);
@@ -128,7 +140,7 @@ static void translate_roce_success(struct cm_event *event, struct cm_id *id, boo
 		is_established ? RDMA_CM_EVENT_ESTABLISHED : RDMA_CM_EVENT_CONNECT_RESPONSE;
 	if (!attr.initiator)
 		return;
-	describe_peer(event, &attr);
+	describe_peer(event, &attr, true);
 	pad_private_data(event, ROCE_ACCEPT_DATA);
 	roce_hear_peer(id, &attr, &event->rdma.param.conn);
 	if (qp && !id->external_qp)
@@ -157,7 +169,7 @@ static void translate_established(struct cm_event *event, struct cm_id *id)
 	/* A responder has had the peer's private data with the request. */
 	if (!attr.initiator)
 		attr.private_data_len = 0;
-	describe_peer(event, &attr);
+	describe_peer(event, &attr, attr.initiator);
 }
 
 /* Like librdmacm, this moves the id's own QP to the error state as the event is taken. */
@@ -169,7 +181,7 @@ static void translate_failure(struct cm_event *event, struct cm_id *id,
 
 	personality()->name_failure(&event->rdma, failed, id->step == CM_CONNECT_CALLED);
 	if (id->step == CM_CONNECT_CALLED && !id->roce.has_heard && !rnic_query_id(id->rnic, &attr))
-		describe_peer(event, &attr);
+		describe_peer(event, &attr, true);
 	if (has_infiniband_rules() && event->rdma.event == RDMA_CM_EVENT_REJECTED)
 		pad_private_data(event, ROCE_REJECT_DATA);
 	id->step = CM_ENDED;
