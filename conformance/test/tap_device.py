@@ -12,6 +12,7 @@ import os
 import select
 import struct
 import subprocess
+import time
 
 from proxy import crc32c
 
@@ -20,7 +21,10 @@ TRAITS = {
     "reassembles": "has no other trait",
     "keeps-nothing-ahead": "drops whatever comes behind a hole, as TCP may",
     "noisy": "sends malformed copies of each segment ahead of it",
+    "drops-corrupt": "drops a segment that is an FPDU with a wrong CRC, as RFC 5044 8 allows",
+    "dozes": "takes a second over the tester's MPA Request or Reply, as a simulator may",
     # These are defects.
+    "hangs-on-corrupt": "takes no more from any connection after an FPDU with a wrong CRC",
     "reads-on-arrival": "serves a Read Request that comes behind a hole at once",
     "no-crc-ahead": "does not check the CRC of an FPDU that came behind a hole",
     "places-repeats": "places a Write again when it is sent again",
@@ -81,6 +85,10 @@ def is_fpdu(data, opcode):
         crc32c(data[:-4]) == data[-4:]
 
 
+def is_corrupt(data):
+    return len(data) == fpdu_length(data) and crc32c(data[:-4]) != data[-4:]
+
+
 def noise(segment):
     """Frames that any TCP discards: their checksum, header length or options are wrong."""
     good = segment.frame(data=b"noise")
@@ -130,6 +138,10 @@ class Connection:
     def take(self, offset, data):
         """Returns what the host gets."""
         old = len(self.stream) - offset
+        if "drops-corrupt" in self.traits and is_corrupt(data):
+            return b""
+        if "dozes" in self.traits and not self.stream:
+            time.sleep(1)
         if old < 0:
             return self.take_ahead(offset, data)
         if old >= len(data):
@@ -211,7 +223,7 @@ def start_host(command):
 
 
 def relay(wire, host, traits, capture):
-    connections = {}
+    connections, hung = {}, False
     while True:
         for source in select.select([wire, host], [], [])[0]:
             frame = os.read(source, 65536)
@@ -221,6 +233,9 @@ def relay(wire, host, traits, capture):
             segment = Segment(frame) if traits and is_tcp else None
             if not segment or AGENT_PORT in segment.ports:
                 os.write(host if source == wire else wire, frame)
+                continue
+            hung |= "hangs-on-corrupt" in traits and source == wire and is_corrupt(segment.data)
+            if hung:
                 continue
             ports = segment.ports if source == wire else segment.ports[::-1]
             if segment.flags & (SYN | ACK) == SYN or ports not in connections:

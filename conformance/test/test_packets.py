@@ -256,6 +256,29 @@ class SoundDevices(Base):
                     "tcp-request-,tcp-sends-,tcp-read-", "--packets",
                     traits=["keeps-nothing-ahead"], settings=["--markers"])
 
+    def test_one_that_drops_a_corrupt_segment_is_told_from_one_that_hangs(self):
+        case = "corrupt-write-not-placed"
+
+        def drops(*waits):
+            run = TapRun("--only", f"{case},no-headers-for-mpa", *waits, traits=["drops-corrupt"])
+            self.assertEqual({name: each["verdict"] for name, each in run.cases.items()},
+                             {case: "pass", "no-headers-for-mpa": "skip"}, run.output)
+
+        def hangs(*waits):
+            run = TapRun("--only", case, *waits, traits=["hangs-on-corrupt"])
+            self.assertEqual(run.checks(case), {"device.unreachable", "device.lost"}, run.output)
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(briskly, (drops, hangs)))
+
+    def test_the_time_factor_keeps_the_kernel_from_giving_up_on_a_slow_one(self):
+        # In the tester's namespace, TCP now gives up after one retransmission.
+        impatient = "echo 0 >/proc/sys/net/ipv4/tcp_retries2 && "
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(lambda flags: self.passes("exact-fit", "--time-factor", "2", *flags,
+                                                    traits=["dozes"], prelude=impatient),
+                          ((), ("--role", "initiator"), ("--packets",))))
+
     def test_an_initiator_over_ipv6_for_a_user_who_is_not_root(self):
         self.passes("5044/6,5044/7.2,5040/5.1,tcp-device-", "--packets", "--role", "initiator",
                     host="2001:db8::2", user=AS_USER)

@@ -3,10 +3,12 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <linux/sockios.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "mapper.h"
@@ -15,6 +17,8 @@
 enum {
 	READ_SIZE = 65536,
 	ETHERNET_MSS = 1460,
+	MOST_SYNS = 127,
+	TCP_GIVES_UP_MS = 15 * 60 * 1000,
 	MAPPER_BRIEF_MS = 250,
 	MAPPER_LONG_MS = 3000
 };
@@ -113,8 +117,11 @@ void links_close(void)
 	for (; links; links = links->next) {
 		if (links->carrier && links->carrier->close)
 			links->carrier->close(links);
-		if (links->fd >= 0)
-			close(links->fd);
+		if (links->fd < 0)
+			continue;
+		/* A closed socket must not go on sending for the stretched time. */
+		setsockopt(links->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ 0 }, sizeof(int));
+		close(links->fd);
 	}
 	relay_close();
 }
@@ -123,6 +130,20 @@ static void set_option(const struct link *link, int level, int name, int value)
 {
 	if (value)
 		setsockopt(link->fd, level, name, &value, sizeof(value));
+}
+
+/*
+ * The kernel would give up on a slow device after two minutes of SYNs, or fifteen of other
+ * segments. It allows four hours of the first at most, and 24 days of the others.
+ */
+static void stretch_tcp_timers(const struct link *link)
+{
+	uint64_t ms = real_ms(TCP_GIVES_UP_MS);
+
+	if (ms <= TCP_GIVES_UP_MS)
+		return;
+	set_option(link, IPPROTO_TCP, TCP_SYNCNT, MOST_SYNS);
+	set_option(link, IPPROTO_TCP, TCP_USER_TIMEOUT, ms < INT32_MAX ? (int)ms : INT32_MAX);
 }
 
 static struct link *enlist(int fd)
@@ -214,6 +235,7 @@ static struct link *connect_link(struct link *link, unsigned int port, struct li
 	}
 	set_option(link, IPPROTO_TCP, TCP_MAXSEG, options.mss);
 	set_option(link, SOL_SOCKET, SO_RCVBUF, options.receive_buffer);
+	stretch_tcp_timers(link);
 	link->dialled = true;
 	if (connect(link->fd, &target.any, sizeof(target)) && errno != EINPROGRESS)
 		return NULL;
@@ -309,6 +331,7 @@ struct link *link_listen(unsigned int *port)
 	*port = port_of(&with_local_name(link)->local);
 	if (trial_settings.packets)
 		relay_listen(link);
+	stretch_tcp_timers(link); /* the accepted sockets inherit them */
 	/* A device at our own address that asks a port mapper has one there, which answers it. */
 	link->mapped =
 		!trial_settings.no_port_mapper && !has_address(&link->local, address_of(&device));
@@ -501,6 +524,13 @@ size_t link_mss(const struct link *link)
 		return ETHERNET_MSS;
 	getsockopt(link->fd, IPPROTO_TCP, TCP_MAXSEG, &mss, &len);
 	return (size_t)mss;
+}
+
+bool link_awaits_ack(const struct link *link)
+{
+	int unacknowledged = 0;
+
+	return !link->carrier && !ioctl(link->fd, SIOCOUTQ, &unacknowledged) && unacknowledged;
 }
 
 const char *link_silence(const struct link *link)

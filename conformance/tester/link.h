@@ -92,6 +92,8 @@ void link_consume(struct link *link, size_t len);
 void link_fin(struct link *link);
 void link_reset(struct link *link);
 size_t link_mss(const struct link *link);
+/* Returns whether TCP holds bytes that the peer has not acknowledged. A carrier holds none. */
+bool link_awaits_ack(const struct link *link);
 /* Returns, in words, why link_wait() failed. */
 const char *link_silence(const struct link *link);
 

@@ -139,3 +139,14 @@ struct conn *open_stream_with_immediates(void)
 	stop("immediate", "that Immediate Data is delivered, or refused as an unexpected opcode",
 	     "neither");
 }
+
+bool drops_tcp_segment(struct conn *c)
+{
+	if (link_wait(c->link, 1, patience()) || c->link->end || !link_awaits_ack(c->link))
+		return false;
+	transcribe("note the device has not acknowledged those bytes");
+	/* A device that has hung acknowledges nothing either, but it serves no other stream. */
+	waited_as_expected();
+	open_stream();
+	return true;
+}

@@ -35,4 +35,15 @@ void put_rtr(struct conn *c, unsigned int type);
 /* Reads the RTR, which must be one of `types`, and answers it if it is a Read. */
 void get_rtr(struct conn *c, unsigned int types);
 
+#define DROPS_SEGMENT "the device drops a TCP segment that holds a corrupt FPDU, as it may"
+
+/*
+ * RFC 5044 8 lets a receiver drop the TCP segment that holds a wrong CRC or marker, and report
+ * nothing. This waits for the device to answer one, and returns true if it has done that instead.
+ */
+bool drops_tcp_segment(struct conn *c);
+/* The device must do that, or send a Terminate with one of these causes. */
+#define expect_mpa_error(c, ...) \
+	((void)(drops_tcp_segment(c) || expect_terminate(c, NULL, __VA_ARGS__)))
+
 #endif

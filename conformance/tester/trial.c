@@ -304,6 +304,11 @@ void waited_in_vain(unsigned int ms)
 	trial.timed_out |= ms >= trial_settings.timeout_ms;
 }
 
+void waited_as_expected(void)
+{
+	trial.timed_out = false;
+}
+
 const char *timed_out(void)
 {
 	trial.timed_out = true;

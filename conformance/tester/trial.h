@@ -144,6 +144,8 @@ FORMATS(1) _Noreturn void skip(const char *format, ...);
 unsigned int patience(void);
 /* Records that nothing came in `ms`, which counts as a timeout if it was that long. */
 void waited_in_vain(unsigned int ms);
+/* Takes that back, where the device has kept a silence that it may keep. */
+void waited_as_expected(void);
 /* Records a timeout, and returns the words for it. */
 const char *timed_out(void);
 

@@ -26,7 +26,7 @@ CASE("tcp-bad-crc-behind-hole", MUST, "A Write behind a hole is not placed if it
 	await_tcp_acks(c);
 	put_span(c, t.fpdus[0]);
 	mend(c);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 	expect_no_success(c, RECEIVE_QUEUE);
 	expect_memory(t.target, TRAIN_PAYLOAD, NULL, TRAIN_PAYLOAD);
 }

@@ -15,7 +15,7 @@ CASE("tcp-bad-crc-fills-hole", MUST,
 	await_tcp_acks(c);
 	put_span(c, t.fpdus[1]);
 	mend(c);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 	expect_no_success(c, RECEIVE_QUEUE);
 }
 
@@ -34,5 +34,5 @@ CASE("tcp-marker-disagrees", SHOULD,
 		skip("the device does not check markers, which is optional over a layered TCP");
 	}
 	/* A device that follows the marker finds no right CRC where it points. */
-	expect_terminate(c, NULL, BAD_MARKER, BAD_CRC);
+	expect_mpa_error(c, BAD_MARKER, BAD_CRC);
 }

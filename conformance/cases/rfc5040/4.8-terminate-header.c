@@ -57,6 +57,8 @@ CASE("no-headers-for-mpa", SHOULD,
 	struct message m;
 
 	put_with_bad_crc(c, &read);
+	if (drops_tcp_segment(c))
+		skip(DROPS_SEGMENT);
 	m = get_message(c, TERMINATE);
 	judge_terminate(&m.head, NULL, CAUSES(BAD_CRC));
 	expect_equal("terminate.bits", m.len > 2 ? m.data[2] : 0, 0);

@@ -7,7 +7,7 @@
 static void expect_invalid(struct conn *c)
 {
 	flush(c);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 	expect_no_success(c, RECEIVE_QUEUE);
 }
 

@@ -24,7 +24,7 @@ CASE("corrupt-write-not-placed", MUST, "No byte of a Write with a wrong CRC reac
 	struct segment write = write_to(c, r, 0, 64);
 
 	put_with_bad_crc(c, &write);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 	expect_untouched(r);
 }
 
@@ -34,7 +34,7 @@ CASE("corrupt-read-not-answered", MUST, "A Read Request with a wrong CRC gets no
 	struct segment read = read_of(c, filled_region(64, READABLE), 0, 64);
 
 	put_with_bad_crc(c, &read);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 }
 
 CASE("corrupt-response-not-completed", MUST,
@@ -45,7 +45,7 @@ CASE("corrupt-response-not-completed", MUST,
 		       response = response_to(c, &read);
 
 	put_with_bad_crc(c, &response);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 	expect_no_success(c, SEND_QUEUE);
 }
 
@@ -56,5 +56,5 @@ CASE("crc-before-header", MUST,
 	struct segment write = write_to(c, region_of(8, WRITABLE), 64, 8);
 
 	put_with_bad_crc(c, &write);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 }

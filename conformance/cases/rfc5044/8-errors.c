@@ -35,7 +35,7 @@ CASE("nothing-after-crc-error", MUST,
 	queue(c, &bad);
 	bad.fpdu.wire[bad.fpdu.wire_len - 1] ^= 1;
 	put(c, &good);
-	expect_terminate(c, NULL, BAD_CRC);
+	expect_mpa_error(c, BAD_CRC);
 	expect_untouched(r);
 }
 
@@ -48,7 +48,8 @@ CASE("good-before-crc-error", MUST,
 
 	queue(c, &good);
 	put_with_bad_crc(c, &bad);
-	/* An optimized receiver may drop the whole TCP segment, and then reports nothing. */
+	if (drops_tcp_segment(c))
+		skip(DROPS_SEGMENT);
 	if (expect_terminate(c, NULL, BAD_CRC))
 		expect_delivered(c, buffer, &good);
 }
@@ -64,5 +65,5 @@ CASE("marker-disagrees", SHOULD,
 	put(c, &s);
 	if (completion_or_flush(c, RECEIVE_QUEUE).ok)
 		skip("the device does not check the markers of an ordered stream, which is optional");
-	expect_terminate(c, NULL, BAD_MARKER);
+	expect_mpa_error(c, BAD_MARKER);
 }
