@@ -128,6 +128,8 @@ TEST_ROWS(an_adopted_socket_splices_only_if_it_does_not_block, 2)
 	peer = raw_peer_by_adoption(end, &own);
 	os_socket_promise_to_copy(peer->fd);
 	expect_eq(fcntl(own->fd, F_SETFL, row ? O_NONBLOCK : 0), 0);
+	/* With so small an MSS, the socket might never take enough in one send. */
+	expect_eq(setsockopt(own->fd, SOL_SOCKET, SO_SNDBUF, &(int){ MIB }, sizeof(int)), 0);
 	wait_until((move_one(), row ? spliced : posted == 40));
 	expect(row || !spliced);
 }

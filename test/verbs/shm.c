@@ -256,8 +256,10 @@ TEST_ROWS(an_unread_wake_up_is_no_reset, 2)
 
 	if (row)
 		perform(end, RNIC_WR_RDMA_WRITE, .length = 8);
+	device_lock(end->device);
 	wake_from(end);
 	wait_until(!os_socket_unacknowledged(end->qp->connection->pipe->transport.watch.socket));
+	device_unlock(end->device, 0);
 	kill_child(child);
 	expect_disconnected(end, row ? -ECONNRESET : 0);
 }
