@@ -66,7 +66,8 @@ RNIC_API int rnic_set_uc_peer(struct rnic_qp *qp, const struct rnic_ah_attr *att
 /*
  * What has completed may still be in the device, which rnic_close_device() and rnic_drain_device()
  * wait for. This does so too, but takes no lock and allocates nothing, so it may precede _exit() in
- * a signal handler. -ETIMEDOUT: there was no progress for the "linger" setting.
+ * a signal handler. It also lets a connection acknowledge the message that was polled last.
+ * -ETIMEDOUT: there was no progress for the "linger" setting.
  */
 RNIC_API int rnic_await_datagrams(struct rnic_device *device);
 

@@ -116,6 +116,7 @@ int rnic_await_datagrams(struct rnic_device *device)
 
 	if (!device)
 		return fail_null();
+	io_loop_await_acknowledgements(&device->loop);
 	os_condition_init(&never);
 	mark = device->packets_queued;
 	while (!device->loop.inherited && sequence_before(device->packets_retired, mark)) {

@@ -6,6 +6,9 @@
  */
 #include "io/internal.h"
 
+/* A loop's thread that has not come in this time is stuck, and must not keep the process alive. */
+#define LONGEST_WAIT (5 * OS_SECOND)
+
 static void defer(struct io_pipe *pipe)
 {
 	if (!pipe->wants_room && !list_linked(&pipe->write_link))
@@ -34,10 +37,27 @@ void io_pipe_acknowledge(struct io_pipe *pipe)
 
 	io_pipe_assert_owned(pipe);
 	if (io_policy_count_acknowledgement(&loop->policy, &pipe->burst, os_now()) &&
-	    !os_thread_is_current(&loop->thread))
+	    !os_thread_is_current(&loop->thread)) {
 		defer(pipe);
-	else
+		io_set_owing(loop, true);
+	} else {
 		io_pipe_want_write(pipe);
+	}
+}
+
+void io_loop_await_acknowledgements(const struct io_loop *loop)
+{
+	uint64_t deadline = os_now() + LONGEST_WAIT;
+	struct os_condition never;
+
+	os_condition_init(&never);
+	for (const struct io_loop *each = loop; each; each = each->next) {
+		unsigned int count = each->owing;
+
+		while (!loop->inherited && count % 2 && each->owing == count && os_now() < deadline)
+			os_condition_wait(&never, os_condition_prepare(&never),
+					  os_now() + io_policy_review_interval());
+	}
 }
 
 void io_send_deferred_posts(struct io_loop *loop)

@@ -2,7 +2,8 @@
 /*
  * After fork() a child closes its copies of every loop's descriptors. It can then neither disturb
  * the parent's connections nor keep them open once the parent has gone. The thread that forks holds
- * every loop's lock meanwhile, so the child finds each loop in a consistent state.
+ * every loop's lock meanwhile, so the child finds each loop in a consistent state. The end of the
+ * process concerns every loop too, and so is dealt with here.
  */
 #include "os/fork.h"
 
@@ -11,7 +12,7 @@
 
 static struct os_mutex loops_lock = OS_MUTEX_INITIALIZER;
 static struct list loops = { &loops, &loops };
-static bool hooked;
+static atomic_bool hooked;
 
 /*
  * A signal handler that forks within a call can wait for no lock, and may find a loop half changed.
@@ -81,6 +82,17 @@ static void in_child(void)
 			io_lock_init(&each->lock);
 		}
 	}
+	unlock_loops();
+}
+
+/* A program may take its last message and exit, with the device still open. */
+__attribute__((destructor)) static void at_exit(void)
+{
+	if (!hooked || io_lock_entered())
+		return;
+	lock_loops();
+	list_for_each(link, &loops)
+		io_loop_await_acknowledgements(container_of(link, struct io_loop, link));
 	unlock_loops();
 }
 

@@ -32,6 +32,15 @@ static inline bool io_has_work(const struct io_loop *loop)
 	       !list_empty(&loop->dead) || !list_empty(&loop->tasks);
 }
 
+/* Only the holder of the loop's lock writes the count, so this needs no locked instruction. */
+static inline void io_set_owing(struct io_loop *loop, bool owes)
+{
+	unsigned int count = atomic_load_explicit(&loop->owing, memory_order_relaxed);
+
+	if (count % 2 != owes)
+		atomic_store_explicit(&loop->owing, count + 1, memory_order_release);
+}
+
 /* Does the work of marked pipes and scheduled tasks until none is left, unless a callback runs. */
 void io_run_work(struct io_loop *loop);
 /* Runs the tasks that are scheduled now, but not those that they schedule. */

@@ -128,9 +128,10 @@ static int sleep_on_condition(void *argument)
 	return os_condition_wait(wait->condition, wait->ticket, wait->deadline);
 }
 
-bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint64_t deadline)
+bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint32_t ticket,
+		  uint64_t deadline)
 {
-	struct wait wait = { condition, os_condition_prepare(condition), deadline };
+	struct wait wait = { condition, ticket, deadline };
 	bool in_time;
 
 	/* The caller has work to finish, so the thread cannot be cancelled while it is unlocked. */

@@ -40,10 +40,11 @@ void io_lock_take(struct io_lock *lock);
 void io_lock_release(struct io_lock *lock);
 
 /*
- * Sleeps on @condition with the lock released, and lets signal handlers run. Returns false once
- * @deadline has come.
+ * Sleeps on @condition with the lock released, and lets signal handlers run. @ticket is from
+ * os_condition_prepare(). Returns false once @deadline has come.
  */
-bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint64_t deadline);
+bool io_lock_wait(struct io_lock *lock, struct os_condition *condition, uint32_t ticket,
+		  uint64_t deadline);
 /* Ends the waits on @condition, by the time that the caller releases the lock. */
 void io_lock_broadcast(struct io_lock *lock, struct os_condition *condition);
 

@@ -205,8 +205,10 @@ static void after_locking(struct io_loop *loop)
 
 static void before_unlocking(struct io_loop *loop)
 {
-	/* Polled pipes wake no one, so they must not stay so unless some thread will ask them. */
 	io_for_each_loop(each, loop) {
+		if (list_empty(&each->deferring))
+			io_set_owing(each, false);
+		/* Polled pipes wake no one, so they may stay so only if a thread will ask them. */
 		if (list_empty(&each->polled) || each->policy.busy_polling || each->is_awake)
 			continue;
 		io_rest_polled(each, false);
@@ -264,19 +266,33 @@ bool io_loop_sleep(struct io_loop *loop, struct os_condition *condition, uint64_
 		io_loop_unlock(loop);
 		io_loop_lock(loop);
 	} else {
+		/* A worker can broadcast from a shared section as soon as its own lock is free. */
+		uint32_t ticket = os_condition_prepare(condition);
+
 		before_unlocking(loop);
-		in_time = io_lock_wait(&loop->lock, condition, deadline);
+		in_time = io_lock_wait(&loop->lock, condition, ticket, deadline);
 		after_locking(loop);
 	}
 	return in_time;
 }
 
+static bool defers_output(struct io_loop *loop)
+{
+	io_for_each_loop(each, loop)
+		if (!list_empty(&each->deferring))
+			return true;
+	return false;
+}
+
+/* The work may read a message, and defer its acknowledgement in turn. */
 void io_loop_flush(struct io_loop *loop)
 {
 	ASSERT(io_lock_held(&loop->lock));
-	io_for_each_loop(each, loop)
-		io_send_deferred_posts(each);
-	io_run_work(loop);
+	do {
+		io_for_each_loop(each, loop)
+			io_send_deferred_posts(each);
+		io_run_work(loop);
+	} while (defers_output(loop));
 }
 
 void io_loop_wake(struct io_loop *loop, struct os_condition *condition)

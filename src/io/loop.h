@@ -40,6 +40,7 @@ struct io_loop {
 	struct list tasks;
 	unsigned int callback_depth; /* While this is not 0, the work has to wait. */
 
+	atomic_uint owing; /* This count is odd while an acknowledgement may be deferred. */
 	/* These pipes defer posts for the rest of a burst, until @defer_timer at the latest. */
 	struct list deferring;
 	struct io_timer defer_timer;
@@ -67,8 +68,9 @@ struct io_loop {
 	bool inherited;	  /* This is a forked child's copy, which has no sockets and no thread. */
 	struct list link; /* This is its place among the main loops of the process. */
 
-	struct io_loop *main;  /* This is NULL unless the loop is a worker. */
-	struct io_loop *next;  /* The workers follow their main loop in a list. */
+	struct io_loop *main;		/* This is NULL unless the loop is a worker. */
+	_Atomic(struct io_loop *) next; /* The workers follow their main loop in a list. */
+
 	struct io_lock shared; /* The worker that is in a shared section holds its main loop's. */
 	struct io_lock gate;   /* An exclusive section holds every worker's. */
 	unsigned int shared_depth, exclusive_depth;
@@ -123,6 +125,11 @@ static inline bool io_loop_is_locked(const struct io_loop *loop)
  * tasks now. Inside a callback, that work still waits until the callback has returned.
  */
 void io_loop_flush(struct io_loop *loop);
+/*
+ * Waits until the threads of a main loop and its workers have sent the acknowledgements that are
+ * deferred now. It takes no lock and allocates nothing, so a signal handler may call it.
+ */
+void io_loop_await_acknowledgements(const struct io_loop *loop);
 
 /*
  * Flushes, and also reads whatever input has come, without blocking. A thread that keeps @spinning

@@ -151,7 +151,7 @@ uint64_t io_policy_splice_idle_time(void);
 
 /*
  * Batching. A send costs as much as framing fifty small messages, so posts that follow each other
- * closely share one. The first posts of a burst always go at once.
+ * closely share one. The first posts of a burst go at once, unless it resumes a long one.
  */
 
 /* Counts a post of @length bytes. Returns whether it should be deferred for those that will follow.

@@ -52,8 +52,7 @@ static void move_all(struct rnic_device *device, struct io_loop *loop)
 void group_found(struct rnic_device *device, struct group_member *member,
 		 void (*moved)(struct group_member *member))
 {
-	/* A poll of the main loop takes every lock, so no group starts there once there are more.
-	 */
+	/* A poll of the main loop takes every lock, so a spread device starts no group there. */
 	member->loop = device->groups.is_spread ? groups_nearest_loop(device) : &device->loop;
 	member->group = ++device->groups.made;
 	member->moved = moved;
@@ -98,13 +97,15 @@ static struct io_loop *worker_loop(struct rnic_device *device, uint32_t index)
 	worker = calloc(1, sizeof(*worker));
 	if (!worker)
 		return NULL;
+	/* This borrows a descriptor, so it goes before the worker has taken the last one. */
+	run_join_beside(&worker->member, &device->member);
 	if (device->loop.engine != &os_plain_engine)
 		os_ring_engine_open(&engine);
 	if (io_worker_init(&worker->loop, &device->loop, engine)) {
+		run_leave(&worker->member, false);
 		free(worker);
 		return NULL;
 	}
-	run_join_beside(&worker->member, &device->member);
 	device->groups.workers[index] = worker;
 	return &worker->loop;
 }

@@ -45,7 +45,8 @@ static void await_history(size_t length)
 	uint64_t deadline = os_deadline(PATIENCE_MS);
 
 	while (strlen(history) < length)
-		expect(io_lock_wait(&loop.lock, &changed, deadline));
+		expect(io_lock_wait(&loop.lock, &changed, os_condition_prepare(&changed),
+				    deadline));
 }
 
 static struct step {

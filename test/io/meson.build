@@ -1,8 +1,10 @@
 # These suites reach inside io/ and os/, or watch the library's system calls, so they have a program
 # of their own. To run one test: build/test/io/io-tests SUITE TEST
-io_suites = ['io/heap', 'io/loop', 'io/policy', 'io/scheduling', 'io/splice', 'io/wakeup']
-io_sources = files('heap.c', 'loop.c', 'policy.c', 'scheduling.c', 'splice.c', 'wakeup.c')
-io_wrapped = ['clock_gettime', 'send', 'splice']
+io_suites = ['io/heap', 'io/loop', 'io/policy', 'io/scheduling', 'io/splice', 'io/wakeup',
+             'io/workers']
+io_sources = files('heap.c', 'loop.c', 'policy.c', 'scheduling.c', 'splice.c', 'wakeup.c',
+                   'workers.c')
+io_wrapped = ['clock_gettime', 'os_condition_prepare', 'send', 'splice']
 
 if config.get('SOFTRNIC_ASSERTIONS')
   io_suites += 'io/assertions'

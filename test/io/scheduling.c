@@ -7,6 +7,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cm/connection.h"
 #include "os/clock.h"
@@ -102,6 +103,14 @@ static void cork(struct raw *raw, int corked)
 	expect_eq(setsockopt(raw->fd, IPPROTO_TCP, TCP_CORK, &corked, sizeof(corked)), 0);
 }
 
+static void send_and_ask(struct raw *peer, uint32_t msn)
+{
+	cork(peer, true);
+	raw_send(peer, "41 43 00000000 00000000 %08x 00000000 5a*8", msn);
+	raw_send(peer, "41 41 00000000 00000001 %08x 00000000 00*28", msn);
+	cork(peer, false);
+}
+
 /*
  * The peer sends a Send and a zero-length Read. This returns whether the poll that takes them
  * leaves the Response unsent.
@@ -113,10 +122,7 @@ static bool acknowledgement_waits(struct end *end, struct raw *peer, uint32_t ms
 	post_recv(end, 0, 0, 8);
 	for (int i = 0; i < 16; i++)
 		expect_no_wc(end->recv_cq);
-	cork(peer, true);
-	raw_send(peer, "41 43 00000000 00000000 %08x 00000000 5a*8", msn);
-	raw_send(peer, "41 41 00000000 00000001 %08x 00000000 00*28", msn);
-	cork(peer, false);
+	send_and_ask(peer, msn);
 	while (!rnic_poll_cq(end->recv_cq, 1, &wc))
 		continue;
 	return counters(end).sent.read_responses < msn;
@@ -148,23 +154,88 @@ TEST(an_acknowledgement_rides_with_the_answer_of_a_ping_pong)
 	use_real_clock();
 }
 
-/* The real clock runs here, so the test supplies the prompt answers that a slow machine cannot. */
+/* The test supplies the prompt answers that a slow machine cannot. The device must be locked. */
+static void pretend_prompt_answers(struct end *end)
+{
+	end->qp->connection->pipe->burst = (struct io_burst){ .prompt_answers = UINT32_MAX };
+}
+
+/* Returns the number of messages that it took until the acknowledgement of one was left waiting. */
+static uint32_t defer_an_acknowledgement(struct end *end, struct raw *peer)
+{
+	for (uint32_t msn = 1;; msn++) {
+		device_lock(end->device);
+		pretend_prompt_answers(end);
+		device_unlock(end->device, 0);
+		if (acknowledgement_waits(end, peer, msn))
+			return msn;
+		expect(msn < 10000);
+		answer(end, peer);
+	}
+}
+
 TEST(an_acknowledgement_goes_though_the_program_makes_no_more_calls)
 {
 	struct end *end = open_end();
 	struct raw *peer = raw_peer(end);
 
-	for (uint32_t msn = 1;; msn++) {
-		device_lock(end->device);
-		end->qp->connection->pipe->burst =
-			(struct io_burst){ .prompt_answers = UINT32_MAX };
-		device_unlock(end->device, 0);
-		if (acknowledgement_waits(end, peer, msn))
-			break;
-		expect(msn < 10000);
-		answer(end, peer);
-	}
+	defer_an_acknowledgement(end, peer);
 	raw_expect(peer, "c1 42 00000000 00*8");
+}
+
+/* The calls that close a connection read what has come, and flush. Nothing is sent after that. */
+TEST(a_flush_acknowledges_what_it_reads_itself)
+{
+	struct end *end = open_end();
+	struct raw *peer = raw_peer(end);
+	struct io_pipe *pipe;
+
+	post_recv(end, 0, 0, 8);
+	device_lock(end->device);
+	pipe = end->qp->connection->pipe;
+	while (!pipe->loop->policy.busy_polling)
+		io_loop_poll(pipe->loop, true);
+	pretend_prompt_answers(end);
+	send_and_ask(peer, 1);
+	expect(is_readable(pipe->transport.watch.socket, PATIENCE_MS));
+	io_pipe_read_now(pipe);
+	io_loop_flush(&end->device->loop);
+	expect_eq(end->qp->stream.counters.sent.read_responses, 1);
+	device_unlock(end->device, 0);
+}
+
+static struct end *exiting;
+static uint32_t messages_taken;
+
+/* The priority runs this after the library's own destructor. */
+__attribute__((destructor(101))) static void judge_exit(void)
+{
+	if (exiting)
+		_exit(counters(exiting).sent.read_responses != messages_taken);
+}
+
+/* The later rows do what precedes _exit() under "softrnic run". */
+TEST_ROWS(an_acknowledgement_goes_before_the_process_ends, 4)
+{
+	pid_t child = fork();
+	struct end *end;
+	struct raw *peer;
+
+	if (child) {
+		expect_exit(child);
+		return;
+	}
+	end = open_end(.options = row % 2 ? "threads=2" : "threads=1");
+	peer = raw_peer(end);
+	/* This puts the review of the busy poll off, so that a mere exit would come before it. */
+	fake.now = os_now() + 100 * OS_MS;
+	messages_taken = defer_an_acknowledgement(end, peer);
+	exiting = end;
+	use_real_clock();
+	if (row < 2)
+		exit(1);
+	ok(rnic_await_datagrams(end->device));
+	judge_exit();
 }
 
 static struct end *target;
