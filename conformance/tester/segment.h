@@ -37,7 +37,8 @@ struct segment {
 	struct framing framing;
 	bool tagged, last;
 	uint8_t ddp_reserved, ddp_version, rdmap_version, rdmap_reserved, opcode;
-	uint32_t stag; /* in an untagged segment, the Invalidate STag */
+	uint8_t opcode_error; /* the bits to invert on the wire; `opcode` still picks the headers */
+	uint32_t stag;	      /* in an untagged segment, the Invalidate STag */
 	uint32_t qn, msn, mo;
 	uint64_t to;
 	struct {
@@ -51,9 +52,8 @@ struct segment {
 	const uint8_t *data; /* what follows the headers above */
 	size_t len;
 
-	uint8_t opcode_error; /* the bits to invert on the wire; `opcode` still picks the headers */
-	size_t cut;	      /* bytes to leave off the end of the ULPDU */
-	struct fpdu fpdu;     /* as it was sent or received */
+	size_t cut;	  /* bytes to leave off the end of the ULPDU */
+	struct fpdu fpdu; /* as it was sent or received */
 };
 
 /* Builds a segment of the right kind for its opcode. An untagged one takes its queue's next MSN. */

@@ -13,8 +13,8 @@ struct peer_socket {
 	struct inet_diag_sockid id;
 };
 
-/* Finds the peer of @socket. It fails unless that has called os_socket_promise_to_copy(). */
-int peer_socket_open(struct peer_socket *peer, int socket);
+/* Finds the peer of the socket @fd. It fails unless that has called os_socket_promise_to_copy(). */
+int peer_socket_open(struct peer_socket *peer, int fd);
 /* It may be called again, and after a failure to open. */
 void peer_socket_close(struct peer_socket *peer);
 /* Returns how many bytes the peer has received and not read, or a negative errno. */
