@@ -13,6 +13,7 @@
 #include <errno.h>
 
 #include "os/marks.h"
+#include "os/random.h"
 #include "os/thread.h"
 #include "portmap/endpoint.h"
 #include "util/error.h"
@@ -162,6 +163,16 @@ static void clear_if_unused(struct portmap_registry *registry, uint64_t mark)
 		os_marks_clear(registry->marks, mark);
 }
 
+/* Two claims that pause alike can stay in step on two cores, until both have given up. */
+static void back_off(int tries)
+{
+	uint8_t draw = 0;
+
+	os_random(&draw, sizeof(draw));
+	for (int turns = 1 + draw % (4 * (tries + 1)); turns; turns--)
+		os_thread_yield();
+}
+
 /* No lock can be held across processes, so a claim is made first and then checked once more. */
 int portmap_register(struct portmap_registry *registry, struct portmap_entry *entry,
 		     const struct portmap_claim *claim)
@@ -181,7 +192,7 @@ int portmap_register(struct portmap_registry *registry, struct portmap_entry *en
 		if (err || !is_taken(&after, claim->use))
 			return err;
 		portmap_withdraw(registry, entry);
-		os_thread_yield();
+		back_off(tries);
 	}
 	return -EADDRINUSE;
 }
