@@ -2,6 +2,7 @@
 #include "command.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,14 +14,38 @@ struct run {
 	FILE *output;
 };
 
+static int count_named_threads(void)
+{
+	char name[32];
+	glob_t names;
+	int count = 0;
+
+	expect_eq(glob("/proc/self/task/*/comm", 0, NULL, &names), 0);
+	for (size_t i = 0; i < names.gl_pathc; i++) {
+		FILE *file = fopen(names.gl_pathv[i], "re");
+
+		count += file && fgets(name, sizeof(name), file) && !strcmp(name, "softrnic\n");
+		if (file)
+			fclose(file);
+	}
+	globfree(&names);
+	return count;
+}
+
 struct rnic_device *used(struct rnic_device *device)
 {
+	int others = count_entries("/proc/self/task") - count_named_threads();
 	struct rnic_id *id;
 
 	ok(rnic_create_id(device, NULL, NULL, &id));
 	ok(rnic_bind_addr(id, "127.0.0.1", 0));
 	ok(rnic_listen(id));
 	ok(rnic_destroy_id(id));
+	/*
+	 * AddressSanitizer allocates as a thread starts, and a child that is forked just then finds
+	 * the allocator locked for ever. A thread of the library names itself after that.
+	 */
+	wait_until(count_entries("/proc/self/task") - count_named_threads() <= others);
 	return device;
 }
 
