@@ -8,10 +8,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/raw.h"
+
+/* Check has a macro of the same name as the library's. */
+#undef fail
 #include "cm/connection.h"
 #include "io/shm.h"
 #include "io/shm_ring.h"
-#include "support/raw.h"
 
 #define SHM "transport=shm"
 
