@@ -118,6 +118,15 @@ struct rnic_id {
 	struct stat_mark mark;
 };
 
+/* Returns the peer's address with its real port. */
+static inline union os_address id_tcp_peer(const struct rnic_id *id)
+{
+	union os_address real = id->addresses.peer;
+
+	os_address_set_port(&real, id_tcp_port(&real, id->addresses.peer_moved_to));
+	return real;
+}
+
 /* Returns why a closed id ended, if there was memory to keep that. */
 static inline const char *id_ending(const struct rnic_id *id)
 {

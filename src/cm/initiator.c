@@ -182,10 +182,9 @@ static int connect_socket(struct rnic_id *id)
 {
 	struct id_addresses *addresses = &id->addresses;
 	enum os_family bound = os_address_family(&addresses->bound);
-	union os_address real = addresses->peer;
+	union os_address real = id_tcp_peer(id);
 	int err;
 
-	os_address_set_port(&real, id_tcp_port(&real, addresses->peer_moved_to));
 	err = os_socket_connect(addresses->socket, bound ? bound : os_address_family(&real), &real);
 	if (!err)
 		err = send_request(id, addresses->socket);

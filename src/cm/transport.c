@@ -20,9 +20,8 @@ static uint64_t read_timeout(const struct rnic_id *id)
 
 void transport_invite(struct rnic_id *id)
 {
-	union os_address real = id->addresses.peer;
+	union os_address real = id_tcp_peer(id);
 
-	os_address_set_port(&real, id_tcp_port(&real, id->addresses.peer_moved_to));
 	id->handshake.shm_error = wants_shm(id) ? io_shm_invite(id->handshake.pipe, &real) : 0;
 }
 
