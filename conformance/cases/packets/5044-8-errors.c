@@ -9,8 +9,7 @@ CASE("tcp-bad-crc-fills-hole", MUST,
 	struct conn *c = open_controlled_stream();
 	struct train t = queue_train(c);
 
-	c->out[t.fpdus[1].to - 1] ^= 1;
-	transcribe("note with the last bit of the second CRC inverted");
+	spoil_second_crc(c, &t);
 	put_around(c, t.fpdus[1]);
 	await_tcp_acks(c);
 	put_span(c, t.fpdus[1]);

@@ -107,3 +107,9 @@ struct conn *open_short_of_marker(size_t short_by, size_t wrap)
 	put(c, &filler);
 	return c;
 }
+
+void spoil_second_crc(struct conn *c, const struct train *t)
+{
+	c->out[t->fpdus[1].to - 1] ^= 1;
+	transcribe("note with the last bit of the second CRC inverted");
+}

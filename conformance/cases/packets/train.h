@@ -51,5 +51,7 @@ void lose_and_resend(const struct train *t, struct span hole);
  * before one. Unless `wrap` is 0, the sequence number wraps that many bytes behind the Write.
  */
 struct conn *open_short_of_marker(size_t short_by, size_t wrap);
+/* Inverts the last bit of the CRC of the second FPDU, which must still be queued. */
+void spoil_second_crc(struct conn *c, const struct train *t);
 
 #endif
