@@ -7,9 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/*
- * One send or receive moves at most this much, give or take a record, so it stays in the L2 cache.
- */
+/* A send or receive moves this much as a rule, give or take a record, to stay in the L2 cache. */
 #define IO_CHUNK_SIZE ((size_t)256 * 1024)
 /* A pipe may move this much at once while no other has anything to do, as fewer calls cost less. */
 #define IO_LONE_CHUNK_SIZE ((size_t)1024 * 1024)
